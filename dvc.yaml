@@ -1,0 +1,70 @@
+# Nobody edits this file: params.yaml names the features and experiments.
+# Stages depend on the plans that `prepare` writes, which hold their settings and code checksums.
+stages:
+  prepare:
+    cmd: python stages/prepare.py
+    always_changed: true
+    params: [dataset]
+    outs:
+      - data/prepared: {persist: true}
+
+  extract:
+    foreach: ${features}
+    do:
+      cmd: python stages/extract.py ${key}
+      params: ["features.${key}"]
+      deps:
+        - data/prepared/plan/extract/${key}.json
+        - data/prepared/videos.json
+      outs: ["data/features/${key}"]
+
+  inputs:
+    foreach: ${experiments}
+    do:
+      cmd: python stages/inputs.py ${key}
+      params: ["experiments.${key}"]
+      deps:
+        - data/features
+        - data/prepared/captions
+      outs: ["data/inputs/${key}"]
+
+  train:
+    foreach: ${experiments}
+    do:
+      cmd: python stages/train.py ${key}
+      params: ["experiments.${key}.model", "experiments.${key}.streams"]
+      deps:
+        - data/prepared/plan/train/${key}.json
+        - data/inputs/${key}/fit.json
+        - data/prepared/captions/train.json
+        - data/prepared/captions/val.json
+      outs: ["models/${key}"]
+
+  evaluate:
+    foreach: ${experiments}
+    do:
+      cmd: python stages/evaluate.py ${key}
+      deps:
+        - data/prepared/plan/decode/${key}.json
+        - data/inputs/${key}
+        - data/prepared/captions/val.json
+        - data/prepared/captions/test.json
+        - models/${key}
+      outs: ["results/${key}"]
+
+  report:
+    cmd: python stages/report.py
+    deps:
+      - data/prepared/plan/report/all.json
+      - data/prepared/dataset.json
+      - results
+    metrics: [reports/results.json]
+    outs:
+      - reports/results.md
+      - reports/results.csv
+      - reports/results.tex
+      - reports/index.html
+      - reports/curves
+
+plots:
+  - reports/curves: {x: epoch, y: val_cider, y_label: Validation CIDEr-D}

@@ -1,0 +1,43 @@
+# A few hundred synthetic clips, made on the spot: the whole pipeline in minutes.
+#
+# Edit this file and run `dvc repro`: only what your edit touches runs again.
+# `vidcap check` finds mistakes first, and `vidcap preset` lists the papers' settings.
+
+dataset:
+  format: demo # or msvd, msrvtt, charades, vatex, coco, or table (your own CSV or JSON)
+  root: data/demo # holds the annotations and, at any depth, the videos
+
+# Each entry becomes a store in data/features/.
+#   backbone: vgg16, googlenet, c3d, x3d_m, ..., any timm name, hf:NAME, module:factory, flow, mfcc
+#   layer:    map (a 7x7 grid of regions), pool (one vector), or a paper's name such as fc7
+#   frames:   how many times to sample, evenly over the clip
+#   weights:  pretrained (the default), a path, or random
+# Features made elsewhere need no videos:  theirs: {import: features/i3d.h5}
+features:
+  regions: {backbone: resnet18.a1_in1k, layer: map, frames: 8}
+  frames: {backbone: resnet18.a1_in1k, layer: pool, frames: 8}
+  motion: {backbone: flow, frames: 8}
+  audio: {backbone: mfcc, frames: 8}
+
+extract: # for every feature, unless it sets its own
+  decoder: decord # or pyav
+  precision: auto # half precision where the hardware has it; or fp32
+  on_error: fail # or skip: go on without broken videos
+
+# Each entry becomes a folder in models/ and a row of the table. Besides its model's settings,
+# it may hold its own train: {...} and decode: {...}.
+#   model: mam_rnn, ma_lstm, m_lstm, transformer, mean_pool, s2vt, sa, lstm_e, p_rnn, hrne,
+#          gru_rcn, maam, fgm, most_common, nearest, or module:Class
+experiments:
+  mam_rnn: {model: mam_rnn, streams: [regions], hidden_size: 128, attention_size: 64, embeddings: learned}
+  ma_lstm: {model: ma_lstm, streams: [frames, motion, audio], hidden_size: 128, embedding_size: 64, attention_size: 64, dropout: 0.2}
+  ma_lstm_deaf: {model: ma_lstm, streams: [frames, motion], hidden_size: 128, embedding_size: 64, attention_size: 64, dropout: 0.2}
+
+train: # for every experiment; the epoch with the best validation CIDEr-D is kept
+  seeds: [1] # several give a mean and a spread
+  epochs: 20
+  batch_size: 40 # captions
+  learning_rate: 0.003
+
+report:
+  against: ma_lstm_deaf # the row that the others are tested against

@@ -1,0 +1,35 @@
+"""From videos and captions to cached features, trained captioners and a results table.
+
+Names are imported on first use, so that decode workers and quick commands never load torch.
+"""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from vidcap.captioning.captioner import Captioner
+    from vidcap.datasets import read_dataset
+    from vidcap.errors import VidcapError
+    from vidcap.media.frames import Frames, read_frames
+    from vidcap.store.reader import FeatureStore
+
+__all__ = ["Captioner", "FeatureStore", "Frames", "VidcapError", "read_dataset", "read_frames"]
+
+_MODULES = {
+    "Captioner": "vidcap.captioning.captioner",
+    "FeatureStore": "vidcap.store.reader",
+    "Frames": "vidcap.media.frames",
+    "VidcapError": "vidcap.errors",
+    "read_dataset": "vidcap.datasets",
+    "read_frames": "vidcap.media.frames",
+}
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'vidcap' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

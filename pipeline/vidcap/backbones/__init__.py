@@ -1,0 +1,1 @@
+"""Networks that turn frames into features. Only the family modules and `runner` need torch."""

@@ -1,0 +1,57 @@
+"""`module:factory`: the user's own network. docs/backbones.md gives the contract."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from vidcap.backbones.network import Network, fill, measured
+from vidcap.catalog.backbones import Backbone
+from vidcap.catalog.preprocess import Preprocess, View
+from vidcap.errors import VidcapError
+from vidcap.plugins import load_plugin, plugin_file
+
+
+class Custom(Network):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        model = load_plugin(name)()
+        if not isinstance(model, nn.Module):
+            raise VidcapError(f"{name} must return a torch.nn.Module, not {type(model).__name__}")
+        self.model = model
+
+    def forward(self, pixels: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
+        output = self.model(pixels)
+        if isinstance(output, dict):
+            return output
+        if output.ndim == 2:
+            return {"pool": output}
+        grid = output.mean(2) if output.ndim == 5 else output
+        return {"map": grid, "pool": grid.mean((2, 3))}
+
+
+def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
+    network = Custom(name)
+    own: Preprocess = getattr(network.model, "preprocess", Preprocess(View(256, 224)))
+    preprocess = replace(own, view=own.view.at_size(size or own.view.crop))
+    return measured("custom", network, preprocess, licence="the user's own")
+
+
+def build(name: str, weights: Path | None, size: int) -> Network:
+    network = Custom(name)
+    if weights:
+        fill(network.model, weights)
+    return network
+
+
+def checksum(name: str, weights: Path | None) -> str:
+    """Of the factory's source file and of the tensors that it ends up with."""
+    hashed = hashlib.sha256(plugin_file(name).read_bytes())
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)  # as the runner builds it
+        for tensor in build(name, weights, 0).state_dict().values():
+            hashed.update(tensor.cpu().flatten().contiguous().view(torch.uint8).numpy().data)
+    return hashed.hexdigest()

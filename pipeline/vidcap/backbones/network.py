@@ -1,0 +1,112 @@
+"""What every family of backbones builds, and what they share."""
+
+import math
+import pickle
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from vidcap.catalog.backbones import Backbone
+from vidcap.catalog.preprocess import Preprocess
+from vidcap.errors import VidcapError, some
+
+
+class Network(nn.Module):
+    """Takes normalised (batch, 3, height, width), or (batch, 3, time, height, width).
+
+    Gives at least the layers asked for: maps as (batch, width, rows, columns), vectors as
+    (batch, width).
+    """
+
+    def forward(self, pixels: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
+        raise NotImplementedError
+
+
+class Chain(Network):
+    """Stages that run in turn, only as far as the last layer asked for."""
+
+    def __init__(self, stages: Iterable[tuple[str, nn.Module]]) -> None:
+        super().__init__()
+        self.stages = nn.ModuleDict(dict(stages))
+
+    def forward(self, pixels: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
+        found = {}
+        for name, stage in self.stages.items():
+            pixels = stage(pixels)
+            if name in layers:
+                found[name] = pixels
+            if len(found) == len(layers):
+                break
+        return found
+
+
+def read_checkpoint(path: Path) -> dict[str, Tensor]:
+    """The tensors of a safetensors or torch file. No code in the file is run."""
+    try:
+        if path.suffix == ".safetensors":
+            return load_file(path)
+        state = torch.load(path, map_location="cpu", weights_only=True)
+    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, LookupError, OSError):
+        state = None
+    if not isinstance(state, dict):
+        raise VidcapError(f"{path} is not a whole checkpoint of plain tensors")
+    for wrapper in ("state_dict", "model_state"):
+        state = state.get(wrapper, state)
+    return {key.removeprefix("module."): value for key, value in state.items()}
+
+
+def load_weights(model: nn.Module, state: Mapping[str, Tensor], path: Path) -> None:
+    """Every tensor of the model must be there. Others, such as a classifier's, may be too."""
+    wrong = [
+        key
+        for key, own in model.state_dict().items()
+        if not key.endswith("num_batches_tracked")
+        and (key not in state or state[key].shape != own.shape)
+    ]
+    if wrong:
+        raise VidcapError(f"{path} is not this backbone's: it lacks or misshapes {some(wrong)}")
+    model.load_state_dict(state, strict=False)
+
+
+def randomise(model: nn.Module) -> None:
+    """Random weights that keep activations at scale; with the usual ones GoogLeNet's vanish."""
+    generator = torch.Generator().manual_seed(0)
+    for module in model.modules():
+        if isinstance(module, nn.Conv2d | nn.Conv3d | nn.Linear):
+            nn.init.kaiming_normal_(module.weight, generator=generator)
+            if module.bias is not None:
+                nn.init.zeros_(module.bias)
+
+
+def fill(model: nn.Module, weights: Path | None) -> None:
+    if weights is None:
+        randomise(model)
+    else:
+        load_weights(model, read_checkpoint(weights), weights)
+
+
+def measured(
+    family: str,
+    network: Network,
+    preprocess: Preprocess,
+    layers: Collection[str] = (),
+    **about: Any,
+) -> Backbone:
+    """Describe a network by running it."""
+    side, time = preprocess.view.crop, [preprocess.window] * (preprocess.window > 1)
+    with torch.no_grad():
+        found = network.eval()(torch.zeros(1, 3, *time, side, side), layers)
+    maps = {name: output.shape[1] for name, output in found.items() if output.ndim == 4}
+    vectors = {name: output.shape[1] for name, output in found.items() if output.ndim == 2}
+    return Backbone(family, preprocess, maps, vectors, **about)
+
+
+def grid_of(tokens: Tensor) -> Tensor:
+    """A transformer's patch tokens as a map. Class and register tokens come first, and are few."""
+    side = math.isqrt(tokens.shape[1])
+    return tokens[:, -side * side :].mT.unflatten(2, (side, side))

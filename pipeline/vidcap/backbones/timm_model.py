@@ -1,0 +1,85 @@
+"""Any timm model, convolutional or transformer, with the preprocessing recorded beside it."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import timm
+from torch import Tensor
+
+from vidcap.backbones.network import Network, grid_of, measured
+from vidcap.catalog.backbones import BACKBONES, Backbone
+from vidcap.catalog.preprocess import Preprocess, View
+from vidcap.errors import VidcapError, unknown
+
+
+class Timm(Network):
+    """Besides `map` and `pool`, a convolutional model has `stage0`, `stage1` and so on."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixels: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
+        found = {}
+        if set(layers) - {"map", "pool"}:
+            last, stages = self.model.forward_intermediates(pixels)
+            found = {f"stage{place}": stage for place, stage in enumerate(stages)}
+        else:
+            last = self.model.forward_features(pixels)
+        found["pool"] = self.model.forward_head(last, pre_logits=True)
+        if last.ndim == 3:
+            found["map"] = grid_of(last[:, getattr(self.model, "num_prefix_tokens", 0) :])
+        else:
+            is_channels_last = getattr(self.model, "output_fmt", None) == "NHWC"
+            found["map"] = last.permute(0, 3, 1, 2) if is_channels_last else last
+        return found
+
+
+def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
+    config = _config(name)
+    side = config.input_size[-1]
+    resize = int(side / config.crop_pct)
+    view = View(
+        (resize, resize) if config.crop_mode == "squash" else resize, side, config.interpolation
+    )
+    preprocess = Preprocess(view.at_size(size or side), tuple(config.mean), tuple(config.std))
+    network = build(name, None, size or side)
+    has_stages = hasattr(network.model, "forward_intermediates")
+    hub_id = (
+        config.hf_hub_id
+        and f"hf://{config.hf_hub_id}/{config.hf_hub_filename or 'model.safetensors'}"
+    )
+    return measured(
+        "timm_model",
+        network,
+        preprocess,
+        ["stages"] * has_stages,
+        source=hub_id or config.url or None,
+        licence=config.license or "see its model card",
+    )
+
+
+def build(name: str, weights: Path | None, size: int) -> Timm:
+    config = _config(name)
+    options: dict[str, Any] = {"img_size": size} if config.fixed_input_size else {}
+    if weights is None:
+        return Timm(timm.create_model(name, **options))
+    try:
+        overlay = {"file": str(weights), "custom_load": weights.suffix == ".npz"}
+        return Timm(timm.create_model(name, True, pretrained_cfg_overlay=overlay, **options))
+    except Exception as error:  # timm passes on whatever its loaders raise
+        raise VidcapError(f"{weights} is not a checkpoint of {name}: {error!s:.200}") from None
+
+
+def _config(name: str) -> Any:
+    if timm.is_model(name):
+        try:
+            return timm.get_pretrained_cfg(name)
+        except RuntimeError:
+            tags = timm.list_pretrained(name.partition(".")[0] + ".*")
+            raise VidcapError(unknown("backbone", name, tags)) from None
+    near = get_close_matches(name, timm.list_models() + timm.list_pretrained(), n=3)
+    others = ["any timm model", "hf:NAME", "module:factory"]
+    raise VidcapError(unknown("backbone", name, [*BACKBONES, *near, *others]))

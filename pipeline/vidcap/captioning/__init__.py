@@ -1,0 +1,1 @@
+"""A trained model applied to a store or to a new file."""

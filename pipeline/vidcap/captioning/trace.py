@@ -1,0 +1,89 @@
+"""Where a model looked for each word of a caption."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from vidcap.captioning.captioner import Captioner
+from vidcap.captioning.decoding import Caption, Decoder
+from vidcap.catalog.preprocess import View
+from vidcap.media.frames import Frames, read_frames
+from vidcap.models.base import CaptionModel, Captions
+from vidcap.models.streams import Stream
+
+Weights = NDArray[np.float64]
+
+_MOST_FRAMES = 16
+_SHOWN_SIZE = 224
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a model does not attend to is None."""
+
+    frames: Weights | None  # (words, times)
+    streams: Weights | None  # (words, streams)
+    regions: Weights | None  # (times, rows, columns), the same for every word
+
+
+@dataclass(frozen=True)
+class Explanation:
+    video: str
+    captions: list[Caption]  # the first is the one traced
+    stream_names: list[str]
+    frames: Frames  # as the first stream's backbone saw them
+    trace: Trace  # over those frames
+
+    @property
+    def caption(self) -> Caption:
+        return self.captions[0]
+
+
+@torch.no_grad()
+def trace(decoder: Decoder, streams: Sequence[Stream], words: Sequence[str], times: int) -> Trace:
+    """For one video, with weights over time gathered into `times` equal parts."""
+    model, encoding = decoder.model, decoder.model.watch(streams)
+    numbers = torch.tensor([[decoder.folder.vocabulary.encode(words)]], device=decoder.device)
+    looks = CaptionModel.force(model, encoding, Captions.of(numbers)).attention[: len(words)]
+    frames = shares = regions = None
+    if looks[0].streams is not None:
+        shares = np.array(
+            [look.streams[0, 0].tolist() for look in looks if look.streams is not None]
+        )
+    if looks[0].frames:
+        each = np.array(
+            [[_rebinned(w[0, 0].tolist(), times) for w in look.frames] for look in looks]
+        )
+        frames = (each if shares is None else each * shares[..., None]).sum(1)
+        frames /= np.maximum(frames.sum(1, keepdims=True), 1e-9)
+    if (found := model.regions(encoding)) is not None:
+        side = math.isqrt(found.shape[-1])
+        nearest = ((np.arange(times) + 0.5) * found.shape[1] / times).astype(int)
+        regions = np.array(found[0].tolist())[nearest].reshape(times, side, side)
+    return Trace(frames, shares, regions)
+
+
+def explain(captioner: Captioner, path: Path) -> Explanation:
+    features = captioner.features(path)
+    captions = captioner.describe(features)
+    recipe = next(iter(captioner.streams.values())).recipe
+    view = recipe.preprocess.view if recipe.preprocess else View(_SHOWN_SIZE, _SHOWN_SIZE)
+    count = min(_MOST_FRAMES, recipe.frames or _MOST_FRAMES)
+    frames = read_frames(path, count, view=view.at_size(_SHOWN_SIZE))
+    traced = trace(
+        captioner.decoder, captioner.batch_of(features), captions[0].words, len(frames.pixels)
+    )
+    return Explanation(path.name, captions, list(captioner.streams), frames, traced)
+
+
+def _rebinned(weights: Sequence[float], count: int) -> Weights:
+    """The same mass in another number of equal parts."""
+    cumulative = np.concatenate([[0], np.cumsum(weights)])
+    return np.diff(
+        np.interp(np.linspace(0, len(weights), count + 1), range(len(cumulative)), cumulative)
+    )

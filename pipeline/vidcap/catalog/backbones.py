@@ -1,0 +1,116 @@
+"""The built-in backbones. Those of timm, transformers and users describe themselves."""
+
+from dataclasses import dataclass, field
+
+from vidcap.catalog.preprocess import Preprocess, View
+from vidcap.errors import VidcapError, unknown
+from vidcap.plugins import is_plugin
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """A source of features. Its layers are grids (`maps`) or `vectors`, each with its width."""
+
+    family: str  # the module of `vidcap.backbones` that builds it, or flow, or mfcc
+    preprocess: Preprocess | None
+    maps: dict[str, int]
+    vectors: dict[str, int]
+    aliases: dict[str, str] = field(default_factory=dict)  # the papers' names for layers
+    source: str | None = None  # where the publisher keeps the weights
+    licence: str = "none needed"
+    revision: int = 1  # raised by hand when a fix changes the numbers
+
+    @property
+    def is_network(self) -> bool:
+        return self.family not in ("flow", "mfcc")
+
+    def layer(self, name: str) -> str:
+        """The one name under which a layer's features are cached."""
+        layer = self.aliases.get(name, name)
+        if layer not in self.maps and layer not in self.vectors:
+            raise VidcapError(unknown("layer", name, [*self.maps, *self.vectors, *self.aliases]))
+        return layer
+
+
+_TORCHVISION = "https://download.pytorch.org/models/"
+_IMAGENET_TERMS = "BSD-3-Clause; trained on ImageNet, whose terms are non-commercial"
+
+C3D_SPORTS1M = Preprocess(
+    View((128, 171), 112, "linear"),
+    mean=(90.25 / 255, 97.66 / 255, 101.41 / 255),
+    std=(1 / 255, 1 / 255, 1 / 255),
+    bgr=True,
+    window=16,
+)
+
+
+def _vgg(file: str, last_convolution: str) -> Backbone:
+    return Backbone(
+        "vgg",
+        Preprocess(View(256, 224)),
+        maps={"map": 512, "pool2": 128, "pool3": 256, "pool4": 512, last_convolution: 512},
+        vectors={"pool": 4096, "fc6": 4096},
+        aliases={"pool5": "map", "fc7": "pool"},
+        source=_TORCHVISION + file,
+        licence=_IMAGENET_TERMS,
+    )
+
+
+def _kinetics(file: str, window: int, stride: int, size: int, channels: int) -> Backbone:
+    view = View(size * 8 // 7, size, "linear")
+    return Backbone(
+        "kinetics",
+        Preprocess(view, (0.45, 0.45, 0.45), (0.225, 0.225, 0.225), window=window, stride=stride),
+        maps={"map": channels},
+        vectors={"pool": 2048},
+        source=f"https://dl.fbaipublicfiles.com/pytorchvideo/model_zoo/kinetics/{file}.pyth",
+        licence="Apache-2.0",
+    )
+
+
+BACKBONES = {
+    "vgg16": _vgg("vgg16-397923af.pth", "conv5_3"),
+    "vgg19": _vgg("vgg19-dcbb9e9d.pth", "conv5_4"),
+    "googlenet": Backbone(
+        "googlenet",
+        # torchvision's `transform_input` amounts to this mean and spread.
+        Preprocess(View(256, 224), (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)),
+        maps={"map": 1024, "inception3b": 480, "inception4e": 832},
+        vectors={"pool": 1024},
+        aliases={"inception5b": "map", "pool5": "pool"},
+        source=_TORCHVISION + "googlenet-1378be20.pth",
+        licence=_IMAGENET_TERMS,
+    ),
+    "c3d": Backbone(
+        "c3d",
+        C3D_SPORTS1M,
+        maps={"map": 1024},
+        vectors={"pool": 4096, "fc7": 4096},
+        aliases={"conv5b": "map", "fc6": "pool"},
+        source="http://imagelab.ing.unimore.it/files/c3d_pytorch/c3d.pickle",
+        licence="CC BY-NC 3.0: non-commercial",
+    ),
+    "x3d_xs": _kinetics("X3D_XS", 4, 12, 160, 192),
+    "x3d_s": _kinetics("X3D_S", 13, 6, 160, 192),
+    "x3d_m": _kinetics("X3D_M", 16, 5, 224, 192),
+    "x3d_l": _kinetics("X3D_L", 16, 5, 312, 192),
+    "slow_r50": _kinetics("SLOW_8x8_R50", 8, 8, 224, 2048),
+    "i3d_r50": _kinetics("I3D_8x8_R50", 8, 8, 224, 2048),
+    "r2plus1d_r50": _kinetics("R2PLUS1D_16x4_R50", 16, 4, 224, 2048),
+    "flow": Backbone(
+        "flow",
+        Preprocess(View((128, 128), 128), window=2),
+        maps={"map": 24},
+        vectors={"pool": 120},
+    ),
+    "mfcc": Backbone("mfcc", None, maps={}, vectors={"pool": 78}),
+}
+
+
+def family_of(name: str) -> str:
+    """The family of any backbone name: whatever is nothing else is taken for a timm model."""
+    if name in BACKBONES:
+        return BACKBONES[name].family
+    if is_plugin(name):
+        return "custom"
+    return "hf" if name.startswith("hf:") else "timm_model"

@@ -1,0 +1,134 @@
+"""The captioners, and the settings that each takes in `params.yaml`."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+
+from vidcap.errors import VidcapError, unknown
+from vidcap.plugins import is_plugin
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Strict(BaseModel):
+    """Immutable settings in which an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class NoSettings(Strict):
+    pass
+
+
+class NeuralSettings(Strict):
+    hidden_size: PositiveInt = 512
+    embedding_size: PositiveInt = 512
+    embeddings: str = "learned"  # or glove, or the path of a GloVe file
+    dropout: Share = 0.5
+
+
+class AttentiveSettings(NeuralSettings):
+    attention_size: PositiveInt = 256
+
+
+class MamRnnSettings(AttentiveSettings):
+    embedding_size: PositiveInt = 300
+    embeddings: str = "glove"
+    attention: Literal["none", "frame", "both"] = "both"
+    output: Literal["hidden", "literal"] = "hidden"  # literal: eq. 11 as printed
+
+
+class MLstmSettings(NeuralSettings):
+    fusion: Literal["basic", "child_sum"] = "child_sum"
+
+
+class MaLstmSettings(MLstmSettings, AttentiveSettings):
+    attend_to: Literal["outputs", "inputs"] = "outputs"
+
+
+class S2vtSettings(NeuralSettings):
+    mix: tuple[PositiveFloat, ...] | None = None  # each stream's share in late fusion; else equal
+
+
+class SaSettings(AttentiveSettings):
+    coverage: Annotated[float, Field(ge=0)] = 0.70602
+
+
+class LstmESettings(NeuralSettings):
+    coherence: Annotated[float, Field(gt=0, le=1)] = 0.7
+
+
+class PRnnSettings(AttentiveSettings):
+    attention_size: PositiveInt = 32
+    multimodal_size: PositiveInt = 1024
+
+
+class HrneSettings(AttentiveSettings):
+    chunk: PositiveInt = 8
+
+
+class GruRcnSettings(SaSettings):
+    channels: PositiveInt | tuple[PositiveInt, ...] = 64  # of each stream's GRU
+    segments: PositiveInt = 10
+    bidirectional: bool = False
+
+
+class MaamSettings(AttentiveSettings):
+    memory_size: PositiveInt = 256
+
+
+class TransformerSettings(NeuralSettings):
+    hidden_size: PositiveInt = 256
+    embedding_size: PositiveInt = 256
+    dropout: Share = 0.3
+    layers: PositiveInt = 2
+    heads: PositiveInt = 4
+
+
+class FgmSettings(Strict):
+    language_weight: Annotated[float, Field(ge=0)] = 0.5
+
+
+class PluginSettings(NeuralSettings):
+    """A user's model receives any further keys as attributes."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    target: str  # module:Class
+    settings: type[Strict]
+    beam: int = 1  # its paper's width, used unless `decode.beam` is set
+
+    @property
+    def is_neural(self) -> bool:
+        return issubclass(self.settings, NeuralSettings)
+
+
+MODELS = {
+    "mam_rnn": ModelEntry("vidcap.models.mam_rnn:MamRnn", MamRnnSettings),
+    "ma_lstm": ModelEntry("vidcap.models.ma_lstm:MaLstm", MaLstmSettings, beam=5),
+    "m_lstm": ModelEntry("vidcap.models.ma_lstm:MLstm", MLstmSettings, beam=5),
+    "mean_pool": ModelEntry("vidcap.models.mean_pool:MeanPool", NeuralSettings),
+    "s2vt": ModelEntry("vidcap.models.s2vt:S2vt", S2vtSettings),
+    "sa": ModelEntry("vidcap.models.sa:Sa", SaSettings, beam=5),
+    "lstm_e": ModelEntry("vidcap.models.lstm_e:LstmE", LstmESettings),
+    "p_rnn": ModelEntry("vidcap.models.p_rnn:PRnn", PRnnSettings, beam=5),
+    "hrne": ModelEntry("vidcap.models.hrne:Hrne", HrneSettings),
+    "gru_rcn": ModelEntry("vidcap.models.gru_rcn:GruRcn", GruRcnSettings, beam=5),
+    "maam": ModelEntry("vidcap.models.maam:Maam", MaamSettings),
+    "transformer": ModelEntry("vidcap.models.transformer:Transformer", TransformerSettings, beam=5),
+    "fgm": ModelEntry("vidcap.models.fgm:Fgm", FgmSettings),
+    "most_common": ModelEntry("vidcap.models.floors:MostCommon", NoSettings),
+    "nearest": ModelEntry("vidcap.models.floors:Nearest", NoSettings),
+}
+
+
+def model_entry(name: str) -> ModelEntry:
+    if is_plugin(name):
+        return ModelEntry(name, PluginSettings)
+    if name not in MODELS:
+        raise VidcapError(unknown("model", name, [*MODELS, "module:Class"]))
+    return MODELS[name]

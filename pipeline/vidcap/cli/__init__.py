@@ -1,0 +1,30 @@
+"""The `vidcap` command. Each command imports what it needs when it runs, so that help is quick."""
+
+import typer
+
+from vidcap.cli import captions, features, study, workspace
+from vidcap.errors import exit_on_error
+
+app = typer.Typer(
+    help="From videos and captions to features, captioners and a results table.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    workspace.init,
+    workspace.preset,
+    workspace.check,
+    features.extract,
+    captions.score,
+    captions.caption,
+):
+    app.command()(command)
+app.add_typer(features.store, name="store")
+app.add_typer(study.study, name="study")
+
+
+def main() -> None:
+    with exit_on_error():
+        app()

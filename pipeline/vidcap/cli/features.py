@@ -1,0 +1,154 @@
+"""Commands that make and look after feature stores."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from vidcap.errors import VidcapError
+from vidcap.progress import note, progress, size_text
+
+store = Typer(
+    help="Inspect, verify, export, import and prune feature stores.", no_args_is_help=True
+)
+
+Store = Annotated[Path, Argument(metavar="STORE")]
+Videos = Annotated[list[Path], Argument(metavar="PATH...", help="Videos, or folders of them.")]
+
+
+def extract(
+    paths: Videos,
+    backbone: Annotated[str, Option(help="Built in, a timm name, hf:NAME or module:factory.")],
+    out: Annotated[Path, Option(metavar="STORE", help="A new store, or one to add to.")],
+    layer: Annotated[str, Option(help="pool, map, or a layer's own name.")] = "pool",
+    frames: int = 25,
+    grid: Annotated[int, Option(help="The side of a map.")] = 7,
+    size: Annotated[
+        int | None, Option(help="The side of the input; else the backbone's own.")
+    ] = None,
+    weights: Annotated[str, Option(help="pretrained, random or a path.")] = "pretrained",
+    decoder: Annotated[str, Option(help="decord or pyav.")] = "decord",
+    precision: Annotated[str, Option(help="auto or fp32.")] = "auto",
+    on_error: Annotated[str, Option(help="fail or skip.")] = "fail",
+) -> None:
+    """Extract features of any videos into a store."""
+    from vidcap.backbones.resolve import resolve
+    from vidcap.config.params import validated
+    from vidcap.config.sections import Feature
+    from vidcap.extraction.stores import extract_store, hash_videos
+    from vidcap.media.finding import named_videos
+
+    weights = weights if weights in ("pretrained", "random") else str(Path(weights).absolute())
+    sampling = {
+        "frames": frames,
+        "grid": grid,
+        "size": size,
+        "decoder": decoder,
+        "on_error": on_error,
+    }
+    network = {"backbone": backbone, "layer": layer, "weights": weights, "precision": precision}
+    feature, videos = validated(Feature, network | sampling), named_videos(paths)
+    extract_store(out, resolve(feature), hash_videos(videos), skip_errors=on_error == "skip")
+
+
+@store.command()
+def info(folder: Store) -> None:
+    """Show a store's recipe, counts, shapes and size."""
+    from vidcap.store.reader import FeatureStore
+
+    opened = FeatureStore(folder)
+    lengths = [entry.shape[0] for entry in opened.index.entries.values()] or [0]
+    times = "-".join(map(str, sorted({min(lengths), max(lengths)})))
+    facts = {
+        **opened.recipe.model_dump(mode="json", exclude_none=True),
+        "videos": len(opened),
+        "empty": lengths.count(0) if opened else 0,
+        "skipped": len(opened.index.skipped),
+        "shape": " x ".join([times, *map(str, opened.row_shape)]),
+        "size": size_text(opened.size),
+    }
+    for name, fact in facts.items():
+        print(f"{name:12}{json.dumps(fact) if isinstance(fact, dict) else fact}")
+
+
+@store.command()
+def verify(folder: Store) -> None:
+    """Read every byte of a store, and name the entries that are damaged."""
+    from vidcap.store.reader import FeatureStore
+    from vidcap.workspace.safeguard import forget_verification
+
+    opened, damaged = FeatureStore(folder), 0
+    with progress("verifying", len(opened)) as advance:
+        for id in opened:
+            if not opened.is_intact(id):
+                print(f"damaged: {id} ({opened.path(id)})")
+                damaged += 1
+            advance(1)
+    if damaged:
+        forget_verification()
+        raise VidcapError(
+            f"{damaged} of {len(opened)} entries are damaged. The next `dvc repro`, or the command "
+            "that made the store, mends them"
+        )
+    print(f"all {len(opened)} entries are intact")
+
+
+@store.command()
+def export(
+    folder: Store,
+    file: Annotated[Path | None, Argument(help="By default, the store's name with .h5.")] = None,
+) -> None:
+    """Write a store as one HDF5 file keyed by id."""
+    from vidcap.store.exchange import export_store
+    from vidcap.store.reader import FeatureStore
+
+    opened, file = FeatureStore(folder), file or Path(f"{folder.resolve().name}.h5")
+    if file.exists():
+        raise VidcapError(f"{file} exists: remove it, or name another file")
+    export_store(opened, file)
+    note(f"wrote {len(opened)} videos to {file}")
+
+
+@store.command("import")
+def import_(
+    folder: Store,
+    sources: Annotated[
+        list[Path], Argument(metavar="SOURCE...", help="HDF5, .npy or a folder of .npy.")
+    ],
+    ids: Annotated[list[Path] | None, Option(help="For each matrix, the ids of its rows.")] = None,
+    key: Annotated[
+        str | None, Option(help="The HDF5 data set to read, if there are several.")
+    ] = None,
+) -> None:
+    """Make a store of features that were extracted elsewhere."""
+    from vidcap.store.exchange import import_store
+    from vidcap.store.reader import FeatureStore
+
+    if folder.is_file() or (folder / "index.json").exists():
+        raise VidcapError(f"{folder} exists. Name the new store first, and then what to import")
+    import_store(folder, sources, ids or [], key)
+    note(f"imported {len(FeatureStore(folder))} videos into {folder}")
+
+
+@store.command()
+def prune(
+    dry_run: Annotated[bool, Option("--dry-run", help="Only list.")] = False,
+    shared: Annotated[
+        bool, Option("--shared", help="Also take from VIDCAP_CACHE what only other projects use.")
+    ] = False,
+) -> None:
+    """Free second copies of features, and what params.yaml no longer names."""
+    from vidcap.config.params import load_params
+    from vidcap.store.cache import WorkCache
+    from vidcap.workspace.layout import PARAMS
+    from vidcap.workspace.prune import removals
+
+    params, cache = load_params(PARAMS), WorkCache()
+    with cache.alone():
+        found = list(removals(params, cache, shared))
+        for removal in found:
+            print(f"{size_text(removal.size):>10}  {removal.what}", flush=True)
+        for removal in [] if dry_run else found:
+            removal.carry_out()
+    note(f"{'would remove' if dry_run else 'removed'} {size_text(sum(r.size for r in found))}")

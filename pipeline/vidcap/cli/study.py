@@ -1,0 +1,52 @@
+"""Commands of the user study."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from vidcap.errors import VidcapError, unknown
+from vidcap.progress import note
+
+study = Typer(help="Blind rating pages for people, and their tally.", no_args_is_help=True)
+
+Folder = Annotated[Path, Option("--study", help="The study's folder.")]
+
+
+@study.command()
+def pages(
+    experiments: Annotated[list[str] | None, Argument(help="By default, all.")] = None,
+    clips: Annotated[int, Option(min=1, help="How many test clips to sample.")] = 50,
+    seed: int = 0,
+    folder: Folder = Path("study"),
+) -> None:
+    """Write the two groups' pages for a sample of the test clips."""
+    from vidcap.config.params import load_params
+    from vidcap.report.study import write_study
+    from vidcap.scoring.results import Result
+    from vidcap.workspace import layout
+
+    known = load_params(layout.PARAMS).experiments
+    results = {}
+    for name in experiments or known:
+        if name not in known:
+            raise VidcapError(unknown("experiment", name, known))
+        if not (layout.RESULTS / name).is_dir():
+            raise VidcapError(f"{name} has no results yet: run dvc repro")
+        results[name] = Result.read(layout.RESULTS / name)
+    references, videos = layout.read_captions("test"), layout.read_videos().paths
+    count = write_study(folder, results, references, videos, clips, seed)
+    note(f"{count} clips. Give raters {folder / 'pages'}, and keep {folder / 'key.json'} from them")
+
+
+@study.command()
+def tally(
+    files: Annotated[list[Path], Argument(help="The files that raters saved.")],
+    folder: Folder = Path("study"),
+    latex: Annotated[bool, Option("--latex", help="Print LaTeX, not Markdown.")] = False,
+) -> None:
+    """Print the study's table."""
+    from vidcap.report.study import tally
+    from vidcap.report.tables import to_latex, to_markdown
+
+    print((to_latex if latex else to_markdown)(tally(folder, files)), end="")

@@ -1,0 +1,185 @@
+"""Reading `params.yaml`: defaults are merged in, and every name is checked."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from vidcap.catalog.backbones import BACKBONES
+from vidcap.catalog.models import model_entry
+from vidcap.catalog.published import TABLES
+from vidcap.config.sections import (
+    Architecture,
+    DatasetParams,
+    DecodeParams,
+    Experiment,
+    ExtractParams,
+    Feature,
+    ImportedFeature,
+    ReportParams,
+    TrainParams,
+)
+from vidcap.errors import VidcapError, unknown
+from vidcap.files import read_text
+
+Section = TypeVar("Section", bound=BaseModel)
+
+_SECTIONS = ("dataset", "extract", "features", "experiments", "train", "decode", "report")
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")  # it becomes a folder and part of a command
+
+
+@dataclass(frozen=True)
+class Params:
+    dataset: DatasetParams
+    features: dict[str, Feature | ImportedFeature]
+    experiments: dict[str, Experiment]
+    report: ReportParams
+
+
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Say where in the settings an error in the block lies."""
+    try:
+        yield
+    except VidcapError as error:
+        raise VidcapError(f"{place}: {error}") from None
+
+
+def validated(section: type[Section], values: Mapping[str, Any]) -> Section:
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        keys = [field.alias or name for name, field in section.model_fields.items()]
+        problems = [
+            unknown("key", problem["loc"][0], keys)
+            if problem["type"] == "extra_forbidden"
+            else f"{problem['loc'][0]}: {problem['msg']}"
+            + ("" if problem["type"] == "missing" else f" (got {problem['input']!r})")
+            for problem in error.errors()
+        ]
+        raise VidcapError("; ".join(problems)) from None
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return YAML(typ="safe").load(read_text(path))  # YAML 1.2, as DVC reads it
+    except YAMLError as error:
+        raise VidcapError(f"{path} is not valid YAML: {error}") from None
+
+
+def load_params(path: Path) -> Params:
+    if not path.is_file():
+        raise VidcapError(f"{path} not found. Run this in a workspace, or make one: vidcap init")
+    values = read_yaml(path)
+    with at(path.name):
+        return parse_params(values)
+
+
+def parse_params(values: object) -> Params:
+    top = _mapping(values)
+    for key in top:
+        if key not in _SECTIONS:
+            raise VidcapError(unknown("section", key, _SECTIONS))
+    dataset = _section(top, "dataset", DatasetParams)
+    extract = _section(top, "extract", ExtractParams)
+    _section(top, "train", TrainParams)
+    _section(top, "decode", DecodeParams)
+    features, experiments = {}, {}
+    for name, entry in _named(top, "features"):
+        with at(f"features.{name}"):
+            features[name] = _feature(_mapping(entry), extract)
+    for name, entry in _named(top, "experiments"):
+        with at(f"experiments.{name}"):
+            experiments[name] = _experiment(_mapping(entry), top)
+            _check_streams(experiments[name], features)
+    report = _section(top, "report", ReportParams)
+    with at("report"):
+        _check_report(report, experiments)
+    return Params(dataset, features, experiments, report)
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    if value is not None and not isinstance(value, dict):
+        raise VidcapError(f"expected keys and values, found {value!r}")
+    return dict(value or {})
+
+
+def _section(top: Mapping[str, Any], key: str, section: type[Section], **below: Any) -> Section:
+    with at(key):
+        return validated(section, below | _mapping(top.get(key)))
+
+
+def _named(top: Mapping[str, Any], key: str) -> list[tuple[str, Any]]:
+    with at(key):
+        entries = _mapping(top.get(key))
+        if not entries:
+            raise VidcapError("name at least one")
+        for name in entries:
+            if not isinstance(name, str) or not _NAME.fullmatch(name):
+                raise VidcapError(f"{name!r} cannot name a stage: use letters, digits, _ and -")
+        return list(entries.items())
+
+
+def _feature(entry: dict[str, Any], defaults: ExtractParams) -> Feature | ImportedFeature:
+    if "import" in entry:
+        return validated(ImportedFeature, entry)
+    feature = validated(Feature, defaults.model_dump() | entry)
+    if feature.backbone in BACKBONES:
+        BACKBONES[feature.backbone].layer(feature.layer)
+    return feature
+
+
+def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
+    name = str(entry.pop("model", None))
+    model = model_entry(name)
+    train = _section(entry, "train", TrainParams, **_mapping(top.get("train")))
+    decode_defaults = {"beam": model.beam, "max_words": train.max_words}
+    decode = _section(
+        entry, "decode", DecodeParams, **decode_defaults | _mapping(top.get("decode"))
+    )
+    own = {key: entry[key] for key in entry if key not in ("streams", "train", "decode")}
+    for section, keys in (("train", TrainParams), ("decode", DecodeParams)):
+        for key in own:
+            if key in keys.model_fields:
+                raise VidcapError(f"write {key} as {section}: {{{key}: {own[key]}}}")
+    settings = validated(model.settings, own).model_dump(mode="json")
+    return validated(
+        Experiment,
+        {
+            "model": Architecture(name=name, settings=settings),
+            "streams": entry.get("streams", ()),
+            "train": train,
+            "decode": decode,
+        },
+    )
+
+
+def _check_streams(experiment: Experiment, features: Mapping[str, object]) -> None:
+    for stream in experiment.streams:
+        if stream not in features:
+            raise VidcapError(unknown("stream", stream, features))
+    if len(set(experiment.streams)) < len(experiment.streams):
+        raise VidcapError("a stream is listed twice")
+    for key in ("mix", "channels"):
+        each = experiment.model.settings.get(key)
+        if isinstance(each, list) and len(each) != len(experiment.streams):
+            raise VidcapError(f"{key} needs one value for each of the streams")
+
+
+def _check_report(report: ReportParams, experiments: Mapping[str, Experiment]) -> None:
+    named = [report.against] if report.against else []
+    for table, rows in report.tables.items():
+        if table not in TABLES:
+            raise VidcapError(unknown("table", table, TABLES))
+        for row in rows:
+            if row not in TABLES[table].rows:
+                raise VidcapError(unknown(f"row of {table}", row, TABLES[table].rows))
+        named += rows.values()
+    for name in named:
+        if name not in experiments:
+            raise VidcapError(unknown("experiment", name, experiments))

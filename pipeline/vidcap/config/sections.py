@@ -1,0 +1,143 @@
+"""One class for each kind of entry in `params.yaml`. docs/params.md describes the keys."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
+
+from vidcap.catalog.models import Share, Strict, model_entry
+
+MAX_FRAMES = 4096
+MAX_WORDS = 200
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str | int) else value
+
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Precision = Literal["auto", "fp32"]
+Decoder = Literal["decord", "pyav"]
+
+
+class DatasetParams(Strict):
+    format: Literal["demo", "msvd", "msrvtt", "charades", "vatex", "coco", "table"]
+    root: str
+    annotations: Texts = ()
+    videos: str | None = None
+    splits: str | None = None
+    encoding: str = "utf-8-sig"
+    scripts: bool = False  # charades
+    clips: Annotated[int, Field(ge=10, le=100_000)] = 320  # demo
+    hard: bool = False  # demo
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except LookupError as error:
+            raise ValueError(str(error)) from None
+        return name
+
+
+class ExtractParams(Strict):
+    decoder: Decoder = "decord"
+    precision: Precision = "auto"
+    on_error: Literal["fail", "skip"] = "fail"
+
+
+class Feature(ExtractParams):
+    """Features that vidcap computes."""
+
+    backbone: str
+    layer: str = "pool"
+    frames: Annotated[int, Field(ge=1, le=MAX_FRAMES)] = 25
+    grid: Annotated[int, Field(ge=1, le=64)] = 7
+    size: Annotated[int, Field(ge=32, le=2048)] | None = None
+    weights: str = "pretrained"  # or random, or a path
+    mean: tuple[float, float, float] | None = None
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
+    bgr: bool | None = None
+
+    @property
+    def weights_path(self) -> str | None:
+        return None if self.weights in ("pretrained", "random") else self.weights
+
+
+class ImportedFeature(Strict):
+    """Features made elsewhere."""
+
+    sources: Texts = Field(alias="import", min_length=1)
+    ids: Texts = ()
+    key: str | None = None
+
+
+class TrainParams(Strict):
+    seeds: Annotated[tuple[NonNegativeInt, ...], BeforeValidator(_listed), Field(min_length=1)] = (
+        1,
+    )
+    epochs: PositiveInt = 20
+    batch_size: PositiveInt = 128
+    captions_per_video: PositiveInt = 8
+    learning_rate: PositiveFloat = 5e-4
+    weight_decay: NonNegativeFloat = 0.0
+    clip_norm: PositiveFloat = 5.0
+    min_count: PositiveInt = 2
+    max_words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 30
+    precision: Precision = "auto"
+    patience: PositiveInt | None = None
+    schedule: Literal["constant", "cosine"] = "constant"
+    label_smoothing: Share = 0.0
+    scheduled_sampling: Share = 0.0
+    weight_averaging: Share = 0.0
+    self_critical_epochs: NonNegativeInt = 0
+    self_critical_rate: PositiveFloat = 1e-4
+    self_critical_samples: Annotated[int, Field(ge=2)] = 8
+
+    @field_validator("seeds")
+    @classmethod
+    def _distinct(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
+        if len(set(seeds)) < len(seeds):
+            raise ValueError("a seed is listed twice")
+        return seeds
+
+
+class DecodeParams(Strict):
+    beam: Annotated[int, Field(ge=1, le=1024)] = 1
+    max_words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 30
+    length_penalty: NonNegativeFloat = 0.0
+    no_repeat_ngram: NonNegativeInt = 0
+    consensus: Annotated[int, Field(ge=0, le=1024)] = 0
+    ensemble: bool = False
+
+
+class Architecture(Strict):
+    """A model by name, with every one of its settings spelled out."""
+
+    name: str
+    settings: dict[str, JsonValue]
+
+    def typed_settings(self) -> Any:
+        return model_entry(self.name).settings.model_validate(self.settings)
+
+
+class Experiment(Strict):
+    model: Architecture
+    streams: Texts = Field(min_length=1)
+    train: TrainParams
+    decode: DecodeParams
+
+
+class ReportParams(Strict):
+    against: str | None = None  # the row that the others are tested against
+    # published table -> its row -> our experiment
+    tables: dict[str, dict[str, str]] = Field(default_factory=dict)

@@ -1,0 +1,43 @@
+"""One reader for each annotation layout, and the generator of the demo data."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from vidcap.config.params import validated
+from vidcap.config.sections import DatasetParams
+from vidcap.datasets.charades import read_charades
+from vidcap.datasets.coco import read_coco
+from vidcap.datasets.dataset import Collector, Dataset
+from vidcap.datasets.msrvtt import read_msrvtt
+from vidcap.datasets.msvd import read_msvd
+from vidcap.datasets.source import Source
+from vidcap.datasets.splits import with_splits
+from vidcap.datasets.table import read_table
+from vidcap.datasets.vatex import read_vatex
+from vidcap.errors import VidcapError
+from vidcap.files import PathLike
+
+READERS: dict[str, Callable[[Source, Collector], None]] = {
+    "demo": read_table,
+    "msvd": read_msvd,
+    "msrvtt": read_msrvtt,
+    "charades": read_charades,
+    "vatex": read_vatex,
+    "coco": read_coco,
+    "table": read_table,
+}
+
+
+def read_dataset(format: str, root: PathLike, **options: Any) -> Dataset:
+    """The annotations below `root`. `options` are the other keys of `dataset` in `params.yaml`."""
+    params = validated(DatasetParams, {"format": format, "root": str(root), **options})
+    source, found = Source(Path(root), params), Collector()
+    READERS[format](source, found)
+    dataset = with_splits(found.dataset(), source)
+    if not dataset.clips:
+        why = ", ".join(f"{count} {what}" for what, count in dataset.dropped.items())
+        raise VidcapError(
+            f"{root}: no clip has a caption and a split (dropped: {why or 'nothing'})"
+        )
+    return dataset

@@ -1,0 +1,29 @@
+"""`coco`: JSON with `annotations`, and `images` that may give a file name and a split."""
+
+from vidcap.datasets.dataset import Collector, clean_id, split_of_file
+from vidcap.datasets.rows import json_rows
+from vidcap.datasets.source import Source
+from vidcap.errors import VidcapError
+from vidcap.files import read_json
+
+_ANNOTATION = {"video": ("image_id", "video_id"), "caption": ("caption",)}
+_ABOUT = {"file": ("file_name",), "split": ("split",)}
+
+
+def read_coco(source: Source, found: Collector) -> None:
+    for path in source.annotations(["*.json"]):
+        whole = read_json(path, source.params.encoding)
+        if not isinstance(whole, dict) or "annotations" not in whole:
+            raise VidcapError(f"{path}: expected COCO's list of annotations")
+        listed = whole.get("images", whole.get("videos", []))
+        images = {row.text("id"): row for row in json_rows(path, listed, {"id": ("id",)}, _ABOUT)}
+        captions: dict[str, list[str]] = {id: [] for id in images}
+        for row in json_rows(path, whole["annotations"], _ANNOTATION, {}):
+            images.setdefault(row.text("video"), row)
+            captions.setdefault(row.text("video"), []).extend(row.texts("caption"))
+        for id, row in images.items():
+            # Numbers often start afresh in each split's file, so a file name is the better id.
+            name = row.text("file") or id
+            found.add(name, captions[id], row.origin, row.text("split") or split_of_file(path))
+            if clean_id(name) != id:
+                found.aliases[clean_id(name)] = (id,)

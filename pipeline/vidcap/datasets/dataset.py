@@ -1,0 +1,134 @@
+"""A data set's clips, and the checks that every reader's rows go through."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vidcap.errors import VidcapError, unknown
+from vidcap.files import digest
+from vidcap.media.finding import without_suffix
+
+SPLITS = ("train", "val", "test")
+MAX_CAPTION_CHARACTERS = 2000
+
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_SPREADSHEET_DAMAGE = re.compile(r"#(NAME\?|REF!|VALUE!|N/A|NUM!|DIV/0!)|\d([.,]\d+)?E[+-]\d+")
+
+
+@dataclass(frozen=True)
+class Clip:
+    id: str
+    captions: tuple[str, ...]
+    split: str
+    aliases: tuple[str, ...] = ()  # other names that its file or features may go by
+    origin: str = field(default="", compare=False)  # the file and row that first named it
+
+
+@dataclass(frozen=True)
+class Dataset:
+    clips: tuple[Clip, ...]
+    dropped: dict[str, int] = field(default_factory=dict)  # what was left out, and how many
+
+    def split(self, name: str) -> list[Clip]:
+        return [clip for clip in self.clips if clip.split == split_name(name)]
+
+
+def split_name(text: str) -> str:
+    name = SPLIT_NAMES.get(text.strip().lower())
+    if name is None:
+        raise VidcapError(unknown("split", text, SPLITS))
+    return name
+
+
+def split_of_file(path: Path) -> str | None:
+    """The one split that a file's name mentions, if there is just one."""
+    words = re.findall(r"[a-z]+", path.stem.lower())
+    named = {SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES}
+    return named.pop() if len(named) == 1 else None
+
+
+def hashed_split(id: str) -> str:
+    """80% train, 10% val and 10% test, by the id alone: new videos move no old ones."""
+    tenth = int(digest(id), 16) % 10
+    return "train" if tenth < 8 else "val" if tenth == 8 else "test"
+
+
+def clean_id(text: str) -> str:
+    name = unicodedata.normalize("NFC", text.strip()).replace("\\", "/")
+    return without_suffix(name.removeprefix("./"))
+
+
+def check_id(text: str, origin: str) -> None:
+    if _SPREADSHEET_DAMAGE.fullmatch(text.strip()):
+        raise VidcapError(
+            f"{origin}: the id is {text!r}: a spreadsheet took it for a formula or a number. "
+            "Restore it, and import that column as text"
+        )
+
+
+class Collector:
+    """Gathers rows into clips, counting all that it drops."""
+
+    def __init__(self) -> None:
+        self.dropped: Counter[str] = Counter()
+        self.aliases: dict[str, tuple[str, ...]] = {}
+        self._captions: dict[str, list[str]] = {}
+        self._origins: dict[str, str] = {}
+        self._splits: dict[str, tuple[str, str]] = {}
+
+    def add(
+        self, name: str, captions: Iterable[str], origin: str, split: str | None = None
+    ) -> None:
+        id = clean_id(name)
+        if not id:
+            self.dropped["rows with no video"] += 1
+            return
+        if id not in self._captions:
+            check_id(id, origin)
+            self._captions[id], self._origins[id] = [], origin
+        if split:
+            self.assign(id, split, origin)
+        for caption in captions:
+            if len(caption) > MAX_CAPTION_CHARACTERS:
+                raise VidcapError(
+                    f"{origin}: a caption of {len(caption)} characters is past the limit of "
+                    f"{MAX_CAPTION_CHARACTERS}. Is a quotation mark left open?"
+                )
+            if any(map(str.isalnum, caption)):
+                self._captions[id].append(unicodedata.normalize("NFC", " ".join(caption.split())))
+            else:
+                self.dropped["captions with no words"] += 1
+
+    def assign(self, id: str, split: str, origin: str) -> None:
+        try:
+            split = split_name(split)
+        except VidcapError as error:
+            raise VidcapError(f"{origin}: {error}") from None
+        first, where = self._splits.setdefault(id, (split, origin))
+        if first != split:
+            raise VidcapError(
+                f"{origin}: clip {id!r} is in {split} here, but in {first} at {where}"
+            )
+
+    def dataset(self) -> Dataset:
+        """The clips in the order first seen. One whose split no row gave has an empty split."""
+        clips = [
+            Clip(
+                id,
+                tuple(captions),
+                self._splits.get(id, [""])[0],
+                self.aliases.get(id, ()),
+                self._origins[id],
+            )
+            for id, captions in self._captions.items()
+            if captions
+        ]
+        empty = Counter({"clips with no caption": len(self._captions) - len(clips)})
+        return Dataset(tuple(clips), dict(self.dropped + empty))

@@ -1,0 +1,21 @@
+"""`msrvtt`: the `*videodatainfo.json` files."""
+
+from vidcap.datasets.dataset import Collector, clean_id
+from vidcap.datasets.rows import json_rows
+from vidcap.datasets.source import Source
+from vidcap.errors import VidcapError
+from vidcap.files import read_json
+
+_ID = {"video": ("video_id",)}
+
+
+def read_msrvtt(source: Source, found: Collector) -> None:
+    for path in source.annotations(["*videodatainfo*.json"], ["msrvtt_data.json"]):
+        whole = read_json(path, source.params.encoding)
+        if not isinstance(whole, dict) or "videos" not in whole:
+            raise VidcapError(f"{path}: expected MSR-VTT's lists of videos and sentences")
+        for row in json_rows(path, whole["videos"], _ID | {"split": ("split",)}, {}):
+            found.assign(clean_id(row.text("video")), row.text("split"), row.origin)
+            found.add(row.text("video"), [], row.origin)
+        for row in json_rows(path, whole.get("sentences", []), _ID | {"caption": ("caption",)}, {}):
+            found.add(row.text("video"), row.texts("caption"), row.origin)

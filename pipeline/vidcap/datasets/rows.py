@@ -1,0 +1,152 @@
+"""Rows from CSV, TSV, JSON and JSON Lines files, as people really save them."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from vidcap.errors import VidcapError
+from vidcap.files import read_json, read_text
+
+Columns = Mapping[str, Sequence[str]]  # our name -> the headers that mean it, best first
+
+_SEPARATORS = ",\t;|"
+_ROWS_ABOVE_HEADER = 50
+
+
+class NoHeader(VidcapError):
+    """No row near the top of a file names the columns."""
+
+
+@dataclass(frozen=True)
+class Row:
+    origin: str  # file and row, for messages
+    cells: Mapping[str, Any]
+
+    def text(self, column: str) -> str:
+        value = self.cells.get(column)
+        if isinstance(value, list | dict | bool | float):
+            raise VidcapError(f"{self.origin}: the {column} should be text, not {value!r:.60}")
+        return "" if value is None else str(value).strip()
+
+    def texts(self, column: str) -> list[str]:
+        """A cell that holds one text or a list of them."""
+        value = self.cells.get(column)
+        values = value if isinstance(value, list) else [value]
+        return [Row(self.origin, {column: each}).text(column) for each in values]
+
+
+def read_rows(path: Path, columns: Columns, optional: Columns, encoding: str) -> Iterator[Row]:
+    """The rows of a table in any of the formats. Headers match in any case and spacing."""
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        return json_rows(path, read_json(path, encoding), columns, optional)
+    text = read_text(path, encoding)
+    if suffix in (".jsonl", ".ndjson"):
+        return _json_lines(path, text, columns, optional)
+    return _delimited(path, text, columns, optional)
+
+
+def json_rows(path: Path, records: object, columns: Columns, optional: Columns) -> Iterator[Row]:
+    if isinstance(records, dict):
+        records = _unwrapped(records, columns)
+    if not isinstance(records, list):
+        raise VidcapError(f"{path}: expected a list of records with {_wanted(columns)}")
+    for number, record in enumerate(records, 1):
+        yield _record(f"{path}, record {number}", record, columns, optional)
+
+
+def _unwrapped(whole: dict[str, Any], columns: Columns) -> object:
+    """The records in an object that wraps a list of them, or that is keyed by the first column."""
+    lists = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    fitting = [v for v in lists if len(_places(list(v[0]), columns)) == len(columns)]
+    if len(fitting) == 1:
+        return fitting[0]
+    key, value = (names[0] for names in islice(columns.values(), 2))
+    return [
+        {**(cell if isinstance(cell, dict) else {value: cell}), key: name}
+        for name, entry in whole.items()
+        for cell in (entry if isinstance(entry, list) else [entry])
+    ]
+
+
+def _json_lines(path: Path, text: str, columns: Columns, optional: Columns) -> Iterator[Row]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            origin = f"{path}, line {number}"
+            try:
+                yield _record(origin, json.loads(line), columns, optional)
+            except json.JSONDecodeError as error:
+                raise VidcapError(f"{origin}: not valid JSON: {error.msg}") from None
+
+
+def _record(origin: str, record: object, columns: Columns, optional: Columns) -> Row:
+    if not isinstance(record, dict):
+        raise VidcapError(f"{origin}: expected a record with {_wanted(columns)}")
+    places = _places(list(record), {**columns, **optional})
+    if missing := {name: columns[name] for name in columns if name not in places}:
+        raise VidcapError(f"{origin}: it lacks {_wanted(missing)}")
+    values = list(record.values())
+    return Row(origin, {name: values[place] for name, place in places.items()})
+
+
+def _delimited(path: Path, text: str, columns: Columns, optional: Columns) -> Iterator[Row]:
+    lines = text.split("\n")
+    start, separator, header = _header(path, lines, columns)
+    places = _places(header, {**columns, **optional})
+    for place in places.values():
+        if [*map(_plain, header)].count(_plain(header[place])) > 1:
+            raise VidcapError(f"{path}, row {start}: two columns are named {header[place]!r}")
+    body = io.StringIO("\n".join(lines[start:]))
+    reader = csv.reader(body, delimiter=separator, strict=True, skipinitialspace=True)
+    number = start + 1
+    try:
+        for cells in reader:
+            origin, number = f"{path}, row {number}", start + reader.line_num + 1
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise VidcapError(
+                    f"{origin}: {len(cells)} cells under {len(header)} headers. A caption that "
+                    f"holds {separator!r} needs quotation marks around it"
+                )
+            is_header = [*map(_plain, cells)] == [*map(_plain, header)]  # where files were joined
+            if any(map(str.strip, cells)) and not is_header:
+                yield Row(
+                    origin, {name: cells[at] for name, at in places.items() if at < len(cells)}
+                )
+    except csv.Error as error:
+        raise VidcapError(
+            f"{path}, row {number}: a quotation mark is stray or left open ({error})"
+        ) from None
+
+
+def _header(path: Path, lines: list[str], columns: Columns) -> tuple[int, str, list[str]]:
+    """The first row that names the columns: its number, its separator and its cells."""
+    for number, line in enumerate(lines[:_ROWS_ABOVE_HEADER], 1):
+        for separator in _SEPARATORS:
+            head = line[: csv.field_size_limit()]
+            cells = next(csv.reader([head], delimiter=separator, skipinitialspace=True), [])
+            if len(_places(cells, columns)) == len(columns):
+                return number, separator, cells
+    raise NoHeader(f"{path}: found no header row with {_wanted(columns)}")
+
+
+def _plain(header: str) -> str:
+    return re.sub(r"[\W_]", "", header.lower())
+
+
+def _places(headers: list[str], columns: Columns) -> dict[str, int]:
+    plain = [_plain(header) for header in headers]
+    places = {}
+    for name, synonyms in columns.items():
+        if found := [synonym for synonym in map(_plain, synonyms) if synonym in plain]:
+            places[name] = plain.index(found[0])
+    return places
+
+
+def _wanted(columns: Columns) -> str:
+    return " and ".join(f"a {name} ({', '.join(names)})" for name, names in columns.items())

@@ -1,0 +1,50 @@
+"""Where a reader finds its annotation files."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import cached_property
+from pathlib import Path
+
+from vidcap.config.sections import DatasetParams
+from vidcap.errors import VidcapError
+from vidcap.media.finding import files_under
+
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".list")
+
+
+class NoAnnotations(VidcapError):
+    """The annotation files are not on this machine."""
+
+
+@dataclass
+class Source:
+    root: Path
+    params: DatasetParams
+
+    @cached_property
+    def _files(self) -> list[Path]:
+        return files_under(self.root, _TEXT_SUFFIXES)
+
+    def matching(self, *patterns: str) -> list[Path]:
+        """The files below the root with such names, in any letter case, that lie least deep."""
+        found = [
+            path for path in self._files if any(fnmatch(path.name.lower(), p) for p in patterns)
+        ]
+        depth = min((len(path.parts) for path in found), default=0)
+        return [path for path in found if len(path.parts) == depth]
+
+    def annotations(self, *choices: list[str]) -> list[Path]:
+        """The files that `dataset.annotations` names, or else the first choice that is there."""
+        named = [self.root / name for name in self.params.annotations]
+        for path in named:
+            if not path.is_file():
+                raise NoAnnotations(f"dataset.annotations: no such file: {path}")
+        for found in (named, *(self.matching(*patterns) for patterns in choices)):
+            if found:
+                return found
+        wanted = ", ".join(pattern for patterns in choices for pattern in patterns)
+        state = "holds no annotation file" if self.root.is_dir() else "is not a folder"
+        raise NoAnnotations(
+            f"{self.root} {state}. The {self.params.format} format looks there for {wanted}; "
+            "dataset.annotations names any other file"
+        )

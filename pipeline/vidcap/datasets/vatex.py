@@ -1,0 +1,13 @@
+"""`vatex`: the English captions of VATEX's JSON files, each split named by its file."""
+
+from vidcap.datasets.dataset import Collector, split_of_file
+from vidcap.datasets.rows import read_rows
+from vidcap.datasets.source import Source
+
+
+def read_vatex(source: Source, found: Collector) -> None:
+    columns, optional = {"video": ("videoID",)}, {"caption": ("enCap",)}
+    for path in source.annotations(["*.json"]):
+        for row in read_rows(path, columns, optional, source.params.encoding):
+            captions = row.texts("caption") if "caption" in row.cells else []
+            found.add(row.text("video"), captions, row.origin, split_of_file(path))

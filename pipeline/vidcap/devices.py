@@ -1,0 +1,50 @@
+"""Which devices to compute on, and in which number type."""
+
+import os
+from functools import cache
+
+import torch
+
+from vidcap.errors import VidcapError, unknown
+
+
+def devices() -> list[torch.device]:
+    """Those in `VIDCAP_DEVICES`, or else every GPU, or else the CPU."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    asked = os.environ.get("VIDCAP_DEVICES", "").replace(",", " ").split()
+    for name in asked:
+        if name not in ("cpu", *gpus):
+            raise VidcapError("VIDCAP_DEVICES: " + unknown("device", name, ["cpu", *gpus]))
+    return [torch.device(name) for name in asked or gpus or ["cpu"]]
+
+
+def number_type(device: torch.device, precision: str) -> torch.dtype:
+    """Half precision where `precision` is auto and the hardware has it; else float32."""
+    if precision == "fp32":
+        return torch.float32
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+    # Emulated bfloat16 is several times slower than float32.
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+    enabled = dtype != torch.float32
+    return torch.autocast(device.type, dtype if enabled else None, enabled=enabled)
+
+
+def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Copy to a GPU on a stream of its own, beside the work that is already queued there."""
+    if device.type != "cuda":
+        return tensor
+    computing, copying = torch.cuda.current_stream(device), _copy_stream(device)
+    with torch.cuda.stream(copying):
+        moved = tensor.to(device, non_blocking=True)
+    computing.wait_stream(copying)
+    moved.record_stream(computing)
+    return moved
+
+
+@cache
+def _copy_stream(device: torch.device) -> torch.cuda.Stream:
+    return torch.cuda.Stream(device)

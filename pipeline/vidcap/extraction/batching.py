@@ -1,0 +1,66 @@
+"""Feeding a backbone with full batches, whichever videos the frames come from."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidcap.backbones.runner import Outputs, Runner
+from vidcap.media.jobs import Features, Sample, Windows
+
+
+@dataclass
+class Ticket:
+    """One request's windows on their way through a network."""
+
+    samples: tuple[Sample, ...]
+    size: int
+    rows: list[list[NDArray[np.float16]]] = field(default_factory=list)  # [window][recipe]
+
+    @property
+    def is_done(self) -> bool:
+        return len(self.rows) == self.size
+
+    def features(self) -> list[Features]:
+        """For each recipe, in the order of the request's counts."""
+        return [
+            Features(np.stack([self.rows[row][place] for row in sample.rows]), sample.seconds)
+            for place, sample in enumerate(self.samples)
+        ]
+
+
+class Batcher:
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self._waiting: deque[tuple[Ticket, Windows, int]] = deque()
+        self._running: deque[tuple[list[Ticket], Callable[[], Outputs]]] = deque()
+
+    def add(self, frames: Windows) -> Ticket:
+        ticket = Ticket(frames.samples, len(frames.windows))
+        self._waiting.extend((ticket, frames, row) for row in range(ticket.size))
+        while len(self._waiting) >= self.runner.batch_size:
+            self._submit()
+        return ticket
+
+    def flush(self) -> None:
+        while self._waiting:
+            self._submit()
+        while self._running:
+            self._collect()
+
+    def _submit(self) -> None:
+        size = min(self.runner.batch_size, len(self._waiting))
+        batch = [self._waiting.popleft() for _ in range(size)]
+        result = self.runner.submit(
+            [frames.pixels[frames.windows[row]] for _, frames, row in batch]
+        )
+        self._running.append(([ticket for ticket, _, _ in batch], result))
+        if len(self._running) > (self.runner.device.type == "cuda"):  # a GPU keeps one in flight
+            self._collect()
+
+    def _collect(self) -> None:
+        tickets, result = self._running.popleft()
+        for ticket, *row in zip(tickets, *result(), strict=True):
+            ticket.rows.append(row)

@@ -1,0 +1,1 @@
+"""Frames and sound from a file, decoded in worker processes that never import torch."""

@@ -1,0 +1,111 @@
+"""What a decode worker is asked for, and what it answers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidcap.catalog.preprocess import View
+from vidcap.errors import VidcapError
+
+Pixels = NDArray[np.uint8]
+Indices = NDArray[np.int64]
+Seconds = NDArray[np.float64]
+Span = tuple[float, float]
+
+
+class BadVideo(VidcapError):
+    """One file cannot be used. The message is the cause, without the file's name."""
+
+
+@dataclass(frozen=True)
+class FrameRequest:
+    """Windows of frames around evenly spread times, for one or more counts at once."""
+
+    counts: tuple[int, ...]
+    view: View | None = None  # None: whole frames
+    window: int = 1
+    stride: int = 1
+    span: Span | None = None  # None: the whole clip
+
+
+@dataclass(frozen=True)
+class FlowRequest:
+    frames: FrameRequest
+    grid: int | None  # None: one vector for each time
+
+
+@dataclass(frozen=True)
+class SoundRequest:
+    count: int
+    span: Span | None = None
+
+
+@dataclass(frozen=True)
+class PosterRequest:
+    """A small JPEG from about the middle."""
+
+    width: int
+
+
+@dataclass(frozen=True)
+class PreviewRequest:
+    """A copy that browsers play, written to `target`."""
+
+    target: Path
+
+
+@dataclass(frozen=True)
+class DurationRequest:
+    pass
+
+
+Request = (
+    FrameRequest | FlowRequest | SoundRequest | PosterRequest | PreviewRequest | DurationRequest
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    requests: tuple[Request, ...]
+    decoder: str = "decord"
+    careful: bool = False  # count the frames by decoding them, whatever the packets say
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The times chosen for one count."""
+
+    indices: Indices  # of the frames in the clip
+    seconds: Seconds
+    rows: Indices  # of `Windows.windows`
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The answer to a `FrameRequest`. Each frame and each window is held once."""
+
+    pixels: Pixels  # (frames, height, width, 3)
+    windows: Indices  # (windows, frames in a window), into `pixels`
+    samples: tuple[Sample, ...]  # one for each count
+
+
+@dataclass(frozen=True)
+class Features:
+    """One row for each sampled time. A clip without sound has no rows of sound."""
+
+    values: NDArray[np.floating]
+    seconds: Seconds
+
+
+Answer = Windows | Features | bytes | float | Path
+
+
+@dataclass(frozen=True)
+class Ended:
+    """A job's last message. With an `error`, its answers so far are not to be trusted."""
+
+    error: str | None = None
+    worth_retrying: bool = False

@@ -1,0 +1,172 @@
+"""Running jobs in worker processes, each with a deadline.
+
+A decoder can hang or crash on a bad file, and decord can crash a process that later starts CUDA.
+So no decoder is ever loaded in the process that asks for frames.
+"""
+
+import os
+import queue
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from multiprocessing.connection import Connection
+from typing import Generic, TypeVar
+
+from vidcap.errors import VidcapError
+from vidcap.media.jobs import Answer, BadVideo, Ended, Job
+
+Tag = TypeVar("Tag")
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+
+
+@dataclass(frozen=True)
+class Part(Generic[Tag]):
+    """An answer to the request at `place`. A later one for the same place replaces it."""
+
+    tag: Tag
+    place: int
+    answer: Answer
+
+
+@dataclass(frozen=True)
+class Finished(Generic[Tag]):
+    tag: Tag
+    error: str | None
+
+
+def _setting(name: str, default: int) -> int:
+    value = os.environ.get(name, str(default))
+    if not value.isdecimal() or int(value) < 1:
+        raise VidcapError(f"{name} must be a whole number above 0, not {value!r}")
+    return int(value)
+
+
+def worker_count() -> int:
+    """`VIDCAP_WORKERS`, or one for each core that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _setting("VIDCAP_WORKERS", min(cores or 1, 32))
+
+
+class _Worker:
+    """One process, started when first needed and again after it has failed."""
+
+    def __init__(self, deadline: int) -> None:
+        self._deadline = deadline
+        self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def run(self, job: Job) -> Iterator[tuple[int, Answer] | Ended]:
+        try:
+            connection = self._connection()
+            connection.send(job)
+            while connection.poll(self._deadline):
+                if (message := connection.recv()) is not None:
+                    yield message
+                if isinstance(message, Ended):
+                    return
+            cause = f"its decoder hung for {self._deadline} seconds"
+        except (EOFError, ConnectionError, OSError):
+            cause = "its decoder crashed or was killed"
+        self.stop()
+        yield Ended(cause, worth_retrying=True)
+
+    def _connection(self) -> Connection:
+        with self._lock:
+            if self._closed:
+                raise EOFError
+            if self._running is None:
+                ours, theirs = socket.socketpair()
+                with theirs:
+                    process = subprocess.Popen(
+                        [sys.executable, "-Pm", "vidcap.media.worker", str(theirs.fileno())],
+                        stdin=subprocess.PIPE,
+                        stdout=subprocess.DEVNULL,
+                        stderr=subprocess.DEVNULL,  # FFmpeg's remarks; errors come as messages
+                        pass_fds=[theirs.fileno()],
+                        env=os.environ | _ONE_THREAD,
+                    )
+                self._running = process, Connection(ours.detach())
+            return self._running[1]
+
+    def stop(self, *, for_good: bool = False) -> None:
+        with self._lock:
+            self._closed |= for_good
+            if self._running:
+                self._running[0].kill()
+                self._running[0].communicate()
+            self._running = None
+
+
+def decode(
+    jobs: Iterable[tuple[Tag, Job]], workers: int | None = None
+) -> Generator[Part[Tag] | Finished[Tag], None, None]:
+    """Give the jobs' answers as they come, a bounded number ahead of the consumer.
+
+    A job whose decoder fails is tried once more, carefully and with PyAV. Closing the generator
+    ends the workers.
+    """
+    deadline = _setting("VIDCAP_DECODE_DEADLINE", 120)
+    pool = [_Worker(deadline) for _ in range(workers or worker_count())]
+    events: queue.Queue[Part[Tag] | Finished[Tag] | BaseException | None]
+    events = queue.Queue(maxsize=4 * len(pool))
+    waiting, turn, closed = iter(jobs), threading.Lock(), threading.Event()
+
+    def put(event: Part[Tag] | Finished[Tag] | BaseException | None) -> None:
+        while not closed.is_set():
+            with suppress(queue.Full):
+                return events.put(event, timeout=0.2)
+        return None
+
+    def attempt(worker: _Worker, tag: Tag, job: Job) -> Ended:
+        for message in worker.run(job):
+            if isinstance(message, Ended):
+                break
+            put(Part(tag, *message))
+        assert isinstance(message, Ended)
+        return message
+
+    def feed(worker: _Worker) -> None:
+        try:
+            while not closed.is_set():
+                with turn:
+                    taken = next(waiting, None)
+                if taken is None:
+                    break
+                tag, job = taken
+                ended = attempt(worker, tag, job)
+                if ended.worth_retrying:
+                    ended = attempt(worker, tag, replace(job, careful=True))
+                put(Finished(tag, ended.error))
+            put(None)
+        except BaseException as error:
+            put(error)
+
+    for worker in pool:
+        threading.Thread(target=feed, args=[worker], daemon=True).start()
+    try:
+        for _ in pool:
+            while (event := events.get()) is not None:
+                if isinstance(event, BaseException):
+                    raise event
+                yield event
+    finally:
+        closed.set()
+        for worker in pool:
+            worker.stop(for_good=True)
+
+
+def decode_one(job: Job) -> list[Answer]:
+    """The answers to one job, in the order of its requests."""
+    answers = {}
+    for event in decode([(None, job)], workers=1):
+        if isinstance(event, Part):
+            answers[event.place] = event.answer
+        elif event.error:
+            raise BadVideo(f"{job.path}: {event.error}")
+    return [answers[place] for place in range(len(job.requests))]

@@ -1,0 +1,149 @@
+"""What a captioner is: it encodes videos once, then steps a decoder over that encoding.
+
+Every tensor of an encoding starts with the videos. Every tensor of a state starts with
+(videos, rows), where a video's rows are its captions, beams or samples. Both may be nested in
+tuples. Teacher forcing, search, sampling, ensembles and attention traces need nothing more.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from vidcap.models.streams import Standardise, Stream, StreamShape
+from vidcap.text.vocabulary import PAD, START
+
+Nested = Any  # a tensor, None, or a tuple or list of such
+
+
+class Attention(NamedTuple):
+    """Where a model looked for one word."""
+
+    frames: tuple[Tensor, ...] = ()  # (videos, rows, times) for each attention over time
+    streams: Tensor | None = None  # (videos, rows, streams)
+
+
+class Step(NamedTuple):
+    output: Tensor  # (videos, rows, width), for `logits`
+    state: Nested
+    attention: Attention = Attention()
+
+
+@dataclass(frozen=True)
+class Captions:
+    """(videos, rows, length) words that end with END. A video's longest captions come first."""
+
+    words: Tensor
+    rows: tuple[int, ...]  # how many rows are still going at each position
+
+    @classmethod
+    def of(cls, words: Tensor) -> "Captions":
+        going = (words != PAD).any(0)
+        places = torch.arange(1, len(going) + 1, device=words.device)[:, None]
+        return cls(words, tuple(rows for rows in (going * places).amax(0).tolist() if rows))
+
+
+@dataclass(frozen=True)
+class Forced:
+    """The result of teacher forcing, for the real words only."""
+
+    outputs: Tensor  # (words, width)
+    targets: Tensor  # (words,)
+    captions: Tensor  # (words,): which of the videos x rows each belongs to
+    attention: list[Attention]  # for each position
+
+
+def map_tensors(function: Callable[[Tensor], Tensor], nested: Nested) -> Nested:
+    if isinstance(nested, Tensor):
+        return function(nested)
+    if nested is None:
+        return None
+    mapped = [map_tensors(function, part) for part in nested]
+    return type(nested)(*mapped) if hasattr(nested, "_fields") else tuple(mapped)
+
+
+class CaptionModel(nn.Module):
+    """Subclasses give `encode`, `start`, `step` and `logits`."""
+
+    def __init__(self, settings: Any, shapes: Sequence[StreamShape], words: int) -> None:
+        super().__init__()
+        self.standardise = nn.ModuleList(Standardise(shape.width) for shape in shapes)
+
+    def encode(self, streams: Sequence[Stream]) -> Nested:
+        """All that does not depend on the caption. The streams are standardised."""
+        raise NotImplementedError
+
+    def start(self, encoding: Nested) -> Nested:
+        """The state before the first word, with one row for each video."""
+        raise NotImplementedError
+
+    def step(self, encoding: Nested, state: Nested, words: Tensor) -> Step:
+        """Read the previous (videos, rows) words."""
+        raise NotImplementedError
+
+    def logits(self, outputs: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def regions(self, encoding: Nested) -> Tensor | None:
+        """(videos, times, regions): attention within the first stream's frames, if it has any."""
+        return None
+
+    def standardised(self, streams: Sequence[Stream]) -> list[Stream]:
+        return [scale(stream) for scale, stream in zip(self.standardise, streams, strict=True)]
+
+    def watch(self, streams: Sequence[Stream]) -> Nested:
+        """Encode features as they are stored."""
+        return self.encode(self.standardised(streams))
+
+    def start_rows(self, encoding: Nested, rows: int) -> Nested:
+        return map_tensors(lambda t: t.expand(len(t), rows, *t.shape[2:]), self.start(encoding))
+
+    def log_probs(self, outputs: Tensor) -> Tensor:
+        logits = self.logits(outputs)
+        return logits.log_softmax(-1, dtype=torch.promote_types(logits.dtype, torch.float32))
+
+    def force(self, encoding: Nested, captions: Captions, sampling: float = 0.0) -> Forced:
+        """Feed each caption its own words or, with probability `sampling`, the model's guesses.
+
+        Rows are dropped as their captions end, and padding never reaches the vocabulary layer.
+        """
+        videos, width, _ = captions.words.shape
+        state = self.start_rows(encoding, captions.rows[0])
+        previous = torch.full_like(captions.words[:, :, 0], START)
+        numbers = torch.arange(videos * width, device=previous.device).view(videos, width)
+        outputs, attention = [], []
+        for position, rows in enumerate(captions.rows):
+            state = map_tensors(
+                lambda t, rows=rows: t if t.shape[1] == rows else t[:, :rows], state
+            )  # type: ignore[misc]
+            output, state, looked = self.step(encoding, state, previous[:, :rows])
+            outputs.append(output)
+            attention.append(looked)
+            previous = captions.words[:, :rows, position]
+            if sampling:
+                with torch.no_grad():
+                    guesses = draw(self.log_probs(output))
+                previous = torch.where(
+                    torch.rand_like(guesses, dtype=torch.float) < sampling, guesses, previous
+                )
+        targets = torch.cat([captions.words[:, :n, at] for at, n in enumerate(captions.rows)], 1)
+        owners = torch.cat([numbers[:, :rows] for rows in captions.rows], 1)
+        real = (targets != PAD).nonzero(as_tuple=True)
+        return Forced(torch.cat(outputs, 1)[real], targets[real], owners[real], attention)
+
+    def loss(
+        self, encoding: Nested, captions: Captions, forced: Forced, smoothing: float
+    ) -> Tensor:
+        """The training loss, summed over the batch."""
+        logits = self.logits(forced.outputs)
+        return F.cross_entropy(logits, forced.targets, reduction="sum", label_smoothing=smoothing)
+
+
+def draw(log_probs: Tensor) -> Tensor:
+    """One word for each row, by inverting the cumulative distribution."""
+    cumulative = log_probs.exp().cumsum(-1)
+    points = (1 - torch.rand_like(cumulative[..., :1])) * cumulative[..., -1:]
+    return torch.searchsorted(cumulative, points)[..., 0]

@@ -1,0 +1,41 @@
+"""Two floors that any captioner should clear."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from torch import Tensor
+from torch.nn import functional as F
+
+from vidcap.models.fitted import FittedModel, Sentences, as_rows
+from vidcap.models.streams import Stream, join_means
+from vidcap.text.vocabulary import Vocabulary
+
+
+def _commonest(sentences: Iterable[Sequence[str]]) -> Sequence[str]:
+    return Counter(map(tuple, sentences)).most_common(1)[0][0]
+
+
+class MostCommon(FittedModel):
+    """The commonest training caption, whatever the video."""
+
+    sentence: Tensor
+
+    def fit(self, videos: Tensor, captions: Sequence[Sentences], vocabulary: Vocabulary) -> None:
+        self.keep(sentence=as_rows([_commonest(c for own in captions for c in own)], vocabulary))
+
+    def encode(self, streams: Sequence[Stream]) -> Tensor:
+        return self.sentence.expand(len(streams[0].mask), -1)
+
+
+class Nearest(FittedModel):
+    """The commonest caption of the training video that is nearest by cosine."""
+
+    videos: Tensor
+    sentences: Tensor
+
+    def fit(self, videos: Tensor, captions: Sequence[Sentences], vocabulary: Vocabulary) -> None:
+        sentences = as_rows([_commonest(own) for own in captions], vocabulary)
+        self.keep(videos=F.normalize(videos), sentences=sentences)
+
+    def encode(self, streams: Sequence[Stream]) -> Tensor:
+        return self.sentences[(join_means(streams) @ self.videos.T).argmax(1)]

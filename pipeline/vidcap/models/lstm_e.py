@@ -1,0 +1,42 @@
+"""LSTM-E (Pan et al., CVPR 2016): video and sentence are drawn together in one embedding."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+from vidcap.catalog.models import LstmESettings
+from vidcap.models.base import Captions, Forced, Step
+from vidcap.models.layers import Lstm, LstmState
+from vidcap.models.neural import NeuralModel
+from vidcap.models.streams import Stream, StreamShape, join_means, masked_mean, total_width
+from vidcap.text.vocabulary import END, PAD
+
+
+class LstmE(NeuralModel):
+    def __init__(self, settings: LstmESettings, shapes: Sequence[StreamShape], words: int) -> None:
+        super().__init__(settings, shapes, words, settings.hidden_size)
+        self.coherence = settings.coherence  # lambda
+        self.video = nn.Linear(total_width(shapes), settings.embedding_size, bias=False)  # T_v
+        self.decoder = Lstm(settings.embedding_size, settings.hidden_size)
+
+    def encode(self, streams: Sequence[Stream]) -> Tensor:
+        embedded: Tensor = self.video(self.dropout(join_means(streams)))
+        return embedded[:, None]
+
+    def start(self, encoding: Tensor) -> LstmState:
+        """The video is read once, as if it were a word before the first."""
+        state: LstmState = self.decoder(self.decoder.start(encoding), encoding)
+        return state
+
+    def step(self, encoding: Tensor, state: LstmState, words: Tensor) -> Step:
+        state = self.decoder(state, self.embedding(words))
+        return Step(state[0], state)
+
+    def loss(
+        self, encoding: Tensor, captions: Captions, forced: Forced, smoothing: float
+    ) -> Tensor:
+        words = captions.words
+        sentences = masked_mean(self.embedding(words), (words != PAD) & (words != END))  # T_s s
+        relevance = ((encoding - sentences).square().mean(-1) * (words[:, :, 0] != PAD)).sum()
+        coherence = super().loss(encoding, captions, forced, smoothing)
+        return (1 - self.coherence) * relevance + self.coherence * coherence

@@ -1,0 +1,78 @@
+"""MAM-RNN (IJCAI 2017): attention over the regions of each frame, then over the frames.
+
+Equation numbers are the paper's. docs/readings.md says where we had to choose a reading.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from vidcap.catalog.models import MamRnnSettings
+from vidcap.errors import VidcapError
+from vidcap.models.base import Attention, CaptionModel, Step
+from vidcap.models.layers import Additive, Lstm, LstmState, Memory, beside
+from vidcap.models.region_attention import RegionAttention
+from vidcap.models.streams import Stream, StreamShape, join, masked_mean, total_width
+
+
+class Encoding(NamedTuple):
+    frames: Memory  # without frame attention: one "frame", their mean
+    regions: Tensor | None
+
+
+class MamRnn(CaptionModel):
+    """Region attention reads the first stream. Any others are joined to its frames."""
+
+    def __init__(self, settings: MamRnnSettings, shapes: Sequence[StreamShape], words: int) -> None:
+        super().__init__(settings, shapes, words)
+        width, hidden, embedded = total_width(shapes), settings.hidden_size, settings.embedding_size
+        self.region_attention = self.frame_attention = None
+        if settings.attention == "both":
+            if shapes[0].regions == 1:
+                raise VidcapError(
+                    "mam_rnn needs regions first: use layer: map, or attention: frame"
+                )
+            self.region_attention = RegionAttention(shapes[0].width, settings.attention_size)
+        if settings.attention != "none":
+            self.frame_attention = Additive(hidden, width, settings.attention_size)
+        self.embedding = nn.Embedding(words, embedded)
+        self.visual = nn.Linear(width, embedded, bias=False)  # W_V
+        self.lstm = Lstm(2 * embedded, hidden)
+        self.dropout = nn.Dropout(settings.dropout)
+        literal = settings.output == "literal"
+        self.hidden = nn.Linear(width + embedded + hidden, words if literal else hidden)  # W_p
+        self.output = (
+            nn.Identity() if literal else nn.Sequential(self.dropout, nn.Linear(hidden, words))
+        )
+
+    def encode(self, streams: Sequence[Stream]) -> Encoding:
+        first, *others = streams
+        if self.region_attention:
+            frames, regions = self.region_attention(first.values)  # eq. 13-15
+        else:
+            frames, regions = first.frames(), None
+        frames, mask = join([(frames, first.mask), *((s.frames(), s.mask) for s in others)])
+        if self.frame_attention:
+            return Encoding(self.frame_attention.memory(self.dropout(frames), mask), regions)
+        mean = self.dropout(masked_mean(frames, mask))[:, None]
+        return Encoding(Memory(mean, mean, mask[:, :1]), None)
+
+    def start(self, encoding: Encoding) -> LstmState:
+        return self.lstm.start(encoding.frames.values)
+
+    def step(self, encoding: Encoding, state: LstmState, words: Tensor) -> Step:
+        visual, attention = encoding.frames.values, Attention()
+        if self.frame_attention:
+            visual, weights = self.frame_attention(encoding.frames, state[0])  # eq. 16-19
+            attention = Attention((weights,))
+        word = self.embedding(words)
+        state = self.lstm(state, self.visual(visual), word)  # eq. 9, 10
+        return Step(beside(visual, word, state[0]), state, attention)
+
+    def logits(self, outputs: Tensor) -> Tensor:
+        return torch.as_tensor(self.output(self.hidden(outputs).tanh()))  # eq. 11
+
+    def regions(self, encoding: Encoding) -> Tensor | None:
+        return encoding.regions

@@ -1,0 +1,79 @@
+"""METEOR 1.5: the jar aligns each caption, and its formula is applied to sums of the counts."""
+
+import subprocess
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidcap.errors import VidcapError
+from vidcap.scoring.java import jar, java
+
+Counts = NDArray[np.float64]
+
+_ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75  # for English
+_STAGES = np.array([1.0, 0.6, 0.8, 0.6])  # exact, stem, synonym, paraphrase
+
+
+class Meteor:
+    """One Java process that serves every call."""
+
+    def __init__(self, paraphrases: Path) -> None:
+        command = [*java(), "-Xmx2G", "-jar", jar("meteor/meteor-1.5.jar")]
+        self._log = TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [*command, "-", "-", "-stdio", "-l", "en", "-norm", "-a", str(paraphrases)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+        )
+
+    def counts(self, pairs: Sequence[tuple[str, Sequence[str]]]) -> Counts:
+        """A row of 23 counts for each tokenised caption and its references."""
+        asking, answers = self._process.stdin, self._process.stdout
+        assert asking and answers
+
+        def ask() -> None:
+            with suppress(OSError, ValueError):  # the reader reports a dead process
+                for caption, references in pairs:
+                    texts = (
+                        text.replace("|||", "").replace("  ", " ")
+                        for text in (*references, caption)
+                    )
+                    asking.write(f"SCORE ||| {' ||| '.join(texts)}\n".encode())
+                asking.flush()
+
+        threading.Thread(target=ask, daemon=True).start()
+        rows = []
+        for _ in pairs:
+            rows.append(answers.readline().split())
+            if len(rows[-1]) != 23:
+                self._log.seek(0)
+                raise VidcapError(f"METEOR failed: {self._log.read(400).decode(errors='replace')}")
+        counts = np.array(rows, dtype=np.float64).reshape(-1, 23)
+        # A caption that matches a reference word for word counts as having no chunks.
+        counts[(counts[:, 21:] == counts[:, :2]).all(1) & (counts[:, 20] == 1), 20] = 0
+        return counts
+
+    def close(self) -> None:
+        self._process.kill()
+        with suppress(OSError):
+            self._process.communicate()
+        self._log.close()
+
+
+def meteor(counts: Counts) -> Counts:
+    """The score of (..., 23) counts. In each pair of columns the caption precedes the reference."""
+    lengths, function_words = counts[..., :2], counts[..., 2:4]
+    matches = counts[..., 4:20].reshape(*counts.shape[:-1], 4, 2, 2)  # stage, kind of word, side
+    weighted = np.einsum("...skd,s,k->...d", matches, _STAGES, [_DELTA, 1 - _DELTA])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shares = weighted / (_DELTA * (lengths - function_words) + (1 - _DELTA) * function_words)
+        precision, recall = shares[..., 0], shares[..., 1]
+        mean = precision * recall / (_ALPHA * precision + (1 - _ALPHA) * recall)
+        fragmentation = counts[..., 20] / counts[..., 21:].mean(-1)
+        return np.asarray(np.nan_to_num(mean * (1 - _GAMMA * fragmentation**_BETA)))

@@ -1,0 +1,28 @@
+"""pycocoevalcap's tokenisation, without its wrapper's faults."""
+
+import subprocess
+from collections.abc import Sequence
+
+from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
+
+from vidcap.errors import VidcapError
+from vidcap.scoring.java import jar, java
+
+_DROPPED = frozenset(PUNCTUATIONS)
+
+
+def ptb_tokenize(captions: Sequence[str]) -> list[str]:
+    # Any kind of line break inside a caption would move every later one to another video.
+    lines = "".join(" ".join(caption.splitlines()) + "\n" for caption in captions)
+    command = [
+        *java(),
+        *("-cp", jar(f"tokenizer/{STANFORD_CORENLP_3_4_1_JAR}")),
+        *("edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase"),
+    ]
+    done = subprocess.run(command, input=lines.encode(errors="replace"), capture_output=True)
+    tokenized = done.stdout.decode().split("\n")[:-1]
+    if done.returncode or len(tokenized) != len(captions):
+        raise VidcapError(f"Java's tokenizer failed: {done.stderr.decode(errors='replace')[-400:]}")
+    return [
+        " ".join(w for w in line.rstrip().split(" ") if w not in _DROPPED) for line in tokenized
+    ]

@@ -1,0 +1,66 @@
+"""What evaluating an experiment gives, as `evaluate` hands it to `report`."""
+
+from pathlib import Path
+
+import numpy as np
+
+from vidcap.catalog.models import Strict
+from vidcap.config.sections import Architecture
+from vidcap.files import write_json, write_text
+from vidcap.scoring.metrics import METRICS, Scores, Statistics, corpus_scores
+from vidcap.store.recipe import Recipe
+
+
+class Epoch(Strict):
+    seed: int
+    epoch: int
+    loss: float | None = None  # for each word; None in the self-critical phase
+    reward: float | None = None
+    val_cider: float
+
+
+class Run(Strict):
+    """One seed's captions of one split, or the ensemble's."""
+
+    name: str
+    captions: list[str]
+    statistics: list[list[float]]
+    shuffled_cider: float
+
+
+class SplitResult(Strict):
+    ids: list[str]
+    signature: str
+    runs: list[Run]
+
+    def statistics(self, ids: list[str] | None = None) -> list[Statistics]:
+        """Each run's, for all videos or for those given."""
+        places = {id: place for place, id in enumerate(self.ids)}
+        rows = [places[id] for id in ids or self.ids]
+        return [np.array(run.statistics)[rows] for run in self.runs]
+
+    def scores(self) -> Scores:
+        """The mean over runs."""
+        each = [corpus_scores(run) for run in self.statistics()]
+        return {metric: float(np.mean([scores[metric] for scores in each])) for metric in METRICS}
+
+
+class Result(Strict):
+    model: Architecture
+    recipes: dict[str, Recipe]
+    train_clips: int
+    curves: tuple[Epoch, ...]
+    val: SplitResult
+    test: SplitResult
+
+    def write(self, folder: Path) -> None:
+        write_text(folder / "result.json", self.model_dump_json())
+        write_json(folder / "scores.json", {"val": self.val.scores(), "test": self.test.scores()})
+        for run in self.test.runs:
+            pairs = zip(self.test.ids, run.captions, strict=True)
+            predictions = [{"image_id": id, "caption": caption} for id, caption in pairs]
+            write_json(folder / "captions" / f"{run.name}.json", predictions)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Result":
+        return cls.model_validate_json((folder / "result.json").read_bytes())

@@ -1,0 +1,154 @@
+"""The work cache: each video's file, made once, under a key of its content and its recipe.
+
+Files appear whole or not at all, never change, and the first writer wins. So any number of
+processes, users and machines share a cache with no coordination.
+"""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from vidcap.errors import VidcapError
+from vidcap.files import temporary_beside
+from vidcap.store.entry import Seal, read_seal
+from vidcap.store.recipe import Recipe
+
+
+def home() -> Path:
+    """The workspace. A queued DVC experiment runs in a copy, and `DVC_ROOT` is the original."""
+    if root := os.environ.get("DVC_ROOT"):
+        return Path(root)
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / ".dvc").is_dir()), here)
+
+
+def scratch() -> Path:
+    """This workspace's own folder for what can be made again."""
+    return home() / ".vidcap"
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    try:
+        os.link(source.resolve(), target)
+    except OSError:  # another file system, or another user's file
+        shutil.copyfile(source, target)
+
+
+class WorkCache:
+    def __init__(self, folder: Path | None = None) -> None:
+        """In `folder`, or `VIDCAP_CACHE`, or the workspace."""
+        named = os.environ.get("VIDCAP_CACHE")
+        self.is_shared = folder is None and bool(named)
+        self.folder = folder or (
+            home() / Path(named).expanduser() if named else scratch() / "cache"
+        )
+
+    def path(self, recipe: Recipe, video: str) -> Path:
+        return self.folder / "features" / recipe.key / video[:2] / f"{video}.h5"
+
+    def find(self, recipe: Recipe, video: str) -> Seal | None:
+        """The entry's seal. A damaged entry is removed, so that it is made again."""
+        path = self.path(recipe, video)
+        if not path.exists():
+            return None
+        seal = read_seal(path)
+        if seal is None:
+            with self._writing(path):
+                path.unlink(missing_ok=True)
+        return seal
+
+    def put(self, path: Path, content: bytes | Path) -> None:
+        """Publish bytes, or a link to a file, unless someone else was first."""
+        temporary = temporary_beside(path)
+        with self._writing(path):
+            try:
+                if isinstance(content, Path):
+                    link_or_copy(content, temporary)
+                else:
+                    temporary.write_bytes(content)
+                with suppress(PermissionError):  # a link to another user's file
+                    temporary.chmod(0o444)
+                self._publish(temporary, path)
+            finally:
+                temporary.unlink(missing_ok=True)
+
+    def can_link(self, file: Path) -> bool:
+        """Whether putting that file in the cache would take no room."""
+        status = file.stat()
+        return (
+            status.st_dev == self.nearest_folder().stat().st_dev and status.st_uid == os.geteuid()
+        )
+
+    def nearest_folder(self) -> Path:
+        """The cache or, before it exists, the folder that it will be made in."""
+        return next(folder for folder in (self.folder, *self.folder.parents) if folder.exists())
+
+    def require_writable(self, recipe: Recipe) -> None:
+        """Fail now, not after the first video."""
+        probe = temporary_beside(self.path(recipe, "00").parent)
+        with self._writing(probe):
+            probe.touch()
+            probe.unlink()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keep `vidcap store prune` away for the length of the block."""
+        with self._lock(fcntl.LOCK_SH):
+            yield
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        try:
+            with self._lock(fcntl.LOCK_EX | fcntl.LOCK_NB):
+                yield
+        except BlockingIOError:
+            raise VidcapError(f"an extraction is using {self.folder}: try when it ends") from None
+
+    @contextmanager
+    def _lock(self, kind: int) -> Iterator[None]:
+        path = self.folder / "lock"
+        with suppress(OSError):
+            self._make_folder(self.folder)
+            path.touch(exist_ok=False)
+            path.chmod(self.folder.stat().st_mode & 0o666)
+        if not os.access(path, os.R_OK):  # a read-only cache, which prune cannot change either
+            yield
+            return
+        with path.open("r+b" if os.access(path, os.W_OK) else "rb") as file:
+            fcntl.flock(file, kind)
+            yield
+
+    @staticmethod
+    def _publish(temporary: Path, path: Path) -> None:
+        try:
+            os.link(temporary, path)
+        except OSError:  # it exists, or this file system has no hard links
+            if not path.exists():
+                temporary.replace(path)
+
+    @contextmanager
+    def _writing(self, path: Path) -> Iterator[None]:
+        try:
+            self._make_folder(path.parent)
+            yield
+        except OSError as error:
+            raise VidcapError(
+                f"cannot write to the work cache {self.folder}: {error.strerror}. Finished videos "
+                "are kept there; make room or allow writing, or point VIDCAP_CACHE elsewhere"
+            ) from None
+
+    def _make_folder(self, folder: Path) -> None:
+        """Folders take the cache's own permissions, whatever the user's umask."""
+        if folder.is_dir():
+            return
+        if folder == self.folder:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / ".gitignore").write_text("*\n")
+            return
+        self._make_folder(folder.parent)
+        with suppress(FileExistsError):
+            folder.mkdir()
+            folder.chmod(self.folder.stat().st_mode & 0o7777)

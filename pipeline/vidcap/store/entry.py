@@ -1,0 +1,50 @@
+"""One video's file: plain HDF5, with a checksum of itself in the user block."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+_BLOCK = 512  # bytes at the start of the file that HDF5 leaves to us
+_LABEL = b"vidcap sha256 "
+
+
+@dataclass(frozen=True)
+class Seal:
+    checksum: str
+    shape: tuple[int, ...]
+
+
+def encode_entry(
+    features: NDArray[np.float16], seconds: NDArray[np.float64], computed_in: str
+) -> bytes:
+    """The file's bytes, which are the same whenever the numbers are."""
+    buffer = io.BytesIO()
+    with h5py.File(buffer, "w", userblock_size=_BLOCK) as file:
+        file.create_dataset("features", data=features, dtype="<f2", track_times=False)
+        file.create_dataset("seconds", data=seconds, dtype="<f8", track_times=False)
+        file.attrs["computed_in"] = np.bytes_(computed_in)
+    body = buffer.getbuffer()[_BLOCK:]
+    return _first_block(hashlib.sha256(body).hexdigest(), features.shape) + body
+
+
+def read_seal(path: Path) -> Seal | None:
+    """What the file says of itself. None unless it is there and every byte agrees."""
+    try:
+        with path.open("rb") as file:
+            block = file.read(_BLOCK)
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        shape = tuple(map(int, block.removeprefix(_LABEL).split(b" ")[1].split(b"x")))
+    except (OSError, ValueError, IndexError):
+        return None
+    return Seal(checksum, shape) if block == _first_block(checksum, shape) else None
+
+
+def _first_block(checksum: str, shape: tuple[int, ...]) -> bytes:
+    text = f"{checksum} {'x'.join(map(str, shape))} "
+    check = hashlib.sha256(text.encode()).hexdigest()[:8]  # covers the shape too
+    return (_LABEL + f"{text}{check}\n".encode()).ljust(_BLOCK, b"\0")

@@ -1,0 +1,88 @@
+"""Reading a store."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from vidcap.errors import VidcapError
+from vidcap.files import PathLike
+from vidcap.store.entry import read_seal
+from vidcap.store.index import read_index
+
+
+class FeatureStore(Mapping[str, NDArray[np.float16]]):
+    """A read-only mapping from video id to (times, width), or (times, rows, columns, width).
+
+    No file stays open, so a store may be used from threads and forked processes.
+    """
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder)
+        self.index = read_index(self.folder)
+        self.recipe = self.index.recipe
+        self._offsets: dict[str, int] = {}
+
+    def __len__(self) -> int:
+        return len(self.index.entries)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.index.entries)
+
+    def __contains__(self, id: object) -> bool:
+        return id in self.index.entries
+
+    def __getitem__(self, id: str) -> NDArray[np.float16]:
+        features = np.empty(self.index.entries[id].shape, np.float16)
+        self.read_into(id, features)
+        return features
+
+    def read_into(self, id: str, target: NDArray[np.float16]) -> None:
+        """Fill a contiguous array of the entry's shape, with no copy between."""
+        if not target.size:
+            return
+        with self._reading(id) as path:
+            if id not in self._offsets:  # HDF5 is asked once where the numbers lie
+                with h5py.File(path, "r", locking=False) as file:
+                    self._offsets[id] = file["features"].id.get_offset()
+            with path.open("rb") as raw:
+                raw.seek(self._offsets[id])
+                if raw.readinto(target.view(np.uint8).data) != target.nbytes:
+                    raise OSError("it is cut short")
+
+    def seconds(self, id: str) -> NDArray[np.float64]:
+        """The time in the video of each row. NaN for imported features."""
+        with self._reading(id) as path, h5py.File(path, "r", locking=False) as file:
+            return np.asarray(file["seconds"])
+
+    def path(self, id: str) -> Path:
+        return self.folder / self.index.entries[id].file
+
+    @property
+    def row_shape(self) -> tuple[int, ...]:
+        """The shape of one time's features."""
+        return next((entry.shape[1:] for entry in self.index.entries.values()), ())
+
+    @property
+    def size(self) -> int:
+        """The bytes that the features take."""
+        return sum(2 * math.prod(entry.shape) for entry in self.index.entries.values())
+
+    def is_intact(self, id: str) -> bool:
+        seal, entry = read_seal(self.path(id)), self.index.entries[id]
+        return seal is not None and (seal.checksum, seal.shape) == (entry.checksum, entry.shape)
+
+    @contextmanager
+    def _reading(self, id: str) -> Iterator[Path]:
+        path = self.path(id)
+        try:
+            yield path
+        except (OSError, KeyError, RuntimeError) as error:
+            raise VidcapError(
+                f"{path}, the features of {id!r}, cannot be read ({error}). "
+                f"Run: vidcap store verify {self.folder}"
+            ) from None

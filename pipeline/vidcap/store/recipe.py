@@ -1,0 +1,33 @@
+"""All that decides a video's features, besides the video."""
+
+from vidcap.catalog.models import Strict
+from vidcap.catalog.preprocess import Preprocess
+from vidcap.files import digest
+
+FORMAT = 1
+IMPORTED = "imported"
+
+
+class Recipe(Strict):
+    """A field added later must default to None, so that the keys of existing caches hold."""
+
+    format: int = FORMAT
+    backbone: str
+    layer: str | None = None
+    weights: str | None = None  # their SHA-256, or "random"
+    frames: int | None = None
+    grid: int | None = None  # None for a vector
+    decoder: str | None = None
+    preprocess: Preprocess | None = None
+    precision: str | None = None
+    revision: int | None = None
+
+    @property
+    def key(self) -> str:
+        return digest(self.model_dump(mode="json", exclude_none=True))[:32]
+
+    def __str__(self) -> str:
+        if self.backbone == IMPORTED:
+            return IMPORTED
+        random = ", random weights" if self.weights == "random" else ""
+        return f"{self.backbone} {self.layer} x{self.frames}{random}"

@@ -1,0 +1,26 @@
+"""Captions as words, in any script. Scripts without spaces are split into characters."""
+
+from collections.abc import Iterable, Sequence
+
+import regex
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u30fc]"
+_LETTERS = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{_UNSPACED}]+"
+_WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|{_LETTERS}(?:['-]{_LETTERS})*", regex.VERSION1)
+_NEEDLESS_SPACE = regex.compile(rf"(?<={_UNSPACED}\p{{M}}*) (?={_UNSPACED})")
+_OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
+
+
+def tokenize(caption: str) -> list[str]:
+    """Lower-case words, without punctuation. `t-shirt` and `man's` stay whole."""
+    return list(_WORD.findall(caption.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")))
+
+
+def detokenize(words: Iterable[str]) -> str:
+    return str(_NEEDLESS_SPACE.sub("", " ".join(words)))
+
+
+def is_mostly_latin(texts: Sequence[str]) -> bool:
+    """Whether fewer than a fifth of the texts hold letters of another script."""
+    other = sum(bool(_OTHER_SCRIPT.search(text)) for text in texts if not text.isascii())
+    return 5 * other < len(texts)

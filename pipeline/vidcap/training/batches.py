@@ -1,0 +1,58 @@
+"""Which captions go together. A video is encoded once for several of its captions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from vidcap.models.base import Captions
+from vidcap.text.vocabulary import PAD
+
+Encoded = Sequence[int]
+
+_MOST_VIDEOS = 128  # in a batch, however few captions each has
+
+
+@dataclass(frozen=True)
+class Group:
+    """Some of one video's captions, longest first."""
+
+    video: int
+    captions: Sequence[Encoded]
+
+
+def caption_batches(
+    captions: Sequence[Sequence[Encoded]],
+    batch_size: int,
+    per_video: int,
+    random: np.random.Generator,
+) -> list[list[Group]]:
+    """One epoch: every caption once, in batches of about `batch_size` captions."""
+    groups = []
+    for video, own in enumerate(captions):
+        for part in np.array_split(random.permutation(len(own)), math.ceil(len(own) / per_video)):
+            groups.append(Group(video, sorted((own[at] for at in part), key=len, reverse=True)))
+    total = sum(map(len, captions))
+    return _shuffled(groups, min(_MOST_VIDEOS, round(batch_size * len(groups) / total)), random)
+
+
+def video_batches(videos: int, size: int, random: np.random.Generator) -> list[list[Group]]:
+    """One epoch in which every video comes once, without captions."""
+    return _shuffled([Group(video, ()) for video in range(videos)], size, random)
+
+
+def _shuffled(groups: Sequence[Group], size: int, random: np.random.Generator) -> list[list[Group]]:
+    parts = np.array_split(random.permutation(len(groups)), math.ceil(len(groups) / max(size, 1)))
+    return [[groups[at] for at in part] for part in parts]
+
+
+def padded_captions(groups: Sequence[Group], device: torch.device) -> Captions:
+    rows = max(len(group.captions) for group in groups)
+    length = max(len(group.captions[0]) for group in groups)
+    words = np.full((len(groups), rows, length), PAD)
+    for own, group in zip(words, groups, strict=True):
+        for row, caption in zip(own, group.captions, strict=False):
+            row[: len(caption)] = caption
+    return Captions(torch.from_numpy(words).to(device), Captions.of(torch.from_numpy(words)).rows)

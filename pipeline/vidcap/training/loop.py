@@ -1,0 +1,178 @@
+"""Training one seed: epochs, validation, the best weights, and resuming."""
+
+import copy
+import math
+import time
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vidcap.config.sections import DecodeParams
+from vidcap.devices import autocast, number_type
+from vidcap.errors import VidcapError
+from vidcap.models.base import CaptionModel
+from vidcap.models.fitted import FittedModel
+from vidcap.models.search import beam_search
+from vidcap.models.streams import Stream
+from vidcap.progress import Advance, note, progress
+from vidcap.scoring.results import Epoch
+from vidcap.training.batches import Group
+from vidcap.training.checkpoint import Checkpoint, Position, Tensors
+from vidcap.training.features import in_groups, load, moved, read_ahead
+from vidcap.training.job import TrainingData
+from vidcap.training.objectives import CrossEntropy, SelfCritical
+from vidcap.training.ranks import Rank
+from vidcap.training.setup import new_model
+
+_TRAINING_PER_SAVING = 20  # short epochs are not all saved, so that saving costs 5% at most
+
+
+@torch.no_grad()
+def validate(model: CaptionModel, data: TrainingData, device: torch.device) -> float:
+    """CIDEr-D of greedy captions of the validation split."""
+    greedy, sentences = DecodeParams(max_words=data.job.train.max_words), []
+    for streams in in_groups(data.stores, data.val_ids, device):
+        found = beam_search(model.eval(), model.watch(streams), greedy)
+        sentences += [data.vocabulary.decode(beam[0].words) for beam in found]
+    return float(data.validation.score(sentences).mean())
+
+
+class Trainer:
+    def __init__(self, data: TrainingData, seed: int, rank: Rank) -> None:
+        self.data, self.seed, self.rank, self.params = data, seed, rank, data.job.train
+        self.model = new_model(data, seed).to(rank.device)
+        self.dtype = number_type(rank.device, self.params.precision)
+        if self.dtype == torch.float16:  # it would need loss scaling
+            self.dtype = torch.float32
+        self.average = copy.deepcopy(self.model) if self.params.weight_averaging else None
+        self.position, self.best = Position(), _snapshot(self.model)
+        self.checkpoint_file = data.job.work / f"seed-{seed}.checkpoint"
+        self._next_save = 0.0
+
+    def run(self) -> Checkpoint:
+        """Give the curves, and as `best` the weights with the best validation CIDEr-D."""
+        if isinstance(self.model, FittedModel):
+            score = validate(self.model, self.data, self.rank.device)
+            curves = [Epoch(seed=self.seed, epoch=1, val_cider=score)]
+            return Checkpoint(Position(curves=curves), {"best": self.best})
+        resumed = Checkpoint.load(self.checkpoint_file)
+        if resumed:
+            self.position, self.best = resumed.position, resumed.groups["best"]
+            self._say(f"resuming after epoch {len(self.position.curves)}")
+        for objective in [CrossEntropy(self.data), SelfCritical(self.data)][self.position.phase :]:
+            self.begin(resumed.groups if resumed else {"model": self.best, "average": self.best})
+            self._phase(objective)
+            self.position.phase, self.position.epoch, resumed = self.position.phase + 1, 0, None
+        return Checkpoint(self.position, {"best": self.best})
+
+    def begin(self, groups: dict[str, Tensors]) -> None:
+        """Start a phase from some weights, with a new optimiser unless its state is there too."""
+        self.model.load_state_dict(groups["model"])
+        if self.average:
+            self.average.load_state_dict(groups["average"])
+        self.parameters = [p for p in self.model.parameters() if p.requires_grad]
+        self.optimiser = torch.optim.AdamW(
+            self.parameters, weight_decay=self.params.weight_decay, fused=True
+        )
+        for key, tensor in groups.get("optimiser", {}).items():
+            place, _, name = key.partition(".")
+            self.optimiser.state[self.parameters[int(place)]][name] = tensor.to(self.rank.device)
+
+    def epoch(
+        self, objective: CrossEntropy, batches: Sequence[Sequence[Group]], advance: Advance
+    ) -> float:
+        """Train on the batches, and return the mean of the objective's measure."""
+        device = self.rank.device
+        shares = [batch[self.rank.number :: self.rank.of] for batch in batches]
+
+        def read(groups: Sequence[Group]) -> list[Stream]:
+            ids = [self.data.ids[group.video] for group in groups]
+            return load(self.data.stores, ids, device) if ids else []
+
+        self.model.train()
+        total = torch.zeros((), device=device)
+        for number, streams in enumerate(read_ahead(read, shares)):
+            done = (self.position.epoch + number / len(batches)) / objective.epochs
+            self.optimiser.zero_grad()
+            if streams:
+                with autocast(device, self.dtype):
+                    loss, measure = objective.loss(
+                        self.model, moved(streams, device), shares[number], done
+                    )
+                (loss / objective.size(batches[number])).backward()
+                total += measure
+            self._update(objective.rate * self._schedule(done, objective.epochs * len(batches)))
+            advance(1)
+        return float(self.rank.sum(total)) / sum(map(objective.size, batches))
+
+    def _phase(self, objective: CrossEntropy) -> None:
+        left = objective.epochs - self.position.epoch
+        steps = left and left * len(objective.batches(np.random.default_rng(0)))
+        with progress(f"seed {self.seed}", steps, quiet=self.rank.number > 0) as advance:
+            while self.position.epoch < objective.epochs and not self._out_of_patience():
+                number = len(self.position.curves) + 1
+                random = np.random.default_rng([self.seed, number])
+                torch.manual_seed(int(random.integers(2**62)) + self.rank.number)
+                measure = self.epoch(objective, objective.batches(random), advance)
+                if not math.isfinite(measure):
+                    raise VidcapError(
+                        f"training diverged in epoch {number}: lower the learning rate"
+                    )
+                self._record(number, objective.measure, measure)
+                self._save()
+
+    def _record(self, number: int, name: str, measure: float) -> None:
+        judged, device = self.average or self.model, self.rank.device
+        own = validate(judged, self.data, device) if self.rank.number == 0 else 0.0
+        score = float(self.rank.sum(torch.tensor(own, dtype=torch.float64, device=device)))
+        if all(score >= epoch.val_cider for epoch in self.position.curves):
+            self.best = _snapshot(judged)
+        self.position.curves.append(
+            Epoch(seed=self.seed, epoch=number, val_cider=score, **{name: measure})
+        )
+        self.position.epoch += 1
+        self._say(f"epoch {number}: {name} {measure:.3f}, validation CIDEr-D {100 * score:.1f}")
+
+    def _out_of_patience(self) -> bool:
+        patience, scores = self.params.patience, [epoch.val_cider for epoch in self.position.curves]
+        if patience is None or self.position.epoch < patience or len(scores) <= patience:
+            return False
+        return max(scores[-patience:]) <= max(scores[:-patience])
+
+    def _schedule(self, done: float, steps: int) -> float:
+        """Cosine: up over the first twentieth of the phase, then down to 0."""
+        if self.params.schedule == "constant":
+            return 1.0
+        return min(1.0, 20 * (done + 1 / steps)) * (1 + math.cos(math.pi * done)) / 2
+
+    @torch.no_grad()
+    def _update(self, rate: float) -> None:
+        self.rank.sum_gradients(self.parameters)
+        torch.nn.utils.clip_grad_norm_(self.parameters, self.params.clip_norm)
+        self.optimiser.param_groups[0]["lr"] = rate
+        self.optimiser.step()
+        if self.average:
+            for mean, now in zip(self.average.parameters(), self.model.parameters(), strict=True):
+                mean.lerp_(now, 1 - self.params.weight_averaging)
+
+    def _save(self) -> None:
+        start = time.monotonic()
+        if self.rank.number or start < self._next_save:
+            return
+        states = (self.optimiser.state.get(parameter, {}) for parameter in self.parameters)
+        moments = {f"{at}.{name}": t for at, own in enumerate(states) for name, t in own.items()}
+        groups = {"model": self.model.state_dict(), "best": self.best, "optimiser": moments}
+        if self.average:
+            groups["average"] = self.average.state_dict()
+        Checkpoint(self.position, groups).save(self.checkpoint_file)
+        self._next_save = start + _TRAINING_PER_SAVING * (time.monotonic() - start)
+
+    def _say(self, message: str) -> None:
+        if self.rank.number == 0:
+            note(f"seed {self.seed}, {message}")
+
+
+def _snapshot(model: CaptionModel) -> dict[str, Tensor]:
+    return {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}

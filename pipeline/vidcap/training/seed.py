@@ -1,0 +1,27 @@
+"""One seed, here or in a process of its own: `python -m vidcap.training.seed JOB.json SEED`."""
+
+import sys
+from pathlib import Path
+
+from vidcap.errors import exit_on_error
+from vidcap.training.job import TrainingData, TrainingJob
+from vidcap.training.loop import Trainer
+from vidcap.training.ranks import Rank, this_rank
+
+
+def finished_file(job: TrainingJob, seed: int) -> Path:
+    return job.work / f"seed-{seed}.finished"
+
+
+def train_seed(data: TrainingData, seed: int, rank: Rank) -> None:
+    trainer = Trainer(data, seed, rank)
+    result = trainer.run()
+    if rank.number == 0:
+        result.save(finished_file(data.job, seed))
+        trainer.checkpoint_file.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    with exit_on_error(), this_rank() as rank:
+        job = TrainingJob.model_validate_json(Path(sys.argv[1]).read_bytes())
+        train_seed(TrainingData(job), int(sys.argv[2]), rank)

@@ -1,0 +1,44 @@
+"""A model as it is before its first epoch."""
+
+import torch
+from torch import nn
+
+from vidcap.errors import VidcapError
+from vidcap.models.base import CaptionModel
+from vidcap.models.fitted import FittedModel
+from vidcap.models.streams import join_means
+from vidcap.progress import note
+from vidcap.text.glove import read_glove
+from vidcap.training.features import channel_statistics, in_groups
+from vidcap.training.job import TrainingData
+
+
+@torch.no_grad()
+def new_model(data: TrainingData, seed: int) -> CaptionModel:
+    torch.manual_seed(seed)
+    model = data.card.build(len(data.vocabulary))
+    for standardise, store in zip(model.standardise, data.stores, strict=True):
+        standardise.set(*channel_statistics(store, data.ids))
+    if data.job.word_vectors:
+        _set_word_vectors(model, data)
+    if isinstance(model, FittedModel):
+        groups = in_groups(data.stores, data.ids, torch.device("cpu"))
+        means = torch.cat([join_means(model.standardised(streams)) for streams in groups])
+        model.fit(means, data.sentences, data.vocabulary)
+    return model
+
+
+def _set_word_vectors(model: CaptionModel, data: TrainingData) -> None:
+    """Words that the file lacks start at random, on the scale of the others. All go on learning."""
+    words = data.vocabulary.words
+    tables = [
+        m for m in model.modules() if isinstance(m, nn.Embedding) and len(m.weight) == len(words)
+    ]
+    if not tables or data.job.word_vectors is None:
+        raise VidcapError(f"{data.job.model.name} has no word embedding to put GloVe in")
+    vectors = read_glove(data.job.word_vectors, words, tables[0].embedding_dim)
+    rows = [number for number, word in enumerate(words) if word in vectors]
+    known = torch.stack([torch.from_numpy(vectors[words[row]]) for row in rows])
+    for table in tables:
+        table.weight.normal_(std=float(known.std()))[rows] = known
+    note(f"GloVe has {len(rows)} of the {len(words)} words")

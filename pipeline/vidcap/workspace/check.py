@@ -1,0 +1,144 @@
+"""`vidcap check`: what would stop a run, found before hours are spent."""
+
+import shutil
+import subprocess
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Literal
+
+from vidcap.backbones.resolve import describe
+from vidcap.backbones.weights import check_reachable
+from vidcap.config.params import Params
+from vidcap.config.sections import Feature
+from vidcap.datasets.dataset import SPLITS
+from vidcap.errors import VidcapError
+from vidcap.progress import size_text
+from vidcap.scoring.java import java
+from vidcap.store.cache import WorkCache, home
+from vidcap.text.glove import GLOVE
+from vidcap.workspace import layout
+from vidcap.workspace.inventory import needs_videos
+from vidcap.workspace.plans import make_plans
+from vidcap.workspace.prepare import inventory_or_pulled
+from vidcap.workspace.safeguard import stores_on_disk
+
+_FILE_OVERHEAD = 4096  # bytes of HDF5 around each video's features
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "warning", "error"]
+    topic: str
+    text: str
+
+
+def check(params: Params) -> Iterator[Finding]:
+    videos = yield from _data(params)
+    try:
+        make_plans(params, has_videos=videos > 0)
+    except VidcapError as error:
+        yield Finding("error", "params", str(error))
+    else:
+        yield Finding(
+            "ok",
+            "params",
+            f"{len(params.features)} features, {len(params.experiments)} experiments",
+        )
+        yield from _weights(params, videos)
+        yield from _disk(params, videos)
+    yield _java()
+    yield _device()
+
+
+def store_size(feature: Feature, videos: int) -> int:
+    """At most: a clip with fewer frames takes less."""
+    backbone = describe(feature)
+    layer = backbone.layer(feature.layer)
+    row = (
+        backbone.maps[layer] * feature.grid**2
+        if layer in backbone.maps
+        else backbone.vectors[layer]
+    )
+    return videos * (2 * feature.frames * row + _FILE_OVERHEAD)
+
+
+def _data(params: Params) -> Generator[Finding, None, int]:
+    """Returns how many videos are here."""
+    try:
+        inventory = inventory_or_pulled(params)
+    except VidcapError as error:
+        yield Finding("error", "data", str(error))
+        return 0
+    if inventory is None:
+        yield Finding("warning", "data", "not on this machine: only pulled features can be used")
+        return 0
+    yield from (Finding("ok", "data", line) for line in inventory.lines())
+    if needs_videos(params) and (missing := inventory.missing()):
+        splits = {clip.split for clip in inventory.dataset.clips if clip.id in inventory.videos}
+        is_pulled = not inventory.videos and layout.VIDEO_HASHES.exists()
+        lacking = "" if is_pulled else " or ".join(split for split in SPLITS if split not in splits)
+        consequence = f"there is none for {lacking}" if lacking else "the run goes on without them"
+        yield Finding("error" if lacking else "warning", "videos", f"{missing}: {consequence}")
+    return len(inventory.videos)
+
+
+def _weights(params: Params, videos: int) -> Iterator[Finding]:
+    sources = {}
+    for name, feature in params.features.items():
+        if isinstance(feature, Feature):
+            if feature.weights == "random":
+                yield Finding("warning", "weights", f"{name} has random weights")
+            elif (
+                feature.weights == "pretrained" and videos and (source := describe(feature).source)
+            ):
+                sources[source] = "weights"
+    if any(e.model.settings.get("embeddings") == "glove" for e in params.experiments.values()):
+        sources[GLOVE] = "embeddings"
+    with ThreadPoolExecutor() as threads:
+        asked = {
+            source: threads.submit(check_reachable, source, key) for source, key in sources.items()
+        }
+    for source, answer in asked.items():
+        error = answer.exception()
+        yield Finding("error", "weights", str(error)) if error else Finding("ok", "weights", source)
+
+
+def _disk(params: Params, videos: int) -> Iterator[Finding]:
+    made = {store.folder.name: store.size for store in stores_on_disk()}
+    to_come = 0
+    for name, feature in params.features.items():
+        if isinstance(feature, Feature) and videos:
+            size = store_size(feature, videos)
+            to_come += max(0, size - made.get(name, 0))
+            yield Finding("ok", "store", f"{name}: up to {size_text(size)}")
+    cache = WorkCache().nearest_folder()
+    same_disk = cache.stat().st_dev == home().stat().st_dev
+    # Features lie once in the work cache and once in DVC's.
+    for folder, needed in (
+        {home(): 2 * to_come}.items() if same_disk else {home(): to_come, cache: to_come}.items()
+    ):
+        free = shutil.disk_usage(folder).free
+        text = f"{size_text(needed)} needed and {size_text(free)} free in {folder}"
+        yield Finding("error" if needed > free else "ok", "disk", text)
+
+
+def _java() -> Finding:
+    try:
+        command = java()
+    except VidcapError as error:
+        return Finding("error", "java", str(error))
+    done = subprocess.run([*command, "-version"], capture_output=True, text=True)
+    said = done.stderr.strip().partition("\n")[0]
+    return Finding("error" if done.returncode else "ok", "java", f"{command[0]}: {said}")
+
+
+def _device() -> Finding:
+    from vidcap.devices import devices, number_type
+
+    try:
+        return Finding(
+            "ok", "device", ", ".join(f"{d} in {number_type(d, 'auto')}" for d in devices())
+        )
+    except VidcapError as error:
+        return Finding("error", "device", str(error))

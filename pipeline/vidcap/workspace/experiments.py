@@ -1,0 +1,74 @@
+"""What one experiment reads: its stores, and the clips that are in all of them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vidcap.backbones.weights import fetch
+from vidcap.errors import VidcapError
+from vidcap.files import digest, read_json, write_json
+from vidcap.store.cache import scratch
+from vidcap.store.reader import FeatureStore
+from vidcap.text.glove import GLOVE
+from vidcap.workspace import layout
+from vidcap.workspace.layout import TrainPlan, plan_file, read_record
+from vidcap.workspace.plans import word_vectors_file
+
+if TYPE_CHECKING:
+    from vidcap.training.job import TrainingJob
+
+
+class PlannedExperiment:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.plan = read_record(TrainPlan, plan_file("train", name))
+        self.folders = {stream: layout.FEATURES / stream for stream in self.plan.streams}
+        self._stores = {stream: FeatureStore(folder) for stream, folder in self.folders.items()}
+
+    def captions(self, split: str) -> dict[str, tuple[str, ...]]:
+        every = layout.read_captions(split)
+        found = {
+            id: own for id, own in every.items() if all(id in s for s in self._stores.values())
+        }
+        if not found:
+            raise VidcapError(
+                f"{self.name}: none of the {len(every)} {split} clips has features in "
+                f"{' and '.join(self.folders)}. Add their videos, or set dataset.splits"
+            )
+        return found
+
+    def write_inputs(self) -> None:
+        """Training depends on `fit.json` alone, so a new test clip retrains nothing."""
+        for part, splits in (("fit", ("train", "val")), ("test", ("test",))):
+            ids = [id for split in splits for id in self.captions(split)]
+            streams = {
+                stream: {
+                    "recipe": store.recipe.key,
+                    "clips": len(ids),
+                    "features": digest([(id, store.index.entries[id].checksum) for id in ids]),
+                }
+                for stream, store in self._stores.items()
+            }
+            write_json(self._inputs(part), streams)
+
+    def training_job(self) -> "TrainingJob":
+        from vidcap.training.job import TrainingJob
+
+        settings = self.plan.model.settings
+        is_published = settings.get("embeddings") == "glove"
+        train, val = self.captions("train"), self.captions("val")
+        unseeded = self.plan.model_dump(mode="json", exclude={"train": {"seeds"}})
+        key = digest([unseeded, read_json(self._inputs("fit")), train, val])[:32]
+        return TrainingJob(
+            model=self.plan.model,
+            train=self.plan.train,
+            stores=self.folders,
+            train_captions=train,
+            val_captions=val,
+            word_vectors=fetch(GLOVE, "embeddings")
+            if is_published
+            else word_vectors_file(settings),
+            work=scratch() / "training" / key,
+        )
+
+    def _inputs(self, part: str) -> Path:
+        return layout.INPUTS / self.name / f"{part}.json"

@@ -1,0 +1,99 @@
+"""Where a workspace keeps things, and what its stages hand to each other."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from vidcap.catalog.models import Strict
+from vidcap.config.sections import (
+    Architecture,
+    DecodeParams,
+    Feature,
+    ImportedFeature,
+    ReportParams,
+    TrainParams,
+)
+from vidcap.errors import VidcapError
+from vidcap.extraction.stores import Videos
+from vidcap.files import read_json, write_text
+from vidcap.store.cache import home
+
+PARAMS = Path("params.yaml")
+PREPARED = Path("data/prepared")
+FEATURES = Path("data/features")
+INPUTS = Path("data/inputs")
+MODELS = Path("models")
+RESULTS = Path("results")
+REPORTS = Path("reports")
+
+VIDEO_HASHES = PREPARED / "videos.json"
+VIDEO_FILES = PREPARED / "files.json"  # no stage depends on it, so moving videos reruns nothing
+ALIASES = PREPARED / "aliases.json"
+DATA_CARD = PREPARED / "dataset.json"
+READ_WITH = PREPARED / "read_with.json"
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+class ExtractPlan(Strict):
+    feature: Feature | ImportedFeature
+    content: str | None  # a checksum of the local files that the settings name
+    code: str
+
+
+class TrainPlan(Strict):
+    model: Architecture
+    streams: tuple[str, ...]
+    train: TrainParams
+    content: str | None
+    code: str
+
+
+class DecodePlan(Strict):
+    decode: DecodeParams
+    code: str
+
+
+class ReportPlan(Strict):
+    experiments: tuple[str, ...]
+    report: ReportParams
+    code: str
+
+
+def plan_file(stage: str, name: str) -> Path:
+    return PREPARED / "plan" / stage / f"{name}.json"
+
+
+def captions_file(split: str) -> Path:
+    return PREPARED / "captions" / f"{split}.json"
+
+
+def read_record(kind: type[Record], path: Path) -> Record:
+    return kind.model_validate_json(_existing(path).read_bytes())
+
+
+def write_record(path: Path, record: BaseModel) -> None:
+    write_text(path, record.model_dump_json(indent=1, by_alias=True) + "\n")
+
+
+def read_captions(split: str) -> dict[str, tuple[str, ...]]:
+    return {id: tuple(own) for id, own in read_json(_existing(captions_file(split))).items()}
+
+
+def read_videos() -> Videos:
+    """The listed videos, with the paths of those that are on this machine."""
+    hashes, root = read_json(_existing(VIDEO_HASHES)), home()
+    files = {id: user_path(file, root) for id, file in read_json(VIDEO_FILES).items()}
+    return Videos(hashes, {id: path for id, path in files.items() if path.is_file()})
+
+
+def user_path(text: str, root: Path | None = None) -> Path:
+    """A path from `params.yaml`. It is the original workspace's, also in a queued experiment."""
+    return (root or home()) / Path(text).expanduser()
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise VidcapError(f"{path} is missing: run dvc repro, or dvc pull")
+    return path

@@ -1,0 +1,66 @@
+"""Looking after existing stores before DVC gets to delete or trust them."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from vidcap.errors import VidcapError, some
+from vidcap.files import FileMemo
+from vidcap.progress import note
+from vidcap.store.cache import WorkCache, scratch
+from vidcap.store.index import INDEX
+from vidcap.store.reader import FeatureStore
+from vidcap.store.writer import adopt
+from vidcap.workspace.layout import FEATURES
+
+_MEMO = "verified.json"
+
+
+def stores_on_disk() -> Iterator[FeatureStore]:
+    for index in sorted(FEATURES.glob(f"*/{INDEX}")):
+        with suppress(VidcapError):  # DVC sees a changed index for itself
+            yield FeatureStore(index.parent)
+
+
+def forget_verification() -> None:
+    """Make the next `prepare` read every entry again, even those that look untouched."""
+    (scratch() / _MEMO).unlink(missing_ok=True)
+
+
+def safeguard(store: FeatureStore, is_stale: bool) -> None:
+    """Remove damaged entries, so that their stage runs; keep the rest in the work cache.
+
+    A pulled store's features exist nowhere else on this machine. They are always linked into the
+    cache. Where that takes a copy, it waits until the stage is about to run.
+    """
+    with FileMemo(scratch() / _MEMO) as memo:
+        damaged = [id for id in store if not _is_sound(store, id, memo)]
+    if damaged:
+        note(f"{store.folder}: {len(damaged)} damaged or missing ({some(damaged)}): mending")
+        _discard([store.path(id) for id in damaged])
+    with suppress(VidcapError):  # a read-only cache: `extract` says so if it matters
+        adopt(store, WorkCache(), may_copy=is_stale or bool(damaged))
+
+
+def _is_sound(store: FeatureStore, id: str, memo: FileMemo) -> bool:
+    try:
+        return memo.get(store.path(id), lambda _: str(store.is_intact(id))) == "True"
+    except FileNotFoundError:
+        return False
+
+
+def _discard(paths: list[Path]) -> None:
+    """Remove files, and the objects in DVC's cache that they are links to: DVC trusts those."""
+    present = [path for path in paths if path.exists()]
+    inodes = {(status.st_dev, status.st_ino) for status in map(Path.stat, present)}
+    if present:
+        asked = subprocess.run(
+            [sys.executable, "-m", "dvc", "cache", "dir"], capture_output=True, text=True
+        )
+        for cached in Path(asked.stdout.strip()).glob("files/md5/*/*"):
+            if ((status := cached.stat()).st_dev, status.st_ino) in inodes:
+                cached.unlink()
+    for path in paths:
+        path.unlink(missing_ok=True)
