@@ -109,4 +109,4 @@ def measured(
 def grid_of(tokens: Tensor) -> Tensor:
     """A transformer's patch tokens as a map. Class and register tokens come first, and are few."""
     side = math.isqrt(tokens.shape[1])
-    return tokens[:, -side * side :].mT.unflatten(2, (side, side))
+    return torch.unflatten(tokens[:, -side * side :].mT, 2, (side, side))

@@ -84,6 +84,5 @@ def explain(captioner: Captioner, path: Path) -> Explanation:
 def _rebinned(weights: Sequence[float], count: int) -> Weights:
     """The same mass in another number of equal parts."""
     cumulative = np.concatenate([[0], np.cumsum(weights)])
-    return np.diff(
-        np.interp(np.linspace(0, len(weights), count + 1), range(len(cumulative)), cumulative)
-    )
+    edges = np.linspace(0, len(weights), count + 1)
+    return np.asarray(np.diff(np.interp(edges, range(len(cumulative)), cumulative)))

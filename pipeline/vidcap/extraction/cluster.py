@@ -50,8 +50,8 @@ def extract_on_ray(
         ]
         while running:
             (done,), running = ray.wait(running)
-            for video, error in ray.get(done).items():
-                report(video, error)
+            for outcome in ray.get(done).items():
+                report(*outcome)
     except ray.exceptions.RayError as error:
         cause = getattr(error, "cause", error)
         raise VidcapError(f"on the Ray cluster: {cause}. Finished videos are kept") from None

@@ -83,7 +83,7 @@ class Extractor:
                 if isinstance(event, Part):
                     answer: object = event.answer
                     if isinstance(answer, Windows):
-                        answer = self._batcher(event.place % len(self._groups)).add(answer)
+                        answer = self.batcher(event.place % len(self._groups)).add(answer)
                     parts.setdefault(event.tag, {})[event.place] = answer  # type: ignore[assignment]
                 elif event.error:
                     parts.pop(event.tag, None)
@@ -109,7 +109,7 @@ class Extractor:
         frames = FrameRequest(counts, view, window, stride, span)
         return frames if network_of(recipe) else FlowRequest(frames, recipe.grid)
 
-    def _batcher(self, group: int) -> "Batcher":
+    def batcher(self, group: int) -> "Batcher":
         """torch and the network are loaded at the first frames, while the decoders go on."""
         if group not in self._batchers:
             import torch

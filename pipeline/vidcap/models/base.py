@@ -7,12 +7,14 @@ tuples. Teacher forcing, search, sampling, ensembles and attention traces need n
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vidcap.models.layers import several
 from vidcap.models.streams import Standardise, Stream, StreamShape
 from vidcap.text.vocabulary import PAD, START
 
@@ -70,7 +72,7 @@ class CaptionModel(nn.Module):
 
     def __init__(self, settings: Any, shapes: Sequence[StreamShape], words: int) -> None:
         super().__init__()
-        self.standardise = nn.ModuleList(Standardise(shape.width) for shape in shapes)
+        self.standardise = several(Standardise(shape.width) for shape in shapes)
 
     def encode(self, streams: Sequence[Stream]) -> Nested:
         """All that does not depend on the caption. The streams are standardised."""
@@ -116,9 +118,7 @@ class CaptionModel(nn.Module):
         numbers = torch.arange(videos * width, device=previous.device).view(videos, width)
         outputs, attention = [], []
         for position, rows in enumerate(captions.rows):
-            state = map_tensors(
-                lambda t, rows=rows: t if t.shape[1] == rows else t[:, :rows], state
-            )  # type: ignore[misc]
+            state = map_tensors(partial(_first_rows, rows), state)
             output, state, looked = self.step(encoding, state, previous[:, :rows])
             outputs.append(output)
             attention.append(looked)
@@ -147,3 +147,7 @@ def draw(log_probs: Tensor) -> Tensor:
     cumulative = log_probs.exp().cumsum(-1)
     points = (1 - torch.rand_like(cumulative[..., :1])) * cumulative[..., -1:]
     return torch.searchsorted(cumulative, points)[..., 0]
+
+
+def _first_rows(rows: int, tensor: Tensor) -> Tensor:
+    return tensor if tensor.shape[1] == rows else tensor[:, :rows]

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from vidcap.models.base import CaptionModel, Nested, Step
+from vidcap.models.layers import several
 from vidcap.models.streams import Stream
 
 
@@ -15,7 +16,7 @@ class Ensemble(CaptionModel):
 
     def __init__(self, members: Sequence[CaptionModel]) -> None:
         super().__init__(None, (), 0)
-        self.members = nn.ModuleList(members)
+        self.members = several(members)
 
     def watch(self, streams: Sequence[Stream]) -> Nested:
         return tuple(member.watch(streams) for member in self.members)

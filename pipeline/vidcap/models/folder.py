@@ -3,10 +3,12 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 import safetensors.torch
+from numpy.typing import NDArray
 from pydantic import ValidationError
 from torch import Tensor
 
@@ -64,7 +66,10 @@ def write_folder(
 ) -> None:
     """Everything but the seeds' weights."""
     write_json(folder / "vocabulary.json", vocabulary.words)
-    arrays = {"keys": frequencies.keys, "counts": frequencies.counts.astype(np.int32)}
+    arrays: dict[str, NDArray[Any]] = {
+        "keys": frequencies.keys,
+        "counts": frequencies.counts.astype(np.int32),
+    }
     with replacing(folder / "ngrams.safetensors") as temporary:
         temporary.write_bytes(safetensors.numpy.save(arrays))
     write_text(folder / "model.json", card.model_dump_json(indent=1) + "\n")

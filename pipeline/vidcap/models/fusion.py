@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from vidcap.models.layers import LstmState
+from vidcap.models.layers import LstmState, several
 
 
 class BasicFusion(nn.Module):
@@ -25,7 +25,7 @@ class ChildSumFusion(nn.Module):
     def __init__(self, streams: int, size: int) -> None:
         super().__init__()
         self.gates = nn.Linear(streams * size, 3 * size)  # each stream's W^i, W^o and W^g
-        self.forget = nn.ModuleList(nn.Linear(size, size) for _ in range(streams))
+        self.forget = several(nn.Linear(size, size) for _ in range(streams))
 
     def forward(self, states: Sequence[LstmState]) -> LstmState:
         i, o, g = self.gates(torch.cat([h for h, _ in states], -1)).chunk(3, -1)  # eq. 3, 4

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from vidcap.catalog.models import GruRcnSettings
-from vidcap.models.layers import Memory
+from vidcap.models.layers import Memory, several
 from vidcap.models.sa import Sa
 from vidcap.models.streams import Stream, StreamShape, join
 
@@ -46,8 +46,8 @@ class GruRcn(Sa):
         directions = 1 + settings.bidirectional
         super().__init__(settings, shapes, words, width=directions * sum(channels))
         self.segments = settings.segments
-        self.grus = nn.ModuleList(
-            nn.ModuleList(ConvolutionalGru(shape, size) for _ in range(directions))
+        self.grus = several(
+            several(ConvolutionalGru(shape, size) for _ in range(directions))
             for shape, size in zip(shapes, channels, strict=True)
         )
 

@@ -1,12 +1,19 @@
 """Parts that several models share."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 LstmState = tuple[Tensor, Tensor]  # h, c
+Module = TypeVar("Module")
+
+
+def several(modules: Iterable[Module]) -> Sequence[Module]:
+    """A `ModuleList` that keeps the type of its members."""
+    return cast(Sequence[Module], nn.ModuleList(cast(Iterable[nn.Module], modules)))
 
 
 def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:

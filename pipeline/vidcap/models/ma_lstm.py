@@ -12,7 +12,15 @@ from torch import Tensor, nn
 from vidcap.catalog.models import MaLstmSettings, MLstmSettings
 from vidcap.models.base import Attention, Step
 from vidcap.models.fusion import FUSIONS
-from vidcap.models.layers import Additive, Lstm, LstmState, Memory, masked_softmax, run_lstm
+from vidcap.models.layers import (
+    Additive,
+    Lstm,
+    LstmState,
+    Memory,
+    masked_softmax,
+    run_lstm,
+    several,
+)
 from vidcap.models.neural import NeuralModel
 from vidcap.models.streams import Stream, StreamShape
 
@@ -30,8 +38,8 @@ class MLstm(NeuralModel):
     ) -> None:
         size = settings.hidden_size
         super().__init__(settings, shapes, words, size)
-        self.projections = nn.ModuleList(nn.Linear(shape.width, size) for shape in shapes)
-        self.encoders = nn.ModuleList(nn.LSTM(size, size, batch_first=True) for _ in shapes)
+        self.projections = several(nn.Linear(shape.width, size) for shape in shapes)
+        self.encoders = several(nn.LSTM(size, size, batch_first=True) for _ in shapes)
         self.fusion = FUSIONS[settings.fusion](len(shapes), size)
         self.decoder = Lstm(settings.embedding_size + context, size)
 
@@ -62,7 +70,7 @@ class MaLstm(MLstm):
         size, attention = settings.hidden_size, settings.attention_size
         super().__init__(settings, shapes, words, context=size)
         self.attend_to_inputs = settings.attend_to == "inputs"
-        self.temporal = nn.ModuleList(Additive(size, size, attention) for _ in shapes)
+        self.temporal = several(Additive(size, size, attention) for _ in shapes)
         self.modality = Additive(size, size, attention)
 
     def remember(self, place: int, inputs: Tensor, outputs: Tensor, mask: Tensor) -> list[Memory]:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from vidcap.catalog.models import MaamSettings
 from vidcap.models.base import Attention, Step
-from vidcap.models.layers import Additive, Lstm, LstmState, Memory, beside
+from vidcap.models.layers import Additive, Lstm, LstmState, Memory, beside, several
 from vidcap.models.neural import NeuralModel
 from vidcap.models.streams import Stream, StreamShape, join, total_width
 
@@ -22,12 +22,13 @@ class Maam(NeuralModel):
         size, remembered = settings.hidden_size, settings.memory_size
         super().__init__(settings, shapes, words, size)
         self.locations = nn.Linear(size, shapes[0].regions, bias=False)  # W_p
-        self.encoder = nn.ModuleList([Lstm(total_width(shapes), size), Lstm(size, size)])
+        self.encoder = several([Lstm(total_width(shapes), size), Lstm(size, size)])
         self.attention = Additive(size + remembered, size, settings.attention_size)
         self.memory = Lstm(size, remembered)
-        self.decoder = nn.ModuleList(
-            [Lstm(settings.embedding_size + remembered, size), Lstm(size, size)]
-        )
+        self.decoder = several([Lstm(settings.embedding_size + remembered, size), Lstm(size, size)])
+        # The video passes through five LSTMs. At the usual scale, little of it would arrive.
+        for lstm in (*self.encoder, self.memory, *self.decoder):
+            nn.init.kaiming_normal_(lstm.gates.weight)
 
     def encode(self, streams: Sequence[Stream]) -> Encoding:
         first, *others = streams

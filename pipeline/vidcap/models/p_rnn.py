@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from vidcap.catalog.models import PRnnSettings
 from vidcap.models.base import Attention, Step
-from vidcap.models.layers import Additive, Memory, beside, blank
+from vidcap.models.layers import Additive, Memory, beside, blank, several
 from vidcap.models.neural import NeuralModel
 from vidcap.models.streams import Stream, StreamShape, total_width
 
@@ -31,7 +31,7 @@ class PRnn(NeuralModel):
         super().__init__(settings, shapes, words, embedded)
         self.gates = nn.Linear(embedded + size, 2 * size)
         self.candidate = nn.Linear(embedded + size, size)
-        self.attention = nn.ModuleList(
+        self.attention = several(
             _ScaledAdditive(size, shape.width, settings.attention_size) for shape in shapes
         )
         self.multimodal = nn.Linear(total_width(shapes) + size, settings.multimodal_size)

@@ -44,7 +44,7 @@ class _Recurrence(torch.autograd.Function):
         return weights[1:].transpose(0, 1)
 
     @staticmethod
-    def backward(ctx: Any, from_frames: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
+    def backward(ctx: Any, from_frames: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         hidden, weights, u, w = ctx.saved_tensors
         slopes = torch.ops.aten.tanh_backward(
             w.expand_as(hidden), hidden

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from vidcap.catalog.models import S2vtSettings
 from vidcap.models.base import CaptionModel, Captions, Forced, Step
-from vidcap.models.layers import LstmState, beside, run_lstm
+from vidcap.models.layers import LstmState, beside, run_lstm, several
 from vidcap.models.neural import NeuralModel
 from vidcap.models.streams import Stream, StreamShape
 
@@ -56,7 +56,7 @@ class S2vt(CaptionModel):
 
     def __init__(self, settings: S2vtSettings, shapes: Sequence[StreamShape], words: int) -> None:
         super().__init__(settings, shapes, words)
-        self.members = nn.ModuleList(_OneStream(settings, shape.width, words) for shape in shapes)
+        self.members = several(_OneStream(settings, shape.width, words) for shape in shapes)
         self.register_buffer("mix", torch.tensor(settings.mix or [1.0] * len(shapes)))
 
     def encode(self, streams: Sequence[Stream]) -> Encoding:

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from vidcap.catalog.models import TransformerSettings
 from vidcap.errors import VidcapError
 from vidcap.models.base import Attention, Captions, Forced, Step
-from vidcap.models.layers import masked_softmax
+from vidcap.models.layers import masked_softmax, several
 from vidcap.models.neural import NeuralModel
 from vidcap.models.streams import Stream, StreamShape
 from vidcap.text.vocabulary import PAD, START
@@ -75,10 +75,10 @@ class Transformer(NeuralModel):
         super().__init__(settings, shapes, words, size)
         same = settings.embedding_size == size
         self.widen = nn.Identity() if same else nn.Linear(settings.embedding_size, size)
-        self.projections = nn.ModuleList(nn.Linear(shape.width, size) for shape in shapes)
+        self.projections = several(nn.Linear(shape.width, size) for shape in shapes)
         self.places = nn.ParameterList(torch.randn(shape.regions, size) * 0.02 for shape in shapes)
         self.video_norm, self.final_norm = nn.LayerNorm(size), nn.LayerNorm(size)
-        self.layers = nn.ModuleList(
+        self.layers = several(
             _Layer(size, settings.heads, settings.dropout) for _ in range(settings.layers)
         )
 

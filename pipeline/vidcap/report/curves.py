@@ -36,11 +36,11 @@ def curve_pictures(results: Mapping[str, Result]) -> dict[str, bytes]:
         for number, (name, rows) in enumerate(curves.items()):
             points = [(row["epoch"], scale * row[key]) for row in rows if key in row]
             if points:
-                style = {
-                    "color": colormaps["tab10"](number % 10),
-                    "linestyle": ("-", "--", ":")[number // 10 % 3],
-                }
-                axes.plot(*zip(*points, strict=True), marker=".", label=name, **style)
+                colour, dashes = (
+                    colormaps["tab10"](number % 10),
+                    (".-", ".--", ".:")[number // 10 % 3],
+                )
+                axes.plot(*zip(*points, strict=True), dashes, color=colour, label=name)
         axes.set(title=title, xlabel="Epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.spines[["top", "right"]].set_visible(False)

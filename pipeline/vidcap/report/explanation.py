@@ -73,7 +73,7 @@ def _figure(explanation: Explanation) -> Figure:
         len(heights), len(widths), squeeze=False, height_ratios=heights, width_ratios=widths
     )
     figure.suptitle(explanation.caption.text, parse_math=False)
-    axes[0, 0].imshow(np.hstack(lit), aspect="auto")
+    axes[0, 0].imshow(np.hstack([np.asarray(frame) for frame in lit]), aspect="auto")
     for top in axes[0]:
         top.set_axis_off()
     times = [f"{seconds:.1f} s" for seconds in explanation.frames.seconds]

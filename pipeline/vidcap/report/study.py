@@ -65,7 +65,8 @@ def write_study(
     ids = sorted(set(videos).intersection(references, *said.values()))
     if not ids:
         raise VidcapError("none of the test clips' videos is on this machine")
-    shuffler, clips, items, jobs = random.Random(seed), [], {}, []
+    shuffler, clips, jobs = random.Random(seed), [], []
+    items: dict[str, list[str]] = {}
     for number, id in enumerate(shuffler.sample(ids, min(count, len(ids))), 1):
         # Capitals and full stops would give the human's away.
         human = detokenize(tokenize(shuffler.choice(references[id])))

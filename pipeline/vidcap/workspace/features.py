@@ -28,7 +28,7 @@ def make_store(name: str) -> None:
 
 def _companions(feature: Feature, own: Extractable) -> list[Extractable]:
     """The other planned features of the same network that take no more frames."""
-    found = []
+    found: list[Extractable] = []
     for path in sorted(plan_file("extract", "any").parent.glob("*.json")):
         other = read_record(ExtractPlan, path).feature
         if isinstance(other, Feature) and other.frames <= feature.frames:

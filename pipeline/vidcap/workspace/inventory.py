@@ -48,7 +48,7 @@ def take_inventory(params: Params) -> Inventory:
         from vidcap.datasets.demo import ensure_demo
 
         ensure_demo(root, settings.clips, settings.hard)
-    dataset = read_dataset(**settings.model_dump() | {"root": root})
+    dataset = read_dataset(settings.format, root, **settings.model_dump(exclude={"format", "root"}))
     clips = {split: dataset.split(split) for split in SPLITS}
     if empty := [split for split in SPLITS if not clips[split]]:
         raise VidcapError(

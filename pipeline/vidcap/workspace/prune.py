@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -32,7 +32,7 @@ class Removal:
 def removals(params: Params, cache: WorkCache, shared: bool) -> Iterator[Removal]:
     """Entries that this workspace does not use leave a shared cache only if `shared` is true."""
     # What each stage writes first. A folder without it is the user's own.
-    outputs = {
+    outputs: dict[Path, tuple[Container[str], str]] = {
         layout.FEATURES: (params.features, "index.json"),
         layout.INPUTS: (params.experiments, "fit.json"),
         layout.MODELS: (params.experiments, "model.json"),

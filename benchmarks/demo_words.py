@@ -1,0 +1,53 @@
+"""How many of the look, motion and sound words each experiment gets right on the synthetic data.
+
+Run it in a workspace after `dvc repro`. `--require` holds the default experiments to their marks.
+"""
+
+import sys
+
+import numpy as np
+
+from vidcap.config.params import load_params
+from vidcap.datasets import demo_scenes as scenes
+from vidcap.datasets.demo import TRUTH
+from vidcap.files import read_json
+from vidcap.report.tables import Table, to_markdown
+from vidcap.scoring.results import Result
+from vidcap.workspace import layout
+
+KINDS = {
+    "colour": set(scenes.COLOURS),
+    "shape": set(scenes.SHAPES),
+    "motion": set(scenes.MOTIONS),
+    "sound": set(scenes.SOUNDS),
+}
+
+
+def accuracies() -> dict[str, dict[str, float]]:
+    """A caption is right when it has the clip's word of a kind, and no other of that kind."""
+    params = load_params(layout.PARAMS)
+    truth = read_json(layout.user_path(params.dataset.root) / TRUTH)["clips"]
+    found = {}
+    for name in params.experiments:
+        test = Result.read(layout.RESULTS / name).test
+        said = [pair for run in test.runs for pair in zip(test.ids, run.captions, strict=True)]
+        found[name] = {
+            kind: float(
+                np.mean([words & set(text.split()) == {truth[id][kind]} for id, text in said])
+            )
+            for kind, words in KINDS.items()
+        }
+    return found
+
+
+if __name__ == "__main__":
+    right = accuracies()
+    rows = [[name, *(f"{share:.0%}" for share in own.values())] for name, own in right.items()]
+    print(
+        to_markdown(Table("Words right on the synthetic test clips", ["Experiment", *KINDS], rows))
+    )
+    if "--require" in sys.argv:
+        if min(right["ma_lstm"].values()) < 0.9:
+            sys.exit("ma_lstm should get 90% of every kind of word")
+        if right["ma_lstm_deaf"]["sound"] > 0.5:
+            sys.exit("without the audio stream, the sound words should be near chance")

@@ -1,0 +1,160 @@
+import hashlib
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import torchvision
+from torch import nn
+
+from support.videos import write_video
+from vidcap import VidcapError
+from vidcap.backbones import runner
+from vidcap.backbones.network import Chain, randomise
+from vidcap.backbones.resolve import recover, resolve
+from vidcap.backbones.tuning import fold_batch_norms
+from vidcap.backbones.weights import check_reachable, fetch
+from vidcap.catalog.backbones import BACKBONES
+from vidcap.config.sections import Feature
+from vidcap.extraction.extractor import Extractor, Video
+
+HEAVY = ("vgg19", "x3d_s", "x3d_m", "x3d_l", "slow_r50", "i3d_r50", "r2plus1d_r50")
+SMALL = {"backbone": "googlenet", "size": 64, "frames": 3, "weights": "random"}
+
+
+def extract(features, videos):
+    found = Extractor([resolve(Feature(**feature)) for feature in features]).run(videos, workers=1)
+    return {result.video.name: [own.values for own in result.spans[0]] for result in found}
+
+
+@pytest.fixture
+def videos():
+    return [Video(str(seed), write_video(Path(f"{seed}.mp4"), seed, tone=440)) for seed in range(3)]
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n in HEAVY)) for n in BACKBONES]
+)
+def test_every_layer_in_the_catalog_has_its_stated_shape(name, videos):
+    backbone = BACKBONES[name]
+    shapes = {layer: (2, 2, 2, width) for layer, width in backbone.maps.items()}
+    shapes |= {layer: (2, width) for layer, width in backbone.vectors.items()}
+    common = {"backbone": name, "frames": 2, "grid": 2, "size": 48, "weights": "random"}
+    found = extract([common | {"layer": layer} for layer in shapes], videos[:1])["0"]
+    assert [values.shape for values in found] == list(shapes.values())
+    assert all(values.any() for values in found)
+
+
+def test_features_do_not_depend_on_company_or_on_a_shared_pass(videos):
+    other = SMALL | {"layer": "map", "frames": 5}
+    together = extract([SMALL, other], videos)["2"]
+    for feature, values in zip((SMALL, other), together, strict=True):
+        assert np.array_equal(extract([feature], videos[2:])["2"][0], values)
+
+
+def test_half_precision_keeps_the_direction(videos, monkeypatch):
+    feature = {"backbone": "resnet18.a1_in1k", "size": 64, "frames": 3}
+    monkeypatch.setattr(runner, "_PIXELS_IN_A_BATCH", {"cpu": 3 * 64 * 64})
+    (full,) = extract([feature | {"precision": "fp32"}], videos[:1])["0"]
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    (half,) = extract([feature], videos[:1])["0"]
+    assert not np.array_equal(half, full)
+    assert (
+        torch.cosine_similarity(*(torch.from_numpy(v).float() for v in (half, full))).min() > 0.995
+    )
+
+
+def test_the_batch_backs_off_when_memory_runs_out():
+    own = runner.Runner([resolve(Feature(**SMALL))], torch.device("cpu"))
+    frames = list(np.random.default_rng(0).integers(0, 255, (7, 1, 64, 64, 3), np.uint8))
+    (right,) = own.submit(frames)()
+
+    def refuse(_, inputs):
+        if len(inputs[0]) > 3:
+            raise torch.OutOfMemoryError
+
+    own.network.register_forward_pre_hook(refuse)
+    assert np.allclose(own.submit(frames)()[0], right, rtol=0.05, atol=0.05) and own.batch_size <= 3
+
+
+@pytest.mark.parametrize(
+    ("scale", "message"), [(0, "only zeros"), (torch.nan, "NaN"), (9, "float16's range")]
+)
+def test_useless_features_are_an_error(videos, scale, message):
+    model = torchvision.models.GoogLeNet(aux_logits=False, init_weights=False)
+    randomise(model)
+    torch.save(
+        {k: t * scale if "conv.weight" in k else t for k, t in model.state_dict().items()}, "w.pth"
+    )
+    with pytest.raises(VidcapError, match=message):
+        extract([SMALL | {"weights": "w.pth"}], videos[:1])
+
+
+def test_wrong_checkpoints_are_named_and_no_code_in_one_runs(videos):
+    torch.save({"conv1.weight": torch.zeros(1)}, "other.pth")
+    with pytest.raises(VidcapError, match=r"other\.pth is not this backbone's"):
+        extract([SMALL | {"weights": "other.pth"}], videos[:1])
+    torch.save(nn.Linear(1, 1), "whole.pth")
+    with pytest.raises(VidcapError, match="not a whole checkpoint of plain tensors"):
+        extract([SMALL | {"weights": "whole.pth"}], videos[:1])
+
+
+def test_a_recipes_weights_are_found_by_their_checksum(monkeypatch):
+    published = Path("torch/hub/checkpoints", BACKBONES["googlenet"].source.rpartition("/")[2])
+    published.parent.mkdir(parents=True)
+    monkeypatch.setenv("TORCH_HOME", "torch")
+    for path in (published, Path("own.pth"), Path("other.pth")):
+        path.write_text(path.name)
+    recipe = resolve(Feature(backbone="googlenet", weights="own.pth")).recipe
+    assert recover(recipe, [Path("other.pth"), Path("own.pth")]).weights.name == "own.pth"
+    with pytest.raises(VidcapError, match="not the published ones. Give that file with --weights"):
+        recover(recipe, [Path("other.pth")])
+
+
+class PreActivation(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.convolution, self.norm = nn.Conv2d(3, 3, 1), nn.BatchNorm2d(3)
+        self.norm.running_mean += 1
+
+    def forward(self, x):
+        x = self.convolution(x)
+        return x + self.norm(x)
+
+
+def test_batch_norms_are_folded_only_where_that_is_right():
+    example = torch.randn(1, 3, 8, 8)
+    plain = nn.Sequential(*PreActivation().children())
+    for model, folded in ((plain, 1), (PreActivation(), 0)):
+        network = Chain([("map", model)]).eval()
+        before = network(example, ["map"])["map"]
+        assert fold_batch_norms(network, example, ["map"]) == folded
+        assert torch.allclose(network(example, ["map"])["map"], before, atol=1e-5)
+
+
+def test_downloads(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCH_HOME", "torch")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    good = f"net-{hashlib.sha256(b'weights').hexdigest()[:8]}.pth"
+    for name in (good, "net-00000000.pth"):
+        Path(name).write_bytes(b"weights")
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}/"
+        check_reachable(address + good)
+        assert fetch(address + good).read_bytes() == b"weights"
+        for attempt, name, cause in (
+            (fetch, "absent.pth", "404"),
+            (check_reachable, "absent.pth", "404"),
+            (fetch, "net-00000000.pth", "checksum"),
+        ):
+            with pytest.raises(VidcapError, match=f"{address}{name} .*{cause}.*weights: PATH"):
+                attempt(address + name)
+        server.shutdown()
+    assert [path.name for path in Path("torch/hub/checkpoints").iterdir()] == [good]
+    assert fetch(address + good).exists()  # with the server gone

@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import librosa
+import numpy as np
+import pytest
+
+from support.videos import write_video
+from vidcap.catalog.preprocess import View
+from vidcap.media import sound
+from vidcap.media.jobs import FlowRequest, FrameRequest, Job, SoundRequest
+from vidcap.media.pool import decode_one
+
+
+@pytest.mark.parametrize(("seed", "direction"), [(0, 6), (1, 2), (2, 4), (3, 0)])
+def test_flow_points_where_the_picture_moves(seed, direction):
+    """Bins go clockwise from the right. The clips move 2 of 48 pixels, 8 times a second."""
+    pairs = FrameRequest((3,), View((48, 48), 48), window=2)
+    requests = (FlowRequest(pairs, None), FlowRequest(pairs, 7))
+    pooled, grid = decode_one(Job(write_video(Path("a.mp4"), seed), requests))
+    assert (pooled.values.shape, grid.values.shape) == ((3, 120), (3, 7, 7, 24))
+    assert (pooled.values[:, :8].argmax(1) == direction).all()
+    assert pooled.values[:, direction] ** 2 == pytest.approx(1 / 3, rel=0.3)
+
+
+def test_mfcc_in_blocks_equals_librosa_on_the_whole(monkeypatch):
+    path = write_video(Path("a.mp4"), frames=24, tone=440)
+    monkeypatch.setattr(sound, "_BLOCK", 7001)
+    wave = librosa.effects.preemphasis(np.concatenate(list(sound._mono(path))), coef=0.97, zi=0)
+    power = librosa.feature.melspectrogram(
+        y=wave, sr=16_000, n_fft=400, hop_length=160, n_mels=26, center=False, htk=True
+    )
+    right = librosa.feature.mfcc(S=librosa.power_to_db(power, top_db=None), n_mfcc=13, lifter=22)
+    steps = sound.cepstra(path, lambda: None)
+    assert np.allclose(steps[:, :13], right.T, atol=0.5)
+    pooled = sound.pool_sound(steps, SoundRequest(25))
+    assert pooled.values.shape == (25, 78)
+    assert np.allclose(pooled.values[0, :39], steps[: len(steps) // 25].mean(0))
+
+
+@pytest.mark.parametrize("tone", [None, 0])
+def test_no_sound_track_and_a_silent_one_give_no_rows(tone):
+    steps = sound.cepstra(write_video(Path("a.mp4"), tone=tone), lambda: None)
+    assert sound.pool_sound(steps, SoundRequest(25)).values.shape == (0, 78)

@@ -1,0 +1,110 @@
+"""One suite over every neural model in the catalog."""
+
+import pytest
+import torch
+
+from support.models import NEURAL, SENTENCES, batch, random_video, tiny_job, tiny_model
+from vidcap.captioning.decoding import Decoder
+from vidcap.config.sections import DecodeParams
+from vidcap.devices import autocast
+from vidcap.models.base import Captions
+from vidcap.models.folder import ModelFolder
+from vidcap.models.search import beam_search, sample
+from vidcap.text.vocabulary import END, PAD, START, UNKNOWN
+from vidcap.training.experiment import train_experiment
+from vidcap.training.features import load
+from vidcap.training.job import TrainingData
+
+VARIANTS = [
+    *((name, {}) for name in NEURAL),
+    ("mam_rnn", {"attention": "none"}),
+    ("mam_rnn", {"attention": "frame"}),
+    ("ma_lstm", {"fusion": "basic", "attend_to": "inputs"}),
+    ("gru_rcn", {"bidirectional": True}),
+]
+every_model = pytest.mark.parametrize(("name", "settings"), VARIANTS, ids=str)
+VIDEOS = [
+    random_video(0, 5, 3),
+    random_video(1, 2, 0),
+    random_video(2, 3, 7),
+    random_video(3, 1, 1),
+]
+WORDS = torch.tensor([[[4, 5, 6, END], [7, END, PAD, PAD]], [[8, 4, END, PAD], [PAD] * 4]])
+
+
+@pytest.mark.parametrize(("name", "settings"), [*VARIANTS, ("nearest", {})], ids=str)
+def test_it_overfits_and_survives_save_and_load(tmp_path, name, settings):
+    job = tiny_job(tmp_path, name, settings, epochs=50)
+    train_experiment(job, tmp_path / "model")
+    decoder = Decoder(ModelFolder(tmp_path / "model"), [1], DecodeParams(beam=3))
+    data = TrainingData(job)
+    found = decoder.captions(load(data.stores, data.ids, decoder.device))
+    assert [beam[0].text for beam in found] == SENTENCES
+
+
+@every_model
+def test_padding_and_batch_company_change_nothing(name, settings):
+    model, options = tiny_model(name, sharpen=2, **settings), DecodeParams(beam=3, max_words=5)
+    together = beam_search(model, model.watch(batch(VIDEOS)), options)
+    for video, beam in zip(VIDEOS, together, strict=True):
+        (alone,) = beam_search(model, model.watch(batch([video])), options)
+        assert [h.words for h in alone] == [h.words for h in beam]
+        assert [h.score for h in alone] == pytest.approx([h.score for h in beam], abs=1e-3)
+    assert len({round(beam[0].score, 5) for beam in together}) == len(VIDEOS)  # the video matters
+
+
+@every_model
+def test_a_beam_of_one_is_greedy(name, settings):
+    model = tiny_model(name, sharpen=2, **settings)
+    encoding = model.watch(batch(VIDEOS[:1]))
+    state, words = model.start(encoding), [START]
+    while len(words) <= 6 and words[-1] != END:
+        output, state, _ = model.step(encoding, state, torch.tensor([[words[-1]]]))
+        ranked = model.logits(output)[0, 0].argsort(descending=True).tolist()
+        banned = [PAD, START, UNKNOWN, END if len(words) == 1 else PAD]
+        words.append(next(word for word in ranked if word not in banned))
+    ((found,),) = beam_search(model, encoding, DecodeParams(beam=1, max_words=6))
+    assert found.words == [word for word in words[1:] if word != END]
+
+
+@every_model
+def test_the_loss_of_a_batch_is_the_sum_over_its_captions(name, settings):
+    model = tiny_model(name, **settings)
+
+    def loss(videos, words):
+        encoding, captions = model.watch(batch(videos)), Captions.of(words)
+        return float(model.loss(encoding, captions, model.force(encoding, captions), 0.0))
+
+    each = [
+        loss([VIDEOS[v]], WORDS[v, r][WORDS[v, r] != PAD][None, None])
+        for v, r in ((0, 0), (0, 1), (1, 0))
+    ]
+    assert loss(VIDEOS[:2], WORDS) == pytest.approx(sum(each), rel=1e-4)
+
+
+@every_model
+def test_stepping_equals_teacher_forcing(name, settings):
+    """For the transformer, this holds its cached decoding against the parallel pass."""
+    model = tiny_model(name, **settings)
+    encoding = model.watch(batch(VIDEOS))
+    words, totals = sample(model, encoding, 3, max_words=5)
+    forced = model.force(encoding, Captions.of(words))
+    each = model.log_probs(forced.outputs).gather(1, forced.targets[:, None])[:, 0]
+    assert torch.allclose(
+        torch.zeros(12).index_add(0, forced.captions, each), totals.flatten(), atol=1e-4
+    )
+
+
+@every_model
+def test_half_precision_gives_the_same_gradients(name, settings):
+    gradients = []
+    for dtype in (torch.float32, torch.bfloat16):
+        model, captions = tiny_model(name, **settings).requires_grad_(), Captions.of(WORDS)
+        with autocast(torch.device("cpu"), dtype):
+            encoding = model.watch(batch(VIDEOS[:2]))
+            loss = model.loss(encoding, captions, model.force(encoding, captions), 0.1)
+        loss.backward()
+        gradients.append(
+            torch.cat([p.grad.flatten() for p in model.parameters() if p.grad is not None])
+        )
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.99

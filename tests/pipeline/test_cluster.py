@@ -1,0 +1,55 @@
+"""Extraction on a real Ray cluster of two nodes, on the loopback interface."""
+
+import psutil
+import pytest
+from ray.cluster_utils import Cluster
+
+from support.lab import FLOW, Lab, contents, is_gone, wait_for
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    monkeypatch.setenv("RAY_DISABLE_IMPORT_WARNING", "1")
+    node = {
+        "num_cpus": 1,
+        "num_gpus": 0,
+        "node_ip_address": "127.0.0.1",
+        "object_store_memory": 80 << 20,
+    }
+    quick = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 0}
+    cluster = Cluster(
+        True, head_node_args=node | {"include_dashboard": False, "_system_config": quick}
+    )
+    try:
+        yield cluster, cluster.add_node(**node)
+    finally:
+        cluster.shutdown()
+
+
+def test_a_node_dies_and_the_store_equals_a_local_one(tmp_path, cluster):
+    cluster, second = cluster
+    spread, local = (Lab.create(tmp_path / name, 24, frames=24) for name in ("spread", "local"))
+    for lab in (spread, local):
+        lab.set("features.motion", FLOW | {"frames": 12, "size": 64})
+    raylet = psutil.Process(second.all_processes["raylet"][0].process.pid)
+    process = spread.start("dvc", "repro", "extract", RAY_ADDRESS=cluster.address)
+
+    def is_decoding():
+        try:
+            return any(
+                "vidcap.media.worker" in p.cmdline() for p in raylet.children(recursive=True)
+            )
+        except psutil.NoSuchProcess:
+            return False
+
+    wait_for(lambda: spread.cached() and is_decoding())
+    family = raylet.children(recursive=True)
+    cluster.remove_node(second, allow_graceful=False)
+    for member in family:
+        if not is_gone(member):
+            member.kill()
+    assert len(spread.cached()) < 24
+    assert process.wait(300) == 0, (tmp_path / "spread.log").read_text()
+    local.extract()
+    assert contents(spread.store().folder) == contents(local.store().folder)

@@ -1,0 +1,67 @@
+"""The papers' presets through `dvc repro` on a few real clips.
+
+Splits are reassigned, weights are random, GloVe is generated, and sizes are cut down.
+"""
+
+import json
+
+import pytest
+
+from support.lab import Lab
+from support.videos import write_video
+from vidcap import read_dataset
+from vidcap.catalog.models import MODELS
+from vidcap.catalog.published import TABLES
+from vidcap.config.params import read_yaml
+from vidcap.datasets.matching import find_videos
+from vidcap.workspace.creating import create_workspace
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize(
+    "preset", ["mam-rnn-msvd", "mam-rnn-charades", "ma-lstm-msvd", "ma-lstm-msrvtt"]
+)
+def test_a_preset_runs(preset, real, tmp_path):
+    lab = Lab(tmp_path / "lab")
+    create_workspace(lab.folder, preset)
+    params = read_yaml(lab.folder / "params.yaml")
+    format = params["dataset"]["format"]
+    clips = read_dataset(format, real / format).clips
+    files = sorted(
+        find_videos(clips, real / format).items(), key=lambda pair: pair[1].stat().st_size
+    )[:6]
+    videos = tmp_path / "videos"
+    videos.mkdir()
+    for id, path in files:
+        (videos / f"{id}{path.suffix}").symlink_to(path)
+    silent = {"msvd": 0, "msrvtt": 2, "charades": 4}[format]  # generated, under real clips' ids
+    for seed, clip in enumerate(clips[1 : 1 + silent]):
+        write_video(videos / f"{clip.id}.mp4", seed)
+    ids = sorted(path.stem for path in videos.iterdir())
+    for split, own in (("train", ids[:-4]), ("val", ids[-4:-2]), ("test", ids[-2:])):
+        (tmp_path / f"{split}.txt").write_text("\n".join(own))
+    (tmp_path / "glove").write_text("a " + " 0.1 -0.1" * 150)
+
+    params["dataset"] |= {
+        "root": str(real / format),
+        "videos": str(videos),
+        "splits": str(tmp_path),
+    }
+    params["train"] |= {"epochs": 1, "seeds": [1], "min_count": 1, "max_words": 8}
+    for feature in params["features"].values():
+        feature |= {"frames": 2, "size": 64, "weights": "random"}
+    for experiment in params["experiments"].values():
+        if "hidden_size" in MODELS[experiment["model"]].settings.model_fields:
+            experiment["hidden_size"] = 32
+        if experiment["model"] == "mam_rnn":
+            experiment["embeddings"] = str(tmp_path / "glove")
+    (lab.folder / "params.yaml").write_text(json.dumps(params))
+    printed = lab.run("dvc", "repro").out
+
+    for table in params["report"]["tables"]:
+        section = printed.partition(f"## {TABLES[table].title}")[2].partition("##")[0]
+        assert all(f"| {row} (a, " in section for row in TABLES[table].rows)
+        assert "RANDOM backbone weights" in section and "- (" not in section.partition("\n\n- ")[0]
+    if format == "msrvtt":
+        assert {len(rows) for rows in lab.store("a").values()} == {0, 2}

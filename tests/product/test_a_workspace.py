@@ -1,0 +1,251 @@
+"""One trained workspace, used as people use it: through `dvc`, `vidcap` and a browser."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import vidcap
+from support.browser import Browser
+from support.lab import FLOW, TINY, Lab, contents
+from support.videos import write_video
+from vidcap.media import pool
+
+ODD_ID = "=<img src=x onerror=alert(1)> & $5_%"
+ODD_CAPTION = r"</script><b id=injected>it</b> slides \input{x} =1+1"
+STREAMS = ["regions", "motion", "audio"]
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    lab = Lab.create(tmp_path_factory.mktemp("product") / "lab", 20)
+    write_video(lab.root / "clip0.mp4", 0, tone=440)
+    write_video(lab.root / f"{ODD_ID}.mp4", 40, tone=880)
+    with (lab.root / "captions.csv").open("a") as table:
+        csv.writer(table).writerows(
+            [(ODD_ID, ODD_CAPTION, "test"), ("absent", "it is gone", "test")]
+        )
+    lab.set("features.regions", FLOW | {"layer": "map", "grid": 3})
+    lab.set("features.audio", {"backbone": "mfcc", "frames": 3})
+    one = {"model": "ma_lstm", "streams": STREAMS, "train": {"seeds": [1, 2]}}
+    two = {"model": "mam_rnn", "streams": ["regions"], "embeddings": "learned"}
+    lab.set("experiments", {"one": one | TINY, "two": two | TINY})
+    lab.set("train", {"epochs": 25, "min_count": 1, "learning_rate": 0.02})
+    lab.set("report", {"against": "two", "tables": {"mam-rnn-1": {"MAM-RNN": "two"}}})
+    lab.printed = lab.run("dvc", "repro").out
+    lab.commit()
+    return lab
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with Browser() as opened:
+        yield opened
+
+
+def test_the_tables(lab):
+    table = (lab.folder / "reports/results.md").read_text()
+    assert table in lab.printed
+    for part in (
+        "one (a)",
+        "±",
+        "5 of 6 test",
+        "Learned word embeddings",
+        "(53.9)",
+        "Other features: flow",
+        "Signature",
+    ):
+        assert part in table
+    scores = json.loads((lab.folder / "reports/results.json").read_text())
+    rows = list(csv.DictReader((lab.folder / "reports/results.csv").open()))
+    assert [float(r["score"]) for r in rows] == pytest.approx(
+        [100 * s for own in scores.values() for s in own.values()], abs=1e-3
+    )
+    assert scores["one"]["Bleu_1"] > 0.7
+
+
+def test_a_second_run_is_only_prepare_and_check_passes(lab):
+    assert lab.run("dvc", "repro").stages == {"prepare"}
+    said = lab.run("vidcap", "check").out
+    assert "train: 12 clips, 12 captions, 12 videos here" in said
+    assert "1 of 22 clips have no video" in said and "motion: up to 101.1 kB" in said
+
+
+def test_a_raw_video_and_its_stored_features_give_the_same_caption(lab, monkeypatch):
+    captioner = vidcap.Captioner.load(lab.folder / "models/one", seed=1)
+    stored = json.loads((lab.folder / "results/one/captions/seed-1.json").read_text())
+    for entry in stored[:3]:  # the first has sound, and the others are silent
+        assert captioner.caption(lab.root / f"{entry['image_id']}.mp4") == entry["caption"]
+    jobs, run = [], pool._Worker.run
+    monkeypatch.setattr(
+        pool._Worker, "run", lambda worker, job: jobs.append(job) or run(worker, job)
+    )
+    for name, features in zip(STREAMS, captioner.features(lab.root / "clip4.mp4"), strict=True):
+        assert np.array_equal(features.values, lab.store(name)["clip4"])
+    assert len(jobs) == 1
+
+
+def test_captioning_a_folder_away_from_the_workspace(lab, tmp_path):
+    elsewhere = Lab(tmp_path)
+    shutil.copytree(lab.folder / "models/one", "model")
+    for seed in (0, 1):
+        write_video(Path(f"new/{seed}.mp4"), seed + 100)
+    Path("new/broken.mp4").touch()
+    ran = elsewhere.run(
+        "vidcap", "caption", "new", "--model", "model", "--json", "--best", 3, fails=True
+    )
+    found = json.loads(ran.out)
+    assert [each["video"] for each in found] == ["new/0.mp4", "new/1.mp4"]
+    scores = [each["score"] for each in found[0]["best"]]
+    assert len(scores) == 3 and scores == sorted(scores, reverse=True)
+    assert "new/broken.mp4: the file is empty" in ran.text
+
+
+def test_subtitles(lab):
+    from vidcap.report.subtitles import to_subtitles
+
+    video = write_video(Path("long.mp4").absolute(), 0, frames=34)
+    lines = lab.run(
+        "vidcap", "caption", video, "--model", "models/two", "--every", 2
+    ).out.splitlines()
+    assert lines[:4] == ["WEBVTT", "", "1", "00:00:00.000 --> 00:00:02.000"]
+    cues = vidcap.Captioner.load(lab.folder / "models/two").cues(video, 2)
+    assert to_subtitles(cues, "srt").splitlines()[4:] == [
+        "2",
+        "00:00:02,000 --> 00:00:04,250",
+        lines[-1],
+    ]
+
+
+def test_the_explanation(lab, browser, tmp_path):
+    targets = [
+        part for kind in ("html", "png", "pdf") for part in ("--explain", tmp_path / f"two.{kind}")
+    ]
+    said = lab.run(
+        "vidcap", "caption", lab.root / f"{ODD_ID}.mp4", "--model", "models/two", *targets
+    ).out
+    assert (
+        Path("two.png").read_bytes()[1:4] == b"PNG" and Path("two.pdf").read_bytes()[:4] == b"%PDF"
+    )
+    page = browser.open(tmp_path / "two.html")
+    assert page.inner_text("h1") == f"{ODD_ID}.mp4"
+    assert page.locator("#words button").all_inner_texts() == said.split()
+    page.uncheck("#heat")
+    assert (page.locator(".plain:visible").count(), page.locator(".lit:visible").count()) == (3, 0)
+
+    from vidcap.captioning.trace import explain
+    from vidcap.report.explanation import write_explanation
+
+    explanation = explain(vidcap.Captioner.load(lab.folder / "models/one"), lab.root / "clip4.mp4")
+    write_explanation(explanation, tmp_path / "one.html")
+    page = browser.open(tmp_path / "one.html")
+    page.locator("#words button").last.click()
+    for place, weights in (
+        ("#frames", explanation.trace.frames),
+        ("#streams", explanation.trace.streams),
+    ):
+        shown = [int(text[:-1]) for text in page.locator(f"{place} output").all_inner_texts()]
+        assert shown == pytest.approx(100 * weights[-1], abs=0.6) and sum(shown) == pytest.approx(
+            100, abs=2
+        )
+    assert shown[-1] == 0  # the clip is silent
+
+
+def test_the_report_page(lab, browser):
+    page = browser.open(lab.folder / "reports/index.html")
+    assert page.locator("article img").count() == 5 and page.locator(".grid > img").count() == 2
+    page.select_option("#system", "one")
+    for order, reverse in (("best", True), ("worst", False)):
+        page.select_option("#order", order)
+        scores = [
+            float(text)
+            for text in page.locator("article tr:first-child td:last-child").all_inner_texts()
+        ]
+        assert scores == sorted(scores, reverse=reverse) and len(set(scores)) > 1
+    page.fill("#search", "onerror")
+    assert (
+        page.inner_text("article h3") == ODD_ID and page.text_content("article li") == ODD_CAPTION
+    )
+    assert page.locator("#injected").count() == 0
+
+
+def test_the_study(lab, browser, tmp_path):
+    study = ("--study", tmp_path / "study")
+    lab.run("vidcap", "study", "pages", "--clips", 5, *study)
+    assert "is not empty" in lab.run("vidcap", "study", "pages", *study, fails=True).text
+    key = json.loads(Path("study/key.json").read_text())
+    for group in ("rate", "guess"):
+        assert "HUMAN" not in Path(f"study/pages/{group}.html").read_text()
+        page = browser.open(tmp_path / f"study/pages/{group}.html")
+        page.wait_for_function("document.querySelector('video').videoWidth === 48")
+        while True:
+            for name in set(
+                page.eval_on_selector_all("[type=radio]", "all => all.map(e => e.name)")
+            ):
+                is_human = key["systems"][-1] in key["items"][name.rpartition("-")[0]]
+                page.dispatch_event(
+                    f"[name='{name}'][value='{int(is_human) * (4 if group == 'rate' else 1) + (group == 'rate')}']",
+                    "click",
+                )
+            if page.is_disabled("#next"):
+                break
+            page.click("#next")
+        page.reload()
+        page.fill("#rater", "r1")
+        with page.expect_download() as download:
+            page.click("form button")
+        download.value.save_as(tmp_path / f"{group}.json")
+    files = [tmp_path / "rate.json", tmp_path / "guess.json"]
+    table = lab.run("vidcap", "study", "tally", *files, *study).out
+    assert "| HUMAN (a reference) | 5.00 | 5.00 | 5.00 | 1.00 |" in table
+    assert (
+        "both by 'r1'"
+        in lab.run("vidcap", "study", "tally", *files, files[0], *study, fails=True).text
+    )
+
+
+def stages_after(lab, place, value, *targets):
+    lab.set(place, value)
+    return lab.run("dvc", "repro", *targets).stages - {"prepare"}
+
+
+def test_an_edit_reruns_only_what_it_touches(lab):
+    ran = stages_after(lab, "experiments.two.decode", {"beam": 2})
+    assert {"evaluate@two"} <= ran <= {"inputs@two", "evaluate@two", "report"}
+    ran = stages_after(lab, "features.audio", FLOW | {"frames": 2}, "train")
+    assert ran == {"extract@audio", "inputs@one", "inputs@two", "train@one"}
+    lab.edit_captions("clip4,it slides up", "clip4,it rises")
+    assert lab.run("dvc", "repro", "train").stages == {"prepare", "inputs@one", "inputs@two"}
+    lab.run("git", "checkout", "--", "params.yaml", "dvc.lock")
+    lab.edit_captions("clip4,it rises", "clip4,it slides up")
+    lab.run("dvc", "checkout", "--force")
+
+
+def test_dvcs_metrics_plots_and_queued_experiments(lab):
+    assert "one.CIDEr" in lab.run("dvc", "metrics", "show", "--md").out
+    lab.run("dvc", "plots", "show")
+    assert "val_cider" in (lab.folder / "dvc_plots/index.html").read_text()
+    lab.run(
+        "dvc", "exp", "run", "--queue", "--name", "sized", "-S", "experiments.two.hidden_size=2"
+    )
+    lab.run("dvc", "exp", "run", "--run-all")
+    rows = list(csv.DictReader(lab.run("dvc", "exp", "show", "--csv").out.splitlines()))
+    before, after = rows[0], next(row for row in rows if row["Experiment"] == "sized")
+    assert after["experiments.two.hidden_size"] == "2"
+    assert after["one.CIDEr"] == before["one.CIDEr"] and after["two.CIDEr"] not in (
+        "",
+        before["two.CIDEr"],
+    )
+    assert "two.CIDEr" in lab.run("dvc", "metrics", "diff", "HEAD", "sized").out
+
+
+@pytest.mark.slow
+def test_a_fresh_run_gives_the_same_bytes(lab, tmp_path):
+    again = lab.clone(tmp_path / "again")
+    shutil.copytree(lab.root, again.root)
+    again.run("dvc", "repro")
+    for folder in ("data/features", "models", "results", "reports"):
+        assert contents(again.folder / folder) == contents(lab.folder / folder), folder

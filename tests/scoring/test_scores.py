@@ -1,0 +1,132 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.cider.cider import Cider as TheirCider
+from pycocoevalcap.rouge.rouge import Rouge
+
+from support.lab import run
+from vidcap import VidcapError
+from vidcap.scoring.caption_files import read_predictions, read_references, under_reference_ids
+from vidcap.scoring.cider import Cider
+from vidcap.scoring.intervals import estimates
+from vidcap.scoring.metrics import METRICS, corpus_scores
+from vidcap.scoring.overlap import Overlap, bleu
+from vidcap.scoring.scorer import Scorer
+
+sentences = st.lists(st.sampled_from("abcde"), max_size=9).map(" ".join)
+corpora = st.lists(
+    st.tuples(sentences, st.lists(sentences.filter(bool), min_size=1, max_size=4)),
+    min_size=2,
+    max_size=6,
+)
+
+
+@given(corpora)
+def test_bleu_rouge_and_cider_equal_pycocoevalcaps(corpus):
+    truth, said = dict(enumerate(own for _, own in corpus)), dict(enumerate([c] for c, _ in corpus))
+    cider = Cider([[text.split() for text in own] for _, own in corpus])
+    assert cider.score([c.split() for c, _ in corpus]) == pytest.approx(
+        TheirCider().compute_score(truth, said)[1], abs=1e-9
+    )
+    assert [Overlap(own).rouge(c) for c, own in corpus] == pytest.approx(
+        Rouge().compute_score(truth, said)[1]
+    )
+    counts = np.sum([Overlap(own).bleu_counts(c) for c, own in corpus], 0)
+    assert bleu(counts) == pytest.approx(Bleu(4).compute_score(truth, said, verbose=0)[0])
+
+
+def stored(path):
+    return pytest.approx(
+        {key: json.loads(path.read_text())["scores"][key] for key in METRICS}, abs=5.1e-6
+    )
+
+
+def test_the_command_gives_a_published_systems_scores(real):
+    path = real / "system_outputs/msvd_lstm_1.json"
+    ran = run(".", "vidcap", "score", path, real / "msvd/sents_test_lc_nopunc.txt", "--json")
+    assert json.loads(ran.out) == stored(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "references"),
+    [
+        ("msvd", "sents_test_lc_nopunc.txt"),
+        pytest.param("msrvtt", "test_videodatainfo.json", marks=pytest.mark.slow),
+    ],
+)
+def test_all_published_systems_scores(real, name, references):
+    truth, paths = (
+        read_references(real / name / references),
+        sorted(real.glob(f"system_outputs/{name}_*")),
+    )
+    scored = Scorer(truth).score(
+        [under_reference_ids(read_predictions(path), truth) for path in paths]
+    )
+    assert len(paths) == 3
+    assert [corpus_scores(each.statistics) for each in scored] == list(map(stored, paths))
+
+
+def test_awkward_text_and_a_decimal_comma_locale_change_nothing(monkeypatch):
+    truth = {"a": ["a dog runs fast", "the dog is running"], "b": ["a cat sits"], "c": ["men sing"]}
+    said = {"a": "a dog is running", "b": "a cat sits", "c": ""}
+    (clean,) = Scorer(truth).score([said], Path("tables"))
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
+    truth["a"] = ["a\rdog\vruns\ffast", "the\x85dog\u2028is\u2029running"]
+    piped = {"a": ["a dog ||| runs"], "b": ["a cat sits"], "c": ["men sing"]}
+    (awkward,) = Scorer(truth).score([said | {"a": "A dog\r\nis running."}], Path("tables"))
+    assert np.array_equal(awkward.statistics, clean.statistics)
+    (found,) = Scorer(piped).score([said | {"a": "a dog ||| runs"}], Path("tables"))
+    assert np.array_equal(found.statistics[1:, :34], clean.statistics[1:, :34])
+    assert corpus_scores(found.statistics[:1])["METEOR"] == pytest.approx(1)
+
+    scorer = Scorer({"a": ["猫が寝る"], "b": ["犬が走る"]})
+    (other,) = scorer.score([{"a": "猫が寝る", "b": "猫が寝る"}], Path("tables"))
+    assert "tok:unicode" in scorer.signature
+    assert corpus_scores(other.statistics)["Bleu_1"] == pytest.approx(6 / 8)
+
+
+def test_ids_match_by_number_and_sets_must_be_equal():
+    assert under_reference_ids({"1301": "x", "b": "y"}, ["vid1301", "b"]) == {
+        "vid1301": "x",
+        "b": "y",
+    }
+    with pytest.raises(
+        VidcapError, match=r"1 videos have no prediction \(vid2\) and 1 predictions.*\(3\)"
+    ):
+        under_reference_ids({"1": "x", "3": "y"}, ["vid1", "vid2"])
+    with pytest.raises(VidcapError, match="match no one video"):
+        under_reference_ids({"1": "x"}, ["vid1", "video1"])
+    Path("p.json").write_text('{"1": ["x", "y"]}')
+    with pytest.raises(VidcapError, match="a second caption for '1'"):
+        read_predictions(Path("p.json"))
+
+
+def made_up_statistics(random, videos=400):
+    rows = random.integers(1, 5, (videos, 35)).astype(float)
+    rows[:, 4:8] += random.integers(4, 40, (videos, 1))
+    return rows
+
+
+def test_intervals_follow_theory_and_pairing_finds_a_small_steady_gain():
+    random = np.random.default_rng(0)
+    base = made_up_statistics(random)
+    cider = estimates([base])["CIDEr"]
+    assert cider.high - cider.low == pytest.approx(2 * 1.96 * base[:, 34].std() / 20, rel=0.1)
+    better = base.copy()
+    better[:, 34] += random.normal(0.02, 0.02, 400)
+    gain = estimates([better], [base])["CIDEr"]
+    assert 0 < gain.low < gain.value < gain.high < cider.high - cider.value and gain.p < 0.01
+    assert estimates([base], [base])["CIDEr"].p == 1
+
+
+def test_corpus_metrics_are_recomputed_not_averaged():
+    rows = made_up_statistics(np.random.default_rng(1))
+    found = estimates([rows])["Bleu_1"]
+    averaged = np.mean([corpus_scores(row[None])["Bleu_1"] for row in rows])
+    assert found.low < corpus_scores(rows)["Bleu_1"] == pytest.approx(found.value)
+    assert not found.low < averaged < found.high

@@ -1,0 +1,82 @@
+"""Tiny models, and features for them."""
+
+import numpy as np
+import torch
+
+from vidcap.catalog.models import MODELS, model_entry
+from vidcap.config.sections import Architecture, TrainParams
+from vidcap.models.building import build_model
+from vidcap.models.streams import StreamShape
+from vidcap.store.exchange import import_store
+from vidcap.training.features import padded
+from vidcap.training.job import TrainingJob
+
+NEURAL = [name for name, entry in MODELS.items() if entry.is_neural]
+SHAPES = [StreamShape(6, regions=4), StreamShape(5)]
+SENTENCES = ["a dog runs", "a cat sits on a mat", "the man is singing", "a dog sits"]
+
+_SMALL = {
+    "hidden_size": 24,
+    "embedding_size": 12,
+    "embeddings": "learned",
+    "dropout": 0,
+    "attention_size": 8,
+    "memory_size": 10,
+    "multimodal_size": 20,
+    "channels": 6,
+    "segments": 2,
+    "chunk": 2,
+}
+
+
+def architecture(name, **settings):
+    kind = model_entry(name).settings
+    small = {key: value for key, value in _SMALL.items() if key in kind.model_fields}
+    return Architecture(name=name, settings=kind(**small | settings).model_dump(mode="json"))
+
+
+def tiny_model(name, words=9, shapes=SHAPES, sharpen=1, **settings):
+    torch.manual_seed(0)
+    model = build_model(architecture(name, **settings), shapes, words).eval().requires_grad_(False)
+    for parameter in model.parameters():
+        parameter *= sharpen
+    return model
+
+
+def random_video(seed, times=5, other_times=3):
+    random = np.random.default_rng(seed)
+    return [
+        random.normal(size=shape).astype("f2") for shape in ((times, 2, 2, 6), (other_times, 5))
+    ]
+
+
+def batch(videos):
+    """Padding is filled with NaN, which would spread if anything read it."""
+    streams = [padded(arrays) for arrays in zip(*videos, strict=True)]
+    for stream in streams:
+        stream.values[~stream.mask] = torch.nan
+    return streams
+
+
+def tiny_job(folder, name, settings=None, videos=4, **train):
+    """Each video has its own sentence. The second has no second stream."""
+    stores = {}
+    for place, stream in enumerate(("regions", "sound")):
+        source = folder / f"{stream}-npy"
+        source.mkdir(parents=True, exist_ok=True)
+        for video in range(videos):
+            np.save(
+                source / f"v{video}.npy",
+                random_video(video, 3 + video % 4, 3 * (video != 1))[place],
+            )
+        stores[stream] = folder / stream
+        import_store(stores[stream], [source])
+    captions = {f"v{video}": (SENTENCES[video % 4],) * 2 for video in range(videos)}
+    return TrainingJob(
+        model=architecture(name, **settings or {}),
+        train=TrainParams(**{"learning_rate": 0.02, "precision": "fp32"} | train),
+        stores=stores,
+        train_captions=captions,
+        val_captions=captions,
+        work=folder / "work",
+    )

@@ -1,0 +1,180 @@
+import socket
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.lab import contents
+from support.models import tiny_job
+from vidcap import VidcapError
+from vidcap.models.folder import ModelFolder
+from vidcap.training import loop
+from vidcap.training.batches import caption_batches
+from vidcap.training.experiment import train_experiment
+from vidcap.training.job import TrainingData
+from vidcap.training.setup import new_model
+
+
+def trained(name, model="ma_lstm", settings=None, **train):
+    train_experiment(tiny_job(Path(name), model, settings, **train), Path(name, "model"))
+    return ModelFolder(Path(name, "model"))
+
+
+def weights(folder, seed=1):
+    return torch.cat([tensor.flatten() for tensor in folder.model(seed).state_dict().values()])
+
+
+@given(
+    st.lists(st.integers(1, 45), min_size=1, max_size=30), st.integers(1, 200), st.integers(1, 40)
+)
+def test_an_epoch_has_every_caption_once(counts, batch_size, per_video):
+    captions = [
+        [[video] * (1 + n % 7) + [n] for n in range(count)] for video, count in enumerate(counts)
+    ]
+    groups = [
+        g
+        for b in caption_batches(captions, batch_size, per_video, np.random.default_rng(0))
+        for g in b
+    ]
+    assert Counter(tuple(c) for g in groups for c in g.captions) == Counter(
+        tuple(c) for own in captions for c in own
+    )
+    assert all(0 < len(g.captions) <= per_video and g.captions[0][0] == g.video for g in groups)
+
+
+def test_only_the_training_split_gives_words_and_statistics():
+    job = tiny_job(Path(), "mean_pool")
+    data = TrainingData(job.model_copy(update={"train_captions": {"v0": ("a dog",) * 2}}))
+    assert data.vocabulary.words[4:] == ["a", "dog"]
+    mean = new_model(data, 1).standardise[1].mean
+    assert np.allclose(mean, data.stores[1]["v0"].mean(0, dtype=float), atol=1e-5)
+
+
+def test_seeds_repeat_and_differ():
+    both, again = (
+        trained(name, settings={"dropout": 0.3}, epochs=3, seeds=seeds)
+        for name, seeds in (("a", [1, 2]), ("b", [2]))
+    )
+    assert torch.equal(weights(both, 2), weights(again, 2))
+    assert not torch.equal(weights(both, 1), weights(both, 2))
+
+
+def test_the_best_epoch_is_kept_and_patience_stops(monkeypatch):
+    scores = iter([0.1, 0.5, 0.2, 0.3, 0.1, 0.5])
+    monkeypatch.setattr(loop, "validate", lambda *_: next(scores))
+    stopped = trained("a", epochs=9, patience=2)
+    assert [epoch.val_cider for epoch in stopped.card.curves] == [0.1, 0.5, 0.2, 0.3]
+    assert torch.equal(weights(stopped), weights(trained("b", epochs=2)))
+
+
+@pytest.mark.parametrize("stop_after", [2, 3, 4])
+def test_a_resumed_run_equals_an_unbroken_one_in_either_phase(monkeypatch, capsys, stop_after):
+    options = {
+        "epochs": 3,
+        "self_critical_epochs": 2,
+        "weight_averaging": 0.5,
+        "schedule": "cosine",
+        "batch_size": 4,
+    }
+    options |= {"scheduled_sampling": 0.3, "label_smoothing": 0.1, "settings": {"dropout": 0.2}}
+    trained("whole", **options)
+    save = loop.Trainer._save
+
+    def save_and_stop(trainer):
+        trainer._next_save = 0
+        save(trainer)
+        if len(trainer.position.curves) == stop_after:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop.Trainer, "_save", save_and_stop)
+        trained("broken", **options)
+    trained("broken", **options)
+    assert f"resuming after epoch {stop_after}" in capsys.readouterr().err
+    assert contents(Path("broken/model")) == contents(Path("whole/model"))
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"label_smoothing": 0.1},
+        {"scheduled_sampling": 0.9},
+        {"weight_averaging": 0.9},
+        {"schedule": "cosine"},
+    ],
+    ids=str,
+)
+def test_each_option_takes_effect_and_still_learns(option):
+    plain, changed = (
+        trained("a", "mean_pool", epochs=25),
+        trained("b", "mean_pool", epochs=25, **option),
+    )
+    assert not torch.equal(weights(plain), weights(changed))
+    assert changed.card.curves[-1].loss < changed.card.curves[0].loss / 2
+
+
+@pytest.mark.parametrize("model", ["mean_pool", "transformer"])
+def test_self_critical_training_raises_the_reward(model):
+    folder = trained(
+        "a",
+        model,
+        epochs=2,
+        self_critical_epochs=50,
+        self_critical_rate=0.01,
+        self_critical_samples=16,
+        max_words=8,
+    )
+    rewards = [epoch.reward for epoch in folder.card.curves[2:]]
+    assert np.mean(rewards[-5:]) > 2 * np.mean(rewards[:5])
+
+
+def test_the_reward_counts_the_end_of_a_caption():
+    reward = TrainingData(tiny_job(Path(), "mean_pool")).reward
+    ended, unended = reward.score(
+        [["a", "dog", "runs", "<end>"], ["a", "dog", "runs", "on"]], [0, 0]
+    )
+    assert ended == pytest.approx(10) and unended < 7
+
+
+def test_glove_starts_the_embedding():
+    Path("glove.txt").write_text("dog " + " ".join(map(str, range(12))))
+    data = TrainingData(
+        tiny_job(Path(), "mam_rnn").model_copy(update={"word_vectors": Path("glove.txt")})
+    )
+    assert new_model(data, 1).embedding.weight[data.vocabulary.words.index("dog")].tolist() == list(
+        range(12)
+    )
+
+
+def test_divergence_is_an_error():
+    with pytest.raises(VidcapError, match="diverged"):
+        trained("a", "transformer", epochs=9, learning_rate=1e30, batch_size=2)
+
+
+def test_two_data_parallel_processes_equal_one(monkeypatch):
+    options = {"epochs": 3, "videos": 7, "batch_size": 4, "learning_rate": 0.002}  # one batch of 1
+    alone = trained("a", **options)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    monkeypatch.setenv(
+        "VIDCAP_TORCHRUN", f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    )
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    shared = trained("b", **options)
+    assert Path("b/work/job.json").exists()
+    assert [e.loss for e in shared.card.curves] == pytest.approx(
+        [e.loss for e in alone.card.curves], rel=1e-4
+    )
+    assert torch.allclose(weights(shared), weights(alone), atol=1e-3)
+
+
+def test_seeds_side_by_side_equal_seeds_in_turn(monkeypatch):
+    trained("a", epochs=2, seeds=[1, 2])
+    monkeypatch.setenv("VIDCAP_DEVICES", "cpu,cpu")
+    trained("b", epochs=2, seeds=[1, 2])
+    assert Path("b/work/job.json").exists()
+    assert contents(Path("a/model")) == contents(Path("b/model"))
