@@ -46,6 +46,7 @@ stages:
       cmd: python stages/evaluate.py ${key}
       deps:
         - data/prepared/plan/decode/${key}.json
+        - data/prepared/plan/train/${key}.json
         - data/inputs/${key}
         - data/prepared/captions/val.json
         - data/prepared/captions/test.json

@@ -16,6 +16,7 @@ dataset:
 features:
   regions: {backbone: resnet18.a1_in1k, layer: map, frames: 8}
   frames: {backbone: resnet18.a1_in1k, layer: pool, frames: 8}
+  colours: {backbone: resnet18.a1_in1k, layer: stage1, grid: 1, frames: 8} # the last layer loses them
   motion: {backbone: flow, frames: 8}
   audio: {backbone: mfcc, frames: 8}
 
@@ -29,13 +30,30 @@ extract: # for every feature, unless it sets its own
 #   model: mam_rnn, ma_lstm, m_lstm, transformer, mean_pool, s2vt, sa, lstm_e, p_rnn, hrne,
 #          gru_rcn, maam, fgm, most_common, nearest, or module:Class
 experiments:
-  mam_rnn: {model: mam_rnn, streams: [regions], hidden_size: 128, attention_size: 64, embeddings: learned}
-  ma_lstm: {model: ma_lstm, streams: [frames, motion, audio], hidden_size: 128, embedding_size: 64, attention_size: 64, dropout: 0.2}
-  ma_lstm_deaf: {model: ma_lstm, streams: [frames, motion], hidden_size: 128, embedding_size: 64, attention_size: 64, dropout: 0.2}
+  mam_rnn:
+    model: mam_rnn
+    streams: [regions]
+    embeddings: learned # the paper's are glove, an 822 MB download
+    hidden_size: 96
+    attention_size: 32
+  ma_lstm:
+    model: ma_lstm
+    streams: [frames, colours, motion, audio]
+    hidden_size: 96
+    embedding_size: 64
+    attention_size: 32
+    dropout: 0.3
+  ma_lstm_deaf: # the same without sound
+    model: ma_lstm
+    streams: [frames, colours, motion]
+    hidden_size: 96
+    embedding_size: 64
+    attention_size: 32
+    dropout: 0.3
 
 train: # for every experiment; the epoch with the best validation CIDEr-D is kept
   seeds: [1] # several give a mean and a spread
-  epochs: 20
+  epochs: 12
   batch_size: 40 # captions
   learning_rate: 0.003
 

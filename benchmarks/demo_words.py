@@ -1,6 +1,7 @@
 """How many of the look, motion and sound words each experiment gets right on the synthetic data.
 
-Run it in a workspace after `dvc repro`. `--require` holds the default experiments to their marks.
+Run it in a workspace after `dvc repro`. `--val` is for tuning. `--require` holds the default
+experiments to their marks.
 """
 
 import sys
@@ -23,14 +24,14 @@ KINDS = {
 }
 
 
-def accuracies() -> dict[str, dict[str, float]]:
+def accuracies(split: str) -> dict[str, dict[str, float]]:
     """A caption is right when it has the clip's word of a kind, and no other of that kind."""
     params = load_params(layout.PARAMS)
     truth = read_json(layout.user_path(params.dataset.root) / TRUTH)["clips"]
     found = {}
     for name in params.experiments:
-        test = Result.read(layout.RESULTS / name).test
-        said = [pair for run in test.runs for pair in zip(test.ids, run.captions, strict=True)]
+        own = getattr(Result.read(layout.RESULTS / name), split)
+        said = [pair for run in own.runs for pair in zip(own.ids, run.captions, strict=True)]
         found[name] = {
             kind: float(
                 np.mean([words & set(text.split()) == {truth[id][kind]} for id, text in said])
@@ -41,10 +42,13 @@ def accuracies() -> dict[str, dict[str, float]]:
 
 
 if __name__ == "__main__":
-    right = accuracies()
+    split = "val" if "--val" in sys.argv else "test"
+    right = accuracies(split)
     rows = [[name, *(f"{share:.0%}" for share in own.values())] for name, own in right.items()]
     print(
-        to_markdown(Table("Words right on the synthetic test clips", ["Experiment", *KINDS], rows))
+        to_markdown(
+            Table(f"Words right on the synthetic {split} clips", ["Experiment", *KINDS], rows)
+        )
     )
     if "--require" in sys.argv:
         if min(right["ma_lstm"].values()) < 0.9:

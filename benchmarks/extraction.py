@@ -65,8 +65,8 @@ def _row(feature: Extractable, clips: list[Path]) -> Row:
         f"{recipe.backbone} at {recipe.frames} frames, {len(clips)} clips, {runner.dtype}",
         f"{usual:.1f} s",
         f"{ours:.1f} s, {len(clips) / ours:.2f} videos/s",
-        f"{usual / ours:.1f}x; {ours / (decoding + network) - 1:+.0%} on decoding ({decoding:.1f} s) "
-        f"plus network ({network:.1f} s){busy()}",
+        f"{usual / ours:.1f}x; {ours / (decoding + network) - 1:+.0%} on decoding "
+        f"({decoding:.1f} s) plus network ({network:.1f} s){busy()}",
     )
 
 

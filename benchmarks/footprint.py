@@ -18,11 +18,11 @@ def rows(times: int) -> Iterator[Row]:
 
     # Two frames a second keep the hour's decoding within the benchmark's time.
     ffmpeg = ["ffmpeg", "-v", "error"]
-    source = (
-        "-f lavfi -i smptebars=size=1920x1080:rate=2:duration=60 -pix_fmt yuv420p -preset ultrafast"
+    source = "-f lavfi -i smptebars=size=1920x1080:rate=2:duration=60 -pix_fmt yuv420p"
+    subprocess.check_call([*ffmpeg, *source.split(), "-preset", "ultrafast", "minute.mp4"])
+    subprocess.check_call(
+        [*ffmpeg, *["-stream_loop", "59", "-i", "minute.mp4", "-c", "copy", "hour.mp4"]]
     )
-    subprocess.check_call([*ffmpeg, *source.split(), "minute.mp4"])
-    subprocess.check_call([*ffmpeg, *["-stream_loop", "59", "-i", "minute.mp4", "-c", "copy", "hour.mp4"]])
     minute, hour = (
         run_measured("vidcap", "extract", f"{name}.mp4", "--backbone", "flow", "--out", name)[1]
         for name in ("minute", "hour")

@@ -15,6 +15,9 @@ def devices() -> list[torch.device]:
     for name in asked:
         if name not in ("cpu", *gpus):
             raise VidcapError("VIDCAP_DEVICES: " + unknown("device", name, ["cpu", *gpus]))
+    if gpus:  # float32 should mean float32, and two runs should agree
+        torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.deterministic = True
     return [torch.device(name) for name in asked or gpus or ["cpu"]]
 
 

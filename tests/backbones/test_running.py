@@ -110,7 +110,9 @@ def test_a_recipes_weights_are_found_by_their_checksum(monkeypatch):
         path.write_text(path.name)
     recipe = resolve(Feature(backbone="googlenet", weights="own.pth")).recipe
     assert recover(recipe, [Path("other.pth"), Path("own.pth")]).weights.name == "own.pth"
-    with pytest.raises(VidcapError, match="not the published ones. Give that file with --weights"):
+    with pytest.raises(
+        VidcapError, match=r"not the published ones\. Give that file with --weights"
+    ):
         recover(recipe, [Path("other.pth")])
 
 

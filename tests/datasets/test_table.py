@@ -41,6 +41,7 @@ def read(text, name="captions.csv", encoding="utf-8", **options):
         ("a.json", json.dumps(RECORDS)),
         ("a.json", json.dumps({"info": {}, "data": RECORDS})),
         ("a.json", json.dumps({c.id: {"captions": c.captions, "split": c.split} for c in CLIPS})),
+        ("a.json", json.dumps({c.split: [{"id": c.id, "text": c.captions}] for c in CLIPS})),
         ("a.jsonl", "\n\n".join(map(json.dumps, RECORDS))),
     ],
 )
@@ -135,3 +136,34 @@ def test_two_files_for_one_id():
     touch("007.avi", "more/007.mp4")
     with pytest.raises(VidcapError, match=r"row 2: clip '007' could be 007\.avi or more/007\.mp4"):
         find_videos(read(CLEAN).clips, Path())
+
+
+def test_one_file_is_never_two_clips():
+    touch("videos/b/a.mp4")
+    folder, clips = Path("videos"), [Clip(id, (), "") for id in ("a", "b/a")]
+    assert list(find_videos(clips, folder)) == ["b/a"]
+    for id in ("videos/b/a", str(Path("videos/b/a").absolute())):
+        assert list(find_videos([Clip(id, (), "")], folder)) == [id]
+    with pytest.raises(VidcapError, match=r"are both b/a\.mp4"):
+        find_videos([clips[0], Clip("videos/b/a", (), "")], folder)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("video,caption,,\na,A dog runs, barking,\n", "4 cells under 2 headers"),
+        ("video,caption,caption 2\na,x,y\n", "several columns are named 'caption'"),
+        ('video\tcaption\na\t"A\nb\tabout 50"\n', "row 2: a quotation mark"),
+    ],
+)
+def test_no_caption_is_silently_cut_or_merged(text, message):
+    with pytest.raises(VidcapError, match=message):
+        read(text)
+
+
+def test_splits_beside_the_table_are_used_and_hashing_is_announced(capsys):
+    text = """video,caption\na,"['x', 'y']"\n"""
+    assert read(text).clips[0].captions == ("x", "y")
+    assert "assigned by a hash" in capsys.readouterr().err
+    Path("test.txt").write_text("a")
+    assert read(text).clips[0].split == "test"

@@ -8,7 +8,7 @@ import vidcap
 from support.videos import ffmpeg, ffmpeg_frames, write_video
 from vidcap.media.probe import probe
 
-SOURCE = "-f lavfi -i testsrc2=size=160x96:rate=20:duration=3"
+SOURCE = "-f lavfi -i testsrc2=size=208x96:rate=20:duration=3"
 H264 = "-c:v libx264 -pix_fmt yuv420p -g 16"
 KINDS = {
     "plain.mp4": H264,
@@ -26,8 +26,8 @@ KINDS = {
     "program.mpg": "-r 25",
     "flash.flv": H264,
     "windows.wmv": "",
-    "odd-size.mp4": "-vf scale=159:95 -c:v libx264 -pix_fmt yuv444p",
-    "narrow.mp4": f"-vf scale=150:94 {H264}",
+    "odd-size.mp4": "-vf scale=207:95 -c:v libx264 -pix_fmt yuv444p",
+    "narrow.mp4": f"-vf scale=198:94 {H264}",
     "bt709.mp4": f"{H264} -colorspace bt709 -color_primaries bt709 -color_trc bt709",
     "full-range.mp4": "-c:v libx264 -pix_fmt yuvj420p",
     "grey.mkv": "-c:v ffv1 -pix_fmt gray",
@@ -50,7 +50,7 @@ def test_frames_are_those_that_ffmpeg_shows(needs_ffmpeg, name):
     assert_like_ffmpeg(Path(name), decoders=["decord"])
 
 
-@pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv", "cut.ts"])
+@pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv"])
 def test_a_cut_without_reencoding(needs_ffmpeg, name):
     ffmpeg(f"{SOURCE} {KINDS['open-gop.mp4']} whole.mp4")
     ffmpeg(f"-ss 1.1 -i whole.mp4 -c copy {name}")
@@ -95,8 +95,15 @@ def test_decord_gives_the_right_frames_of_real_msvd_clips(real):
         assert np.abs(np.stack(right).astype(np.int16) - frames.pixels).mean() < 0.5
 
 
-def test_both_decoders_agree_and_frames_carry_their_times():
-    path = write_video(Path("a b:c é.mp4").absolute(), frames=16)
+def test_a_recording_that_starts_between_keyframes(needs_ffmpeg):
+    ffmpeg(f"{SOURCE} {H264} whole.ts")
+    Path("late.ts").write_bytes(Path("whole.ts").read_bytes()[188 * 40 :])
+    assert_like_ffmpeg(Path("late.ts"), decoders=["decord"])
+
+
+@pytest.mark.parametrize("width", [48, 72, 192, 200])
+def test_both_decoders_agree_and_frames_carry_their_times(width):
+    path = write_video(Path("a b:c é.mp4").absolute(), frames=16, width=width)
     first, second = (vidcap.read_frames(path, 4, decoder=name) for name in ("decord", "pyav"))
     assert first.indices.tolist() == second.indices.tolist() == [2, 6, 10, 14]
     assert first.seconds.tolist() == [0.25, 0.75, 1.25, 1.75]

@@ -21,7 +21,7 @@ def workers():
 @pytest.mark.parametrize("fault", ["kill", "suspend"])
 def test_a_killed_or_hung_worker_is_replaced_and_nothing_is_lost(fault, monkeypatch):
     monkeypatch.setenv("VIDCAP_DECODE_DEADLINE", "4")
-    job = Job(write_video(Path("a.mp4")), (FrameRequest((2,)),))
+    job = Job(write_video(Path("a.mp4"), width=192), (FrameRequest((2,)),))
 
     def jobs():
         yield 0, job
@@ -36,7 +36,7 @@ def test_a_killed_or_hung_worker_is_replaced_and_nothing_is_lost(fault, monkeypa
 
 
 def test_workers_load_neither_torch_nor_cuda_and_end_with_the_consumer():
-    job = Job(write_video(Path("a.mp4")), (FrameRequest((2,)),))
+    job = Job(write_video(Path("a.mp4"), width=192), (FrameRequest((2,)),))
     with closing(decode(((number, job) for number in range(1000)), workers=1)) as events:
         next(events)
         (worker,) = workers()

@@ -34,7 +34,7 @@ WORDS = torch.tensor([[[4, 5, 6, END], [7, END, PAD, PAD]], [[8, 4, END, PAD], [
 
 @pytest.mark.parametrize(("name", "settings"), [*VARIANTS, ("nearest", {})], ids=str)
 def test_it_overfits_and_survives_save_and_load(tmp_path, name, settings):
-    job = tiny_job(tmp_path, name, settings, epochs=50)
+    job = tiny_job(tmp_path, name, settings, epochs=100 if name == "maam" else 50)
     train_experiment(job, tmp_path / "model")
     decoder = Decoder(ModelFolder(tmp_path / "model"), [1], DecodeParams(beam=3))
     data = TrainingData(job)

@@ -2,19 +2,21 @@
 
 from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from support.models import SHAPES, batch, random_video, tiny_job, tiny_model
 from vidcap.captioning.decoding import Decoder
+from vidcap.captioning.trace import trace
 from vidcap.config.sections import DecodeParams
 from vidcap.models.base import Captions
 from vidcap.models.fgm import best_chain
 from vidcap.models.folder import ModelFolder
 from vidcap.models.gru_rcn import ConvolutionalGru
 from vidcap.models.streams import StreamShape, join
-from vidcap.text.vocabulary import END, START
+from vidcap.text.vocabulary import END, SPECIALS, START, Vocabulary
 from vidcap.training.experiment import train_experiment
 from vidcap.training.features import load
 from vidcap.training.job import TrainingData
@@ -154,7 +156,10 @@ def test_fgms_inference_equals_brute_force():
 
 def captions_after_training(job, folder):
     train_experiment(job, folder)
-    decoder, data = Decoder(ModelFolder(folder), [1], DecodeParams()), TrainingData(job)
+    decoder, data = (
+        Decoder(ModelFolder(folder), [1], DecodeParams(no_repeat_ngram=1)),
+        TrainingData(job),
+    )
     return [beam[0].text for beam in decoder.captions(load(data.stores, data.ids, decoder.device))]
 
 
@@ -175,6 +180,18 @@ def test_most_common(tmp_path):
         captions_after_training(tiny_job(tmp_path, "most_common", videos=5), tmp_path / "model")
         == ["a dog runs"] * 5
     )
+
+
+@pytest.mark.parametrize(("name", "lengths"), [("hrne", [2, 2, 1]), ("gru_rcn", [2, 3])])
+def test_attention_over_chunks_is_traced_to_their_frames(name, lengths):
+    model, video = tiny_model(name), random_video(0, 5, 5)
+    vocabulary = Vocabulary([*SPECIALS, "a"])
+    decoder = SimpleNamespace(
+        model=model, device="cpu", folder=SimpleNamespace(vocabulary=vocabulary)
+    )
+    slots = first_step(model, video).attention.frames[0][0, 0].numpy()
+    traced = trace(decoder, batch([video]), ["a"], 5)
+    assert traced.frames[0] == pytest.approx((slots / lengths).repeat(lengths), abs=1e-6)
 
 
 def test_joined_streams_line_up_in_time():

@@ -2,6 +2,7 @@ import os
 import resource
 import signal
 
+import numpy as np
 import psutil
 import pytest
 
@@ -140,3 +141,23 @@ def test_prune_leaves_other_projects_features_in_a_shared_cache(tmp_path):
     for option, left in (((), 10), (("--shared",), 5)):
         ours.run("vidcap", "store", "prune", *option)
         assert len(list((tmp_path / "cache").rglob("*.h5"))) == left
+
+
+def test_another_data_set_never_gets_the_last_ones_videos(tmp_path):
+    lab = Lab.create(tmp_path / "lab", 5)
+    lab.run("python", "stages/prepare.py")
+    lab.set("dataset.videos", "misspelt")
+    assert "Set dataset.videos" in lab.run("python", "stages/prepare.py", fails=True).text
+
+
+def test_imported_features_need_no_videos_and_follow_the_annotations(tmp_path):
+    lab = Lab.create(tmp_path / "lab", 5)
+    (lab.folder / "npy").mkdir()
+    for number in range(6):
+        np.save(lab.folder / f"npy/clip{number}.npy", np.full(3, number))
+        (lab.root / f"clip{number}.mp4").unlink(missing_ok=True)
+    lab.set("features.motion", {"import": "npy"})
+    lab.extract()
+    lab.edit_captions("clip0,", "clip5,x,val\nclip0,")
+    lab.extract()
+    assert lab.store()["clip5"].tolist() == [[5, 5, 5]]

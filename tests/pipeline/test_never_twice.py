@@ -95,7 +95,7 @@ def test_cached_stages_never_import_torch(tmp_path):
     lab.set("features.motion", {"backbone": "resnet18.a1_in1k", "size": 32, "frames": 2})
     lab.set(
         "features.regions",
-        {"backbone": "resnet18.a1_in1k", "size": 32, "frames": 1, "layer": "map"},
+        {"backbone": "resnet18.a1_in1k", "size": 32, "frames": 2, "layer": "map"},
     )
     assert (
         lab.extract(VIDCAP_DEVICES="cpu,cpu").extracted == 5

@@ -3,11 +3,13 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
 import pytest
 
+import vidcap
 from support.lab import FLOW, TINY, Lab, contents
 
 NEW = {"model": "lstm_e", "streams": ["motion"], **TINY}
@@ -34,6 +36,19 @@ def test_a_colleague_without_the_videos_trains_a_new_experiment(origin, tmp_path
     assert ran.stages == {"prepare", "inputs@new", "train@new"}
     assert "no videos here" in ran.text
     assert colleague.run("dvc", "repro", "--force", "extract").extracted == 0
+
+
+def test_a_colleague_renames_a_feature_whose_store_skipped_a_video(tmp_path):
+    owner = Lab.create(tmp_path / "owner", 5)
+    (owner.root / "clip0.mp4").write_bytes(b"")
+    owner.set("extract.on_error", "skip")
+    owner.extract()
+    for gone in (owner.root, owner.folder / ".vidcap"):
+        shutil.rmtree(gone)
+    owner.set("features", {"renamed": FLOW})
+    owner.set("experiments.one.streams", ["renamed"])
+    assert owner.extract().extracted == 0
+    assert owner.store("renamed").index == owner.store().index
 
 
 def test_a_colleague_pulls_one_store_of_several(origin, tmp_path):
@@ -115,16 +130,29 @@ GROUP = 61_000
 
 @pytest.fixture
 def common():
-    """A folder that two other Unix users can reach."""
+    """A folder that other Unix users can reach, with a Python that they can run."""
     if os.geteuid() != 0:
         pytest.skip("only root can act as two users")
-    if subprocess.run(
-        [sys.executable, "-c", "import vidcap.cli"], user=GROUP + 1, cwd="/"
-    ).returncode:
-        pytest.skip("other users cannot read this checkout")
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)
-        yield Path(folder)
+    with tempfile.TemporaryDirectory() as name:
+        folder, source = Path(name), Path(vidcap.__file__).parent
+        folder.chmod(0o755)
+        unwanted = shutil.ignore_patterns("site-packages", "test", "config-*", "*.opt-?.pyc")
+        for path in (
+            Path(sysconfig.get_path("stdlib")),
+            *Path(sys.base_prefix).glob("lib/libpython*"),
+        ):
+            target = folder / "lib" / path.name
+            shutil.copytree(path, target, ignore=unwanted) if path.is_dir() else shutil.copy(
+                path, target
+            )
+        shutil.copytree(source, folder / "source/vidcap")
+        (folder / "bin").mkdir()
+        shutil.copy(sys.executable, folder / "bin/python")
+        (folder / "bin/dvc").write_text('#!/bin/sh\nexec python -m dvc "$@"\n')
+        (folder / "bin/dvc").chmod(0o755)
+        if subprocess.run(["test", "-r", sysconfig.get_path("purelib")], user=GROUP + 1).returncode:
+            pytest.skip("other users cannot read this environment's packages")
+        yield folder
 
 
 def as_user(lab, user):
@@ -134,6 +162,12 @@ def as_user(lab, user):
         "HOME": lab.folder,
         "DVC_SITE_CACHE_DIR": lab.folder / ".dvc/tmp/site",
         "USER": f"u{user}",
+    }
+    common = lab.folder.parent
+    lab.env |= {
+        "PATH": f"{common}/bin:/usr/bin:/bin",
+        "LD_LIBRARY_PATH": common / "lib",
+        "PYTHONPATH": f"{common}/source:{sysconfig.get_path('purelib')}",
     }
     return lab
 

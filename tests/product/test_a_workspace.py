@@ -175,7 +175,7 @@ def test_the_report_page(lab, browser):
 def test_the_study(lab, browser, tmp_path):
     study = ("--study", tmp_path / "study")
     lab.run("vidcap", "study", "pages", "--clips", 5, *study)
-    assert "is not empty" in lab.run("vidcap", "study", "pages", *study, fails=True).text
+    assert "holds a study" in lab.run("vidcap", "study", "pages", *study, fails=True).text
     key = json.loads(Path("study/key.json").read_text())
     for group in ("rate", "guess"):
         assert "HUMAN" not in Path(f"study/pages/{group}.html").read_text()
@@ -186,17 +186,16 @@ def test_the_study(lab, browser, tmp_path):
                 page.eval_on_selector_all("[type=radio]", "all => all.map(e => e.name)")
             ):
                 is_human = key["systems"][-1] in key["items"][name.rpartition("-")[0]]
-                page.dispatch_event(
-                    f"[name='{name}'][value='{int(is_human) * (4 if group == 'rate' else 1) + (group == 'rate')}']",
-                    "click",
-                )
+                answer = {"rate": (1, 5), "guess": (0, 1)}[group][is_human]
+                page.dispatch_event(f"[name='{name}'][value='{answer}']", "click")
             if page.is_disabled("#next"):
                 break
             page.click("#next")
         page.reload()
+        assert page.is_visible("#earlier")
         page.fill("#rater", "r1")
         with page.expect_download() as download:
-            page.click("form button")
+            page.click("text=Save my answers")
         download.value.save_as(tmp_path / f"{group}.json")
     files = [tmp_path / "rate.json", tmp_path / "guess.json"]
     table = lab.run("vidcap", "study", "tally", *files, *study).out

@@ -52,6 +52,7 @@ def test_a_wheel_runs_the_pipeline_and_upgrades_make_the_right_stages_stale(tmp_
         "models/ma_lstm.py": set(),
         "models/mean_pool.py": {"train"},
         "models/layers.py": {"train"},
+        "models/search.py": {"train", "decode"},
         "scoring/meteor.py": {"decode"},
         "report/tables.py": {"report"},
         "media/flow.py": {"extract"},

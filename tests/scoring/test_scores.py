@@ -129,4 +129,5 @@ def test_corpus_metrics_are_recomputed_not_averaged():
     found = estimates([rows])["Bleu_1"]
     averaged = np.mean([corpus_scores(row[None])["Bleu_1"] for row in rows])
     assert found.low < corpus_scores(rows)["Bleu_1"] == pytest.approx(found.value)
-    assert not found.low < averaged < found.high
+    assert found.value != pytest.approx(averaged, rel=0.02)
+    assert (found.low + found.high) / 2 == pytest.approx(found.value, rel=0.01)

@@ -39,7 +39,7 @@ def test_extract_info_verify_export_and_plain_h5py():
     index = json.loads(Path("store/index.json").read_text())
     with h5py.File("store.h5") as exported:
         for id, entry in index["entries"].items():
-            with h5py.File(Path("store", entry["file"])) as file:
+            with h5py.File(Path("store", entry["file"]), locking=False) as file:
                 assert file["features"].dtype == np.float16
                 assert np.array_equal(file["features"], store[id]) and np.array_equal(
                     exported[id], store[id]
@@ -105,3 +105,10 @@ def test_an_index_is_not_trusted(index, message):
     Path("index.json").write_text(json.dumps(index))
     with pytest.raises(VidcapError, match=message):
         FeatureStore(".")
+
+
+def test_a_dangling_link_stops_no_other_video():
+    write_video(Path("videos/a.mp4"))
+    Path("videos/b.mp4").symlink_to("nowhere")
+    ran = run(".", *EXTRACT, "videos", "--out", "store", "--on-error", "skip")
+    assert ran.extracted == 1 and "b.mp4: no such file" in ran.text

@@ -84,3 +84,11 @@ def test_pickles_are_not_loaded():
 def test_real_npy_files(real):
     import_store(Path("store"), [real / "other_layouts/npy_features"])
     assert sorted(rows.shape for rows in FeatureStore("store").values()) == [(31, 1024), (32, 1024)]
+
+
+def test_a_damaged_store_is_not_imported():
+    import_store(Path("store"), [write_hdf5(ARRAYS)])
+    path = FeatureStore("store").path("vid1")
+    path.write_bytes(path.read_bytes()[:-1] + b"?")
+    with pytest.raises(VidcapError, match=r"damaged \(vid1\)"):
+        import_store(Path("copy"), [Path("store")])

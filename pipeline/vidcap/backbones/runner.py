@@ -48,8 +48,6 @@ class Runner:
             )
             example = torch.randint(256, (1, *self._input_shape), dtype=torch.uint8)
         self.network = network.eval().requires_grad_(False).to(device)
-        if device.type == "cuda" and self.dtype == torch.float32:
-            torch.backends.cudnn.allow_tf32 = False  # fp32 was asked for
         fold_batch_norms(self.network, self._normalised(example.to(device)), self._layers)
         lay_out(self.network, self.dtype)
 

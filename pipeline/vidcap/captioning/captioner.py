@@ -12,7 +12,7 @@ from typing import Any
 from vidcap.backbones.resolve import recover
 from vidcap.captioning.decoding import Caption, Decoder
 from vidcap.catalog.models import model_entry
-from vidcap.config.params import at, validated
+from vidcap.config.params import at, check_ranking, validated
 from vidcap.config.sections import DecodeParams
 from vidcap.errors import VidcapError
 from vidcap.extraction.extractor import Extracted, Extractor, Video
@@ -59,6 +59,9 @@ class Captioner:
         card = opened.card
         defaults = {"beam": model_entry(card.model.name).beam, "max_words": card.train.max_words}
         options = validated(DecodeParams, defaults | decode)
+        check_ranking(options)
+        if options.ensemble and seed is not None:
+            raise VidcapError("an ensemble uses every seed: give one or the other")
         seeds = (
             card.train.seeds if options.ensemble else [card.best_seed() if seed is None else seed]
         )

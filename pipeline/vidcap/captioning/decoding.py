@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from vidcap.catalog.models import model_entry
 from vidcap.config.sections import DecodeParams
 from vidcap.devices import devices
 from vidcap.models.base import Nested, map_tensors
@@ -33,6 +34,8 @@ class Decoder:
     """One seed, or several as an ensemble. It computes in float32, so batches change no caption."""
 
     def __init__(self, folder: ModelFolder, seeds: Sequence[int], options: DecodeParams) -> None:
+        if not model_entry(folder.card.model.name).is_neural:  # it has one sentence to give
+            options = DecodeParams(max_words=options.max_words)
         self.folder, self.options, self.device = folder, options, devices()[0]
         models = [folder.model(seed) for seed in seeds]
         self.model = (Ensemble(models) if len(models) > 1 else models[0]).to(self.device).eval()

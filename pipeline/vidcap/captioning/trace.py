@@ -56,8 +56,9 @@ def trace(decoder: Decoder, streams: Sequence[Stream], words: Sequence[str], tim
             [look.streams[0, 0].tolist() for look in looks if look.streams is not None]
         )
     if looks[0].frames:
+        lengths = model.slot_lengths(streams)
         each = np.array(
-            [[_rebinned(w[0, 0].tolist(), times) for w in look.frames] for look in looks]
+            [[_rebinned(w[0, 0].tolist(), lengths, times) for w in look.frames] for look in looks]
         )
         frames = (each if shares is None else each * shares[..., None]).sum(1)
         frames /= np.maximum(frames.sum(1, keepdims=True), 1e-9)
@@ -81,8 +82,8 @@ def explain(captioner: Captioner, path: Path) -> Explanation:
     return Explanation(path.name, captions, list(captioner.streams), frames, traced)
 
 
-def _rebinned(weights: Sequence[float], count: int) -> Weights:
-    """The same mass in another number of equal parts."""
-    cumulative = np.concatenate([[0], np.cumsum(weights)])
-    edges = np.linspace(0, len(weights), count + 1)
-    return np.asarray(np.diff(np.interp(edges, range(len(cumulative)), cumulative)))
+def _rebinned(weights: Sequence[float], lengths: Sequence[int] | None, count: int) -> Weights:
+    """The weights of slots of those lengths, gathered into `count` equal parts."""
+    edges = np.cumsum([0, *(lengths or [1] * len(weights))])
+    parts = np.linspace(0, edges[-1], count + 1)
+    return np.asarray(np.diff(np.interp(parts, edges, np.cumsum([0, *weights]))))

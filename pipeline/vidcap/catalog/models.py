@@ -1,9 +1,9 @@
 """The captioners, and the settings that each takes in `params.yaml`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
 from vidcap.errors import VidcapError, unknown
 from vidcap.plugins import is_plugin
@@ -26,6 +26,12 @@ class NeuralSettings(Strict):
     embedding_size: PositiveInt = 512
     embeddings: str = "learned"  # or glove, or the path of a GloVe file
     dropout: Share = 0.5
+
+    @model_validator(mode="after")
+    def _glove_has_that_size(self) -> Self:
+        if self.embeddings == "glove" and self.embedding_size not in (50, 100, 200, 300):
+            raise ValueError("embeddings: glove needs an embedding_size of 50, 100, 200 or 300")
+        return self
 
 
 class AttentiveSettings(NeuralSettings):
@@ -84,6 +90,12 @@ class TransformerSettings(NeuralSettings):
     dropout: Share = 0.3
     layers: PositiveInt = 2
     heads: PositiveInt = 4
+
+    @model_validator(mode="after")
+    def _heads_divide(self) -> Self:
+        if self.hidden_size % self.heads:
+            raise ValueError(f"hidden_size cannot be split among {self.heads} heads")
+        return self
 
 
 class FgmSettings(Strict):

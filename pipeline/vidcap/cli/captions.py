@@ -45,7 +45,9 @@ def caption(
     model: Annotated[Path, Option(metavar="FOLDER", help="Such as models/ma_lstm.")],
     as_json: AsJson = False,
     best: Annotated[int, Option(min=1, help="How many captions of each video to give.")] = 1,
-    beam: Annotated[int | None, Option(help="By default, that of the model's paper.")] = None,
+    beam: Annotated[
+        int | None, Option(help="Else the model's own; 5 or more for a ranking.")
+    ] = None,
     seed: Annotated[int | None, Option(help="By default, the best on validation.")] = None,
     ensemble: Annotated[bool, Option("--ensemble", help="Use all seeds together.")] = False,
     consensus: Annotated[int, Option(help="Rank the beam against this many samples.")] = 0,
@@ -60,9 +62,9 @@ def caption(
     srt: Annotated[bool, Option("--srt", help="With --every: SRT, not WebVTT.")] = False,
 ) -> None:
     """Caption videos with a trained model."""
-    from vidcap.media.finding import named_videos
+    from vidcap.media.finding import videos_at
 
-    files = list(dict.fromkeys(file for path in paths for file in named_videos([path]).values()))
+    files = list(dict.fromkeys(file for path in paths for file in videos_at(path)))
     if (explain or every is not None) and len(files) > 1:
         raise VidcapError(f"--explain and --every take one video, not {len(files)}")
     if (explain and every is not None) or (srt and every is None):
@@ -74,8 +76,10 @@ def caption(
     from vidcap.captioning.captioner import Captioner
 
     options = {"ensemble": ensemble, "consensus": consensus}
-    if beam is not None or best > 1:
-        options["beam"] = max(best, 5 if beam is None else beam)
+    if beam is not None and beam < best:
+        raise VidcapError(f"--best {best} needs a beam at least as wide")
+    if beam is not None or best > 1 or consensus:
+        options["beam"] = max(best, 5) if beam is None else beam
     captioner = Captioner.load(
         model, seed=seed, weights=[*(weights or []), *_known_weights()], **options
     )

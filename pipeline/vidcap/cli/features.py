@@ -89,7 +89,7 @@ def verify(folder: Store) -> None:
         forget_verification()
         raise VidcapError(
             f"{damaged} of {len(opened)} entries are damaged. The next `dvc repro`, or the command "
-            "that made the store, mends them"
+            "that made the store, mends them (remove an imported store first)"
         )
     print(f"all {len(opened)} entries are intact")
 

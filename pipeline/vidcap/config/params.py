@@ -56,14 +56,17 @@ def validated(section: type[Section], values: Mapping[str, Any]) -> Section:
         return section.model_validate(values)
     except ValidationError as error:
         keys = [field.alias or name for name, field in section.model_fields.items()]
-        problems = [
-            unknown("key", problem["loc"][0], keys)
-            if problem["type"] == "extra_forbidden"
-            else f"{problem['loc'][0]}: {problem['msg']}"
-            + ("" if problem["type"] == "missing" else f" (got {problem['input']!r})")
-            for problem in error.errors()
-        ]
-        raise VidcapError("; ".join(problems)) from None
+        raise VidcapError("; ".join(_problem(each, keys) for each in error.errors())) from None
+
+
+def _problem(problem: Mapping[str, Any], keys: list[str]) -> str:
+    message = str(problem["msg"]).removeprefix("Value error, ")
+    if not problem["loc"]:
+        return message
+    if problem["type"] == "extra_forbidden":
+        return unknown("key", problem["loc"][0], keys)
+    given = "" if problem["type"] == "missing" else f" (got {problem['input']!r})"
+    return f"{problem['loc'][0]}: {message}{given}"
 
 
 def read_yaml(path: Path) -> Any:
@@ -143,6 +146,8 @@ def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
     decode = _section(
         entry, "decode", DecodeParams, **decode_defaults | _mapping(top.get("decode"))
     )
+    if model.is_neural:
+        check_ranking(decode)
     own = {key: entry[key] for key in entry if key not in ("streams", "train", "decode")}
     for section, keys in (("train", TrainParams), ("decode", DecodeParams)):
         for key in own:
@@ -158,6 +163,11 @@ def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
             "decode": decode,
         },
     )
+
+
+def check_ranking(decode: DecodeParams) -> None:
+    if decode.beam == 1 and (decode.consensus or decode.length_penalty):
+        raise VidcapError("consensus and length_penalty rank a beam: set beam above 1")
 
 
 def _check_streams(experiment: Experiment, features: Mapping[str, object]) -> None:

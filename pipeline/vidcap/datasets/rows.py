@@ -1,15 +1,18 @@
 """Rows from CSV, TSV, JSON and JSON Lines files, as people really save them."""
 
+import ast
 import csv
 import io
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from vidcap.datasets.dataset import SPLIT_NAMES
 from vidcap.errors import VidcapError
 from vidcap.files import read_json, read_text
 
@@ -17,6 +20,7 @@ Columns = Mapping[str, Sequence[str]]  # our name -> the headers that mean it, b
 
 _SEPARATORS = ",\t;|"
 _ROWS_ABOVE_HEADER = 50
+_PRINTED_LIST = re.compile(r"""\[['"].*['"]\]""")  # as pandas writes a list into a cell
 
 
 class NoHeader(VidcapError):
@@ -37,6 +41,9 @@ class Row:
     def texts(self, column: str) -> list[str]:
         """A cell that holds one text or a list of them."""
         value = self.cells.get(column)
+        if isinstance(value, str) and _PRINTED_LIST.fullmatch(value):
+            with suppress(SyntaxError, ValueError):
+                value = ast.literal_eval(value)
         values = value if isinstance(value, list) else [value]
         return [Row(self.origin, {column: each}).text(column) for each in values]
 
@@ -67,6 +74,10 @@ def _unwrapped(whole: dict[str, Any], columns: Columns) -> object:
     fitting = [v for v in lists if len(_places(list(v[0]), columns)) == len(columns)]
     if len(fitting) == 1:
         return fitting[0]
+    if fitting and all(name.lower() in SPLIT_NAMES for name in whole):
+        return [{"split": split, **record} for split, own in whole.items() for record in own]
+    if fitting or len(columns) < 2:
+        return whole
     key, value = (names[0] for names in islice(columns.values(), 2))
     return [
         {**(cell if isinstance(cell, dict) else {value: cell}), key: name}
@@ -98,10 +109,15 @@ def _record(origin: str, record: object, columns: Columns, optional: Columns) ->
 def _delimited(path: Path, text: str, columns: Columns, optional: Columns) -> Iterator[Row]:
     lines = text.split("\n")
     start, separator, header = _header(path, lines, columns)
+    while not header[-1].strip():
+        header.pop()
     places = _places(header, {**columns, **optional})
     for place in places.values():
-        if [*map(_plain, header)].count(_plain(header[place])) > 1:
-            raise VidcapError(f"{path}, row {start}: two columns are named {header[place]!r}")
+        if sum(_plain(name).rstrip("0123456789") == _plain(header[place]) for name in header) > 1:
+            raise VidcapError(
+                f"{path}, row {start}: several columns are named {header[place]!r}. Keep one, "
+                "with a row for each value"
+            )
     body = io.StringIO("\n".join(lines[start:]))
     reader = csv.reader(body, delimiter=separator, strict=True, skipinitialspace=True)
     number = start + 1
@@ -113,7 +129,10 @@ def _delimited(path: Path, text: str, columns: Columns, optional: Columns) -> It
                     f"{origin}: {len(cells)} cells under {len(header)} headers. A caption that "
                     f"holds {separator!r} needs quotation marks around it"
                 )
-            is_header = [*map(_plain, cells)] == [*map(_plain, header)]  # where files were joined
+            if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+                raise csv.Error("it takes in the rows below")
+            # Where files were joined, the header comes again.
+            is_header = [*map(_plain, cells[: len(header)])] == [*map(_plain, header)]
             if any(map(str.strip, cells)) and not is_header:
                 yield Row(
                     origin, {name: cells[at] for name, at in places.items() if at < len(cells)}

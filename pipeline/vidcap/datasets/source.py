@@ -1,6 +1,6 @@
 """Where a reader finds its annotation files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,7 @@ class NoAnnotations(VidcapError):
 class Source:
     root: Path
     params: DatasetParams
+    read: list[Path] = field(default_factory=list)  # the annotation files, once they are found
 
     @cached_property
     def _files(self) -> list[Path]:
@@ -41,6 +42,7 @@ class Source:
                 raise NoAnnotations(f"dataset.annotations: no such file: {path}")
         for found in (named, *(self.matching(*patterns) for patterns in choices)):
             if found:
+                self.read = found
                 return found
         wanted = ", ".join(pattern for patterns in choices for pattern in patterns)
         state = "holds no annotation file" if self.root.is_dir() else "is not a folder"

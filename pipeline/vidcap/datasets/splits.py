@@ -8,6 +8,7 @@ from vidcap.datasets.dataset import Dataset, check_id, clean_id, hashed_split, s
 from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.errors import VidcapError
 from vidcap.files import read_json, read_text
+from vidcap.progress import note
 
 _LISTS = ("train.*", "val.*", "valid.*", "test.*", "*_list.txt")
 
@@ -39,11 +40,13 @@ def with_splits(dataset: Dataset, source: Source) -> Dataset:
         raise VidcapError(
             f"{unplaced[0].origin}: clip {unplaced[0].id!r} has no split, though others have"
         )
+    lists = [path for path in source.matching(*_LISTS) if path not in source.read]
+    if lists and params.format in ("msvd", "table"):
+        return _from_lists(dataset, lists, params.encoding)
     if params.format != "msvd":
+        note(f"{source.root} gives no splits: they are assigned by a hash of each id")
         clips = (replace(clip, split=hashed_split(clip.id)) for clip in dataset.clips)
         return replace(dataset, clips=tuple(clips))
-    if lists := source.matching(*_LISTS):
-        return _from_lists(dataset, lists, params.encoding)
     raise VidcapError(
         f"{source.root}: MSVD's standard split needs youtube_mapping.txt, or lists of clips named "
         "train, val and test (in the root, or in the folder that dataset.splits names)"

@@ -13,7 +13,7 @@ CAPTION_HEADERS = (
     "caption", "captions", "description", "descriptions", "sentence", "sentences", "text", "enCap",
 )  # fmt: skip
 COLUMNS = {"video": VIDEO_HEADERS, "caption": CAPTION_HEADERS}
-SPLIT_COLUMN = {"split": ("split", "subset", "set")}
+SPLIT_COLUMN = {"split": ("split", "subset", "set", "partition", "phase")}
 
 
 def read_table(source: Source, found: Collector) -> None:

@@ -9,7 +9,7 @@ from vidcap.backbones.resolve import Extractable
 from vidcap.errors import VidcapError, some
 from vidcap.extraction.extractor import Video
 from vidcap.extraction.local import extract_locally
-from vidcap.files import FileMemo
+from vidcap.files import FileMemo, digest
 from vidcap.progress import note, progress
 from vidcap.store.cache import WorkCache, scratch
 from vidcap.store.index import INDEX, Entry
@@ -28,7 +28,10 @@ def hash_videos(paths: Mapping[str, Path]) -> Videos:
     hashes = {}
     with FileMemo(scratch() / "videos.json") as memo, progress("hashing", len(paths)) as advance:
         for id, path in paths.items():
-            hashes[id] = memo.get(path)
+            try:
+                hashes[id] = memo.get(path)
+            except OSError:  # it is listed with its cause when it fails to decode
+                hashes[id] = digest(["unreadable", id])
             advance(1)
     return Videos(hashes, paths)
 
@@ -51,7 +54,7 @@ def extract_store(
         kept = _existing_entries(folder, recipe, cache)
         found = {video: cache.find(recipe, video) for video in set(videos.hashes.values())}
         lacking = {id: video for id, video in videos.hashes.items() if not found[video]}
-        errors = _extract([feature, *companions], lacking, videos.paths, cache) if lacking else {}
+        errors = _extract([feature, *companions], lacking, videos.paths, cache)
         for video in set(lacking.values()) - errors.keys():
             found[video] = cache.find(recipe, video)
             if not found[video]:
@@ -63,7 +66,7 @@ def extract_store(
     cached = len(videos.hashes) - len(lacking)
     made = len(set(lacking.values()) - errors.keys())
     note(f"{recipe}: {made} extracted, {cached} cached, {len(skipped)} failed")
-    causes = "".join(f"\n  {videos.paths[id]}: {cause}" for id, cause in skipped.items())
+    causes = "".join(f"\n  {videos.paths.get(id, id)}: {cause}" for id, cause in skipped.items())
     if skipped and not (skip_errors and seals):
         raise VidcapError(
             f"{len(skipped)} of {len(videos.hashes)} videos cannot be used:{causes}\n"
@@ -92,7 +95,12 @@ def _extract(
     cache: WorkCache,
 ) -> dict[str, str]:
     """Extract each distinct video, and return the causes of failure by content hash."""
-    if absent := [id for id in lacking if id not in paths or not paths[id].is_file()]:
+    known = (cache.failure_file(video) for id, video in lacking.items() if id not in paths)
+    errors = {file.stem: file.read_text("utf-8") for file in known if file.exists()}
+    lacking = {id: video for id, video in lacking.items() if video not in errors}
+    if not lacking:
+        return errors
+    if absent := [id for id in lacking if id not in paths]:
         raise VidcapError(
             f"{len(absent)} videos ({some(absent)}) are not on this machine, and the cache has no "
             f"{features[0].recipe} features for them. Add the videos, or `dvc pull` this store"
@@ -102,7 +110,7 @@ def _extract(
         raise VidcapError(f"{some(changed)} changed after the videos were listed: run dvc repro")
     cache.require_writable(features[0].recipe)
     videos = list({v: Video(v, paths[id].absolute()) for id, v in lacking.items()}.values())
-    extract, errors = extract_locally, {}
+    extract = extract_locally
     if os.environ.get("RAY_ADDRESS"):
         from vidcap.extraction.cluster import extract_on_ray as extract
     with progress(str(features[0].recipe), len(videos)) as advance:

@@ -55,16 +55,21 @@ def files_under(folder: Path, suffixes: Iterable[str] = SUFFIXES) -> list[Path]:
     return found
 
 
+def videos_at(path: Path) -> list[Path]:
+    """The file itself, or the videos in the folder."""
+    if not path.exists():
+        raise VidcapError(f"{path}: no such file or folder")
+    files = files_under(path) if path.is_dir() else [path]
+    if not files:
+        raise VidcapError(f"{path} holds no videos ({' '.join(sorted(SUFFIXES))})")
+    return files
+
+
 def named_videos(paths: Iterable[Path]) -> dict[str, Path]:
     """The videos at `paths`, by id: the path below the folder given, without its suffix."""
     videos: dict[str, Path] = {}
     for path in paths:
-        if not path.exists():
-            raise VidcapError(f"{path}: no such file or folder")
-        files = files_under(path) if path.is_dir() else [path]
-        if not files:
-            raise VidcapError(f"{path} holds no videos ({' '.join(sorted(SUFFIXES))})")
-        for file in files:
+        for file in videos_at(path):
             name = file.relative_to(path).as_posix() if path.is_dir() else file.name
             other = videos.setdefault(without_suffix(name), file)
             if other.resolve() != file.resolve():

@@ -106,6 +106,7 @@ def probe(path: Path, beat: Beat) -> Probe:
             and codec.name in ("h264", "hevc", "mpeg4")
             and codec.pix_fmt == "yuv420p"
             and codec.width % 2 == codec.height % 2 == 0
+            and codec.width >= 192  # in narrow frames, it takes the padding for more channels
         )
         return Probe(Timeline.of([*sorted(times)], frame_rate(stream)), plain)
 

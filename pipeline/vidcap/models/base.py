@@ -93,6 +93,10 @@ class CaptionModel(nn.Module):
         """(videos, times, regions): attention within the first stream's frames, if it has any."""
         return None
 
+    def slot_lengths(self, streams: Sequence[Stream]) -> list[int] | None:
+        """For one video, the frames under each slot of attention over time, if not one each."""
+        return None
+
     def standardised(self, streams: Sequence[Stream]) -> list[Stream]:
         return [scale(stream) for scale, stream in zip(self.standardise, streams, strict=True)]
 

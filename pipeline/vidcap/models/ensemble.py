@@ -35,3 +35,6 @@ class Ensemble(CaptionModel):
 
     def regions(self, encoding: Nested) -> Tensor | None:
         return self.members[0].regions(encoding[0])
+
+    def slot_lengths(self, streams: Sequence[Stream]) -> list[int] | None:
+        return self.members[0].slot_lengths(streams)

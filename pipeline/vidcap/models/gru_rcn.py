@@ -61,6 +61,10 @@ class GruRcn(Sa):
         values, mask = join(summaries)
         return self.attention.memory(self.dropout(values), mask)
 
+    def slot_lengths(self, streams: Sequence[Stream]) -> list[int]:
+        longest = max(streams, key=lambda stream: int(stream.mask.sum()))
+        return self._in_segments(longest)[1].sum(1).tolist()
+
     def _in_segments(self, stream: Stream) -> tuple[Tensor, Tensor]:
         """Each video's frames in equal segments, or one in each where there are few."""
         videos, times = stream.mask.shape

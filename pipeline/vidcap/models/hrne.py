@@ -32,12 +32,18 @@ class Hrne(NeuralModel):
         spare = -frames.shape[1] % self.chunk
         inputs = F.pad(self.frames(self.dropout(frames)), (0, 0, 0, spare))
         mask = F.pad(mask, (0, spare)).unflatten(1, (-1, self.chunk))
-        outputs, _ = self.within(inputs.view(-1, self.chunk, inputs.shape[-1]))
+        inputs = inputs.view(-1, self.chunk, inputs.shape[-1])
+        whole = mask.new_ones(inputs.shape[:2])  # padding comes last, so it reaches no real frame
+        outputs, _ = run_lstm(self.within, inputs, whole)
         return masked_mean(outputs.unflatten(0, mask.shape[:2]), mask), mask[:, :, 0]
 
     def encode(self, streams: Sequence[Stream]) -> Memory:
         chunks, mask = self.chunks(streams)
         return self.attention.memory(run_lstm(self.across, chunks, mask)[0], mask)
+
+    def slot_lengths(self, streams: Sequence[Stream]) -> list[int]:
+        whole, rest = divmod(max(int(stream.mask.sum()) for stream in streams), self.chunk)
+        return [self.chunk] * whole + [rest] * bool(rest)
 
     def start(self, encoding: Memory) -> LstmState:
         return self.decoder.start(encoding.values)

@@ -1,6 +1,7 @@
 """Parts that several models share."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple, TypeVar, cast
 
 import torch
@@ -55,11 +56,14 @@ class Lstm(nn.Module):
 def run_lstm(lstm: nn.LSTM, inputs: Tensor, mask: Tensor) -> tuple[Tensor, LstmState]:
     """The outputs, and the last layer's (videos, 1, size) state after the last real time."""
     lengths = mask.sum(1).clamp(min=1).cpu()
-    if (lengths == inputs.shape[1]).all():
-        outputs, (h, c) = lstm(inputs)
-    else:
-        packed, (h, c) = lstm(pack_padded_sequence(inputs, lengths, True, enforce_sorted=False))
-        outputs, _ = pad_packed_sequence(packed, True, total_length=inputs.shape[1])
+    if inputs.is_cuda:  # autocast would run cuDNN's LSTM in float16, where gradients underflow
+        inputs = inputs.float()
+    with torch.autocast("cuda", enabled=False) if inputs.is_cuda else nullcontext():
+        if (lengths == inputs.shape[1]).all():
+            outputs, (h, c) = lstm(inputs)
+        else:
+            packed, (h, c) = lstm(pack_padded_sequence(inputs, lengths, True, enforce_sorted=False))
+            outputs, _ = pad_packed_sequence(packed, True, total_length=inputs.shape[1])
     present = mask[:, :1, None]
     return outputs, (h[-1, :, None] * present, c[-1, :, None] * present)
 

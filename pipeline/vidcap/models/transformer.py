@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vidcap.catalog.models import TransformerSettings
-from vidcap.errors import VidcapError
 from vidcap.models.base import Attention, Captions, Forced, Step
 from vidcap.models.layers import masked_softmax, several
 from vidcap.models.neural import NeuralModel
@@ -70,8 +69,6 @@ class Transformer(NeuralModel):
         self, settings: TransformerSettings, shapes: Sequence[StreamShape], words: int
     ) -> None:
         size = self.size = settings.hidden_size
-        if size % settings.heads:
-            raise VidcapError(f"hidden_size {size} cannot be split among {settings.heads} heads")
         super().__init__(settings, shapes, words, size)
         same = settings.embedding_size == size
         self.widen = nn.Identity() if same else nn.Linear(settings.embedding_size, size)

@@ -1,6 +1,7 @@
 """A caption's attention, after Figure 3 of MAM-RNN: as a page, or as a figure for a paper."""
 
 import io
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from vidcap.captioning.trace import Explanation
+from vidcap.errors import VidcapError
 from vidcap.files import replacing
 from vidcap.report.pages import data_address, write_page
 
@@ -18,8 +20,15 @@ def write_explanation(explanation: Explanation, path: Path) -> None:
     """In the format that the suffix names: .html, .png, .pdf or .svg."""
     kind = path.suffix.lower().removeprefix(".")
     if kind != "html":
-        with replacing(path) as temporary:
-            _figure(explanation).savefig(temporary, format=kind, dpi=150)
+        with replacing(path) as temporary, warnings.catch_warnings():
+            warnings.filterwarnings("error", "Glyph .* missing")
+            try:
+                _figure(explanation).savefig(temporary, format=kind, dpi=150)
+            except UserWarning:
+                raise VidcapError(
+                    "matplotlib's font lacks this caption's script: write .html, or set "
+                    "font.family in a matplotlibrc file"
+                ) from None
         return
     trace = explanation.trace
     lit = _lit_frames(explanation)

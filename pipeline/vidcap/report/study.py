@@ -54,9 +54,9 @@ def write_study(
     seed: int,
 ) -> int:
     """Write `key.json`, and `pages/` to hand to the raters. Return the number of clips."""
-    if any(folder.glob("*")):
+    if (folder / "key.json").exists():
         raise VidcapError(
-            f"{folder} is not empty, and a new key would void its ratings: name a new folder"
+            f"{folder} holds a study, and a new key would void its ratings: name a new folder"
         )
     said = {
         name: dict(zip(r.test.ids, r.test.runs[0].captions, strict=True))

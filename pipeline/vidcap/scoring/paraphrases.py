@@ -5,22 +5,21 @@ both its phrases occurs, so leaving the others out changes no score.
 """
 
 import gzip
-import io
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import compress
 from pathlib import Path
 
 from vidcap.files import digest, replacing
 from vidcap.scoring.java import jar
 
-_LETTERS = re.compile(rb"[a-z]+")
+_ONLY_LETTERS = bytes(byte if bytes([byte]).islower() else ord(" ") for byte in range(256))
 
 
 def paraphrases_for(texts: Iterable[str], folder: Path) -> Path:
     """The table for tokenised texts, made in `folder` unless one there covers them."""
     # Runs of letters stand for words, however METEOR splits them. It also joins `u.s.` into `us`.
     whole = " ".join({word for text in texts for word in text.lower().split()}).encode()
-    known = {*_LETTERS.findall(whole), *_LETTERS.findall(whole.replace(b".", b""))}
+    known = {*_words(whole), *_words(whole.replace(b".", b""))}
     for listing in sorted(folder.glob("*.words")):
         if known.issubset(listing.read_bytes().split()) and listing.with_suffix(".gz").exists():
             return listing.with_suffix(".gz")
@@ -32,11 +31,19 @@ def paraphrases_for(texts: Iterable[str], folder: Path) -> Path:
     return path
 
 
-def _usable(known: set[bytes]) -> Iterable[bytes]:
-    with io.BufferedReader(gzip.open(jar("meteor/data/paraphrase-en.gz")), 1 << 20) as table:
-        previous, is_known = b"", False
-        for probability, phrase, other in zip(table, table, table, strict=True):
-            if phrase != previous:  # the table is sorted by its first phrases
-                previous, is_known = phrase, known.issuperset(_LETTERS.findall(phrase))
-            if is_known and known.issuperset(_LETTERS.findall(other)):
-                yield probability + phrase + other
+def _usable(known: set[bytes]) -> Iterator[bytes]:
+    """The table has three lines for each pair: a probability and the two phrases."""
+    left: list[bytes] = []
+    with gzip.open(jar("meteor/data/paraphrase-en.gz")) as table:
+        while block := table.read(1 << 20) + table.readline():
+            lines = left + block.split(b"\n")[:-1]
+            whole = len(lines) - len(lines) % 3
+            firsts, left = lines[1:whole:3], lines[whole:]
+            usable = {phrase for phrase in set(firsts) if known.issuperset(_words(phrase))}
+            for at in compress(range(0, whole, 3), map(usable.__contains__, firsts)):
+                if known.issuperset(_words(lines[at + 2])):
+                    yield b"\n".join(lines[at : at + 3]) + b"\n"
+
+
+def _words(text: bytes) -> list[bytes]:
+    return text.translate(_ONLY_LETTERS).split()

@@ -49,6 +49,10 @@ class WorkCache:
     def path(self, recipe: Recipe, video: str) -> Path:
         return self.folder / "features" / recipe.key / video[:2] / f"{video}.h5"
 
+    def failure_file(self, video: str) -> Path:
+        """Why a video was skipped, for those who have a store but not that video."""
+        return self.folder / "skipped" / f"{video}.txt"
+
     def find(self, recipe: Recipe, video: str) -> Seal | None:
         """The entry's seal. A damaged entry is removed, so that it is made again."""
         path = self.path(recipe, video)

@@ -145,7 +145,10 @@ def _arrays(source: Path, stack: ExitStack) -> Mapping[str, Any]:
     if not source.exists():
         raise VidcapError(f"{source}: no such file or folder")
     if (source / INDEX).is_file():
-        return FeatureStore(source)
+        store = FeatureStore(source)
+        if damaged := [id for id in store if not store.is_intact(id)]:
+            raise VidcapError(f"{source} is damaged ({some(damaged)}): mend it before importing")
+        return store
     if source.is_dir():
         paths = source_files(source)
         return _NpyFiles({p.relative_to(source).with_suffix("").as_posix(): p for p in paths})

@@ -116,7 +116,9 @@ class Trainer:
                 random = np.random.default_rng([self.seed, number])
                 torch.manual_seed(int(random.integers(2**62)) + self.rank.number)
                 measure = self.epoch(objective, objective.batches(random), advance)
-                if not math.isfinite(measure):
+                if not math.isfinite(
+                    measure + sum(float(p.detach().sum()) for p in self.parameters)
+                ):
                     raise VidcapError(
                         f"training diverged in epoch {number}: lower the learning rate"
                     )

@@ -17,10 +17,9 @@ from vidcap.progress import size_text
 from vidcap.scoring.java import java
 from vidcap.store.cache import WorkCache, home
 from vidcap.text.glove import GLOVE
-from vidcap.workspace import layout
 from vidcap.workspace.inventory import needs_videos
 from vidcap.workspace.plans import make_plans
-from vidcap.workspace.prepare import inventory_or_pulled
+from vidcap.workspace.prepare import has_earlier_list, inventory_or_pulled
 from vidcap.workspace.safeguard import stores_on_disk
 
 _FILE_OVERHEAD = 4096  # bytes of HDF5 around each video's features
@@ -76,7 +75,7 @@ def _data(params: Params) -> Generator[Finding, None, int]:
     yield from (Finding("ok", "data", line) for line in inventory.lines())
     if needs_videos(params) and (missing := inventory.missing()):
         splits = {clip.split for clip in inventory.dataset.clips if clip.id in inventory.videos}
-        is_pulled = not inventory.videos and layout.VIDEO_HASHES.exists()
+        is_pulled = not inventory.videos and has_earlier_list(params)
         lacking = "" if is_pulled else " or ".join(split for split in SPLITS if split not in splits)
         consequence = f"there is none for {lacking}" if lacking else "the run goes on without them"
         yield Finding("error" if lacking else "warning", "videos", f"{missing}: {consequence}")

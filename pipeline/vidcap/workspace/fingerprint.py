@@ -37,6 +37,7 @@ def decode_code() -> str:
             "captioning/decoding.py",
             "captioning/evaluation.py",
             "models/ensemble.py",
+            "models/search.py",
             "scoring/*.py",
         )
     )

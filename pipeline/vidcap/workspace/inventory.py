@@ -21,6 +21,9 @@ class Inventory:
     folder: Path  # where the videos were looked for
     videos: dict[str, Path]
 
+    def aliases(self) -> dict[str, tuple[str, ...]]:
+        return dict(sorted((clip.id, clip.aliases) for clip in self.dataset.clips))
+
     def lines(self) -> list[str]:
         """The counts, for people."""
         lines = []

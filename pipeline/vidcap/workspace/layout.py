@@ -40,6 +40,7 @@ class ExtractPlan(Strict):
     feature: Feature | ImportedFeature
     content: str | None  # a checksum of the local files that the settings name
     code: str
+    clips: str | None = None  # a checksum of the ids that an import picks out
 
 
 class TrainPlan(Strict):

@@ -26,12 +26,12 @@ from vidcap.workspace.layout import (
 )
 
 
-def make_plans(params: Params, has_videos: bool) -> dict[Path, BaseModel]:
+def make_plans(params: Params, has_videos: bool, clips: str | None = None) -> dict[Path, BaseModel]:
     """Every plan by its file. This is where names that only a library knows are checked."""
     plans: dict[Path, BaseModel] = {}
     for name, feature in params.features.items():
         with at(f"params.yaml: features.{name}"):
-            plans[plan_file("extract", name)] = _extract_plan(name, feature, has_videos)
+            plans[plan_file("extract", name)] = _extract_plan(name, feature, has_videos, clips)
     for name, experiment in params.experiments.items():
         with at(f"params.yaml: experiments.{name}"):
             if has_videos:
@@ -65,7 +65,9 @@ def word_vectors_file(settings: Mapping[str, object]) -> Path | None:
     return user_path(named)
 
 
-def _extract_plan(name: str, feature: Feature | ImportedFeature, has_videos: bool) -> ExtractPlan:
+def _extract_plan(
+    name: str, feature: Feature | ImportedFeature, has_videos: bool, clips: str | None
+) -> ExtractPlan:
     if isinstance(feature, ImportedFeature):
         named = [user_path(path) for path in (*feature.sources, *feature.ids)]
         absent = [path for path in named if not path.exists()]
@@ -77,7 +79,9 @@ def _extract_plan(name: str, feature: Feature | ImportedFeature, has_videos: boo
             content = digest(
                 [[(f.name, memo.get(f)) for f in source_files(path)] for path in named]
             )
-        return ExtractPlan(feature=feature, content=content, code=fingerprint.extract_code(feature))
+        return ExtractPlan(
+            feature=feature, content=content, code=fingerprint.extract_code(feature), clips=clips
+        )
     if not has_videos and (pulled := _earlier_plan(name, feature)):
         return pulled  # nothing could be extracted here, so nothing should make the store stale
     describe(feature)

@@ -76,9 +76,8 @@ def _wanted(params: Params, stores: list[FeatureStore], cache: WorkCache) -> set
     }
     if layout.VIDEO_HASHES.exists():
         videos.update(read_json(layout.VIDEO_HASHES).values())
-    made = {store.folder.name for store in stores}
-    for name, feature in params.features.items():
-        if isinstance(feature, Feature) and name not in made:
+    for feature in params.features.values():
+        if isinstance(feature, Feature):
             with suppress(VidcapError):  # without its weights it cannot have begun
                 recipes.append(resolve(feature).recipe)
     return {cache.path(recipe, video) for recipe in recipes for video in videos}

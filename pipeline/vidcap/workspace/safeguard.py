@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,11 +29,12 @@ def forget_verification() -> None:
     (scratch() / _MEMO).unlink(missing_ok=True)
 
 
-def safeguard(store: FeatureStore, is_stale: bool) -> None:
+def safeguard(store: FeatureStore, videos: Mapping[str, str], is_stale: bool) -> None:
     """Remove damaged entries, so that their stage runs; keep the rest in the work cache.
 
     A pulled store's features exist nowhere else on this machine. They are always linked into the
-    cache. Where that takes a copy, it waits until the stage is about to run.
+    cache. Where that takes a copy, it waits until the stage is about to run. `videos` is the
+    list that the store was made from.
     """
     with FileMemo(scratch() / _MEMO) as memo:
         damaged = [id for id in store if not _is_sound(store, id, memo)]
@@ -41,7 +42,9 @@ def safeguard(store: FeatureStore, is_stale: bool) -> None:
         note(f"{store.folder}: {len(damaged)} damaged or missing ({some(damaged)}): mending")
         _discard([store.path(id) for id in damaged])
     with suppress(VidcapError):  # a read-only cache: `extract` says so if it matters
-        adopt(store, WorkCache(), may_copy=is_stale or bool(damaged))
+        adopt(store, cache := WorkCache(), may_copy=is_stale or bool(damaged))
+        for id in store.index.skipped.keys() & videos.keys():
+            cache.put(cache.failure_file(videos[id]), store.index.skipped[id].encode())
 
 
 def _is_sound(store: FeatureStore, id: str, memo: FileMemo) -> bool:
