@@ -72,9 +72,8 @@ if __name__ == "__main__":
     for pair in PAIRS:
         first, second = (Result.read(layout.RESULTS / name).test.statistics() for name in pair)
         gap = estimates(first, second)["CIDEr"]
-        print(
-            f"{' less '.join(pair)}: {100 * gap.value:+.1f} [{100 * gap.low:+.1f}, {100 * gap.high:+.1f}]"
-        )
+        interval = f"[{100 * gap.low:+.1f}, {100 * gap.high:+.1f}]"
+        print(f"{' less '.join(pair)}: {100 * gap.value:+.1f} {interval}")
     share, chance = on_the_object(read_json(layout.user_path("data/demo") / TRUTH)["clips"])
     print(f"region attention on the named object: {share:.1%}, by chance {chance:.1%}")
     print("audio's share:", ", ".join(f"{kind} {own:.0%}" for kind, own in audio_shares().items()))

@@ -65,6 +65,17 @@ def test_msvds_csv_keeps_english_clips_that_exist():
         read_dataset("msvd", ".")
 
 
+@pytest.mark.parametrize(
+    "line", ["vid1\ta dog", "vid1;a dog", '"vid1","a dog"', "Title\nvid1.avi a dog"]
+)
+def test_msvds_lines_as_people_save_them(line):
+    Path("sents_train.txt").write_text(line)
+    assert [(c.id, c.captions) for c in read_dataset("msvd", ".").clips] == [("vid1", ("a dog",))]
+    Path("sents_train.txt").write_text(f"{line}\nthe rest of a caption")
+    with pytest.raises(VidcapError, match="expected a clip"):
+        read_dataset("msvd", ".")
+
+
 def test_msrvtt(real):
     assert counts(read_dataset("msrvtt", real / "msrvtt")) == (
         [6513, 497, 2990],

@@ -64,7 +64,8 @@ def test_the_tables(lab):
     assert [float(r["score"]) for r in rows] == pytest.approx(
         [100 * s for own in scores.values() for s in own.values()], abs=1e-3
     )
-    assert scores["one"]["Bleu_1"] > 0.7
+    said = json.loads((lab.folder / "results/one/captions/seed-1.json").read_text())
+    assert [each["caption"].split()[-1] for each in said[1:]] == ["left", "right", "up", "down"]
 
 
 def test_a_second_run_is_only_prepare_and_check_passes(lab):

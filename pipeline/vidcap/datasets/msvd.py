@@ -11,6 +11,10 @@ from vidcap.errors import VidcapError
 from vidcap.files import read_text
 
 _NUMBERED = re.compile(r"vid(\d+)")
+_LINE = re.compile(
+    r'"?(?P<clip>(?:vid\d+|[\w-]+_\d+_\d+)(?:\.\w+)?)"?'
+    r'(?:[\s,;]+(?:"(?P<quoted>.*)"|(?P<text>.*)))?'
+)
 _COLUMNS = {
     name.lower(): (name,) for name in ("VideoID", "Start", "End", "Language", "Description")
 }
@@ -22,13 +26,13 @@ def read_msvd(source: Source, found: Collector) -> None:
     encoding = source.params.encoding
     files = source.annotations(["sents_*.txt"], ["allvideodescriptions.txt"], ["*.csv"])
     for path in source.matching("youtube_mapping.txt", "youtube_video_to_id_mapping.txt"):
-        for origin, name, number in id_and_text_lines(path, encoding):
+        for origin, name, number in _lines(path, encoding, found):
             if not _NUMBERED.fullmatch(number):
                 raise VidcapError(f"{origin}: expected a clip's name and then vidN")
             found.aliases |= {clean_id(name): (number,), number: (clean_id(name),)}
     for path in files:
         is_csv = path.suffix.lower() in (".csv", ".tsv")
-        entries = _english(path, encoding, found) if is_csv else id_and_text_lines(path, encoding)
+        entries = _english(path, encoding, found) if is_csv else _lines(path, encoding, found)
         in_name = split_of_file(path)
         for origin, name, caption in entries:
             id = clean_id(name)
@@ -37,14 +41,19 @@ def read_msvd(source: Source, found: Collector) -> None:
             )
 
 
-def id_and_text_lines(path: Path, encoding: str) -> Iterator[Entry]:
-    """Lines of an id, white space and a text. Those that start with # are comments."""
+def _lines(path: Path, encoding: str, found: Collector) -> Iterator[Entry]:
+    """Lines of a clip and a text. Comments start with #, and a title may come first."""
+    has_begun = False
     for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
-        id, *text = line.split(maxsplit=1) or [""]
-        origin = f"{path}, line {number}"
-        check_id(id, origin)
-        if id and not id.startswith("#"):
-            yield origin, id, "".join(text).strip()
+        origin, line = f"{path}, line {number}", line.strip()
+        if parts := _LINE.fullmatch(line):
+            has_begun = True
+            yield origin, parts["clip"], parts["quoted"] or parts["text"] or ""
+        elif line.strip(",;"):
+            check_id(line.split()[0], origin)
+            if has_begun and not line.startswith("#"):
+                raise VidcapError(f"{origin}: expected a clip (vidN or NAME_START_END) and a text")
+            found.dropped["lines of titles and comments"] += 1
 
 
 def _english(path: Path, encoding: str, found: Collector) -> Iterator[Entry]:
@@ -53,8 +62,8 @@ def _english(path: Path, encoding: str, found: Collector) -> Iterator[Entry]:
             found.dropped["rows in other languages"] += 1
             continue
         check_id(row.text("videoid"), row.origin)
-        name = "_".join(row.text(column) for column in ("videoid", "start", "end"))
-        yield row.origin, name, row.text("description")
+        start, end = (row.text(column).removesuffix(".0") for column in ("start", "end"))
+        yield row.origin, f"{row.text('videoid')}_{start}_{end}", row.text("description")
 
 
 def _standard_split(*names: str) -> str | None:

@@ -123,14 +123,14 @@ def _delimited(path: Path, text: str, columns: Columns, optional: Columns) -> It
     number = start + 1
     try:
         for cells in reader:
+            if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+                raise csv.Error("it takes in the rows below")
             origin, number = f"{path}, row {number}", start + reader.line_num + 1
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise VidcapError(
                     f"{origin}: {len(cells)} cells under {len(header)} headers. A caption that "
                     f"holds {separator!r} needs quotation marks around it"
                 )
-            if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
-                raise csv.Error("it takes in the rows below")
             # Where files were joined, the header comes again.
             is_header = [*map(_plain, cells[: len(header)])] == [*map(_plain, header)]
             if any(map(str.strip, cells)) and not is_header:

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from vidcap.datasets.dataset import check_id, clean_id
-from vidcap.datasets.msvd import id_and_text_lines
 from vidcap.datasets.rows import NoHeader, read_rows
 from vidcap.datasets.table import COLUMNS
 from vidcap.errors import VidcapError, some
+from vidcap.files import read_text
 
 _NUMBERED = re.compile(r"(?:vid|video)?(\d+)")
 
@@ -64,7 +64,15 @@ def _entries(path: Path) -> Iterator[tuple[str, str, str]]:
     except NoHeader:
         if path.suffix.lower() == ".csv":
             raise
-        entries = list(id_and_text_lines(path, "utf-8-sig"))
+        entries = list(_id_and_text_lines(path))
     for origin, id, caption in entries:
         check_id(id, origin)
-        yield origin, clean_id(id), caption
+        yield origin, clean_id(id), " ".join(caption.split())
+
+
+def _id_and_text_lines(path: Path) -> Iterator[tuple[str, str, str]]:
+    """A line that is neither will have an id that the other file lacks, and so is refused."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip() and not line.startswith("# "):
+            id, *text = line.split(maxsplit=1)
+            yield f"{path}, line {number}", id, "".join(text)
