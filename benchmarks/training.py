@@ -17,7 +17,7 @@ from vidcap.training.loop import Trainer
 from vidcap.training.objectives import CrossEntropy, SelfCritical
 from vidcap.training.ranks import Rank
 
-_EACH_CAPTION = {"captions_per_video": 1, "precision": "fp32"}
+_EACH_CAPTION: dict[str, Any] = {"captions_per_video": 1, "precision": "fp32"}
 
 
 def rows(times: int) -> Iterator[Row]:

@@ -25,7 +25,8 @@ class Ensemble(CaptionModel):
         return tuple(member.start(own) for member, own in zip(self.members, encoding, strict=True))
 
     def step(self, encoding: Nested, state: Nested, words: Tensor) -> Step:
-        steps = [m.step(*own, words) for m, *own in zip(self.members, encoding, state, strict=True)]
+        parts = zip(self.members, encoding, state, strict=True)
+        steps = [member.step(encoded, own, words) for member, encoded, own in parts]
         each = [m.log_probs(step.output) for m, step in zip(self.members, steps, strict=True)]
         mean = torch.stack(each).logsumexp(0) - math.log(len(each))
         return Step(mean, tuple(step.state for step in steps), steps[0].attention)

@@ -1,0 +1,23 @@
+"""Stores and model folders of each released format must open for good. Never regenerate these."""
+
+from pathlib import Path
+
+from support.videos import write_video
+
+import vidcap
+
+FORMAT_1 = Path(__file__).parent / "released/format-1"
+
+
+def test_a_store_of_format_1():
+    store = vidcap.FeatureStore(FORMAT_1 / "store")
+    assert {id: (store.is_intact(id), store[id].shape) for id in store} == {
+        f"clip{number}": (True, (3, 120)) for number in range(4)
+    }
+    assert store["clip0"][:, :8].argmax(1).tolist() == [6, 6, 6]  # its picture slides up
+
+
+def test_a_model_folder_of_format_1():
+    captioner = vidcap.Captioner.load(FORMAT_1 / "model", consensus=4)
+    said = [captioner.caption(write_video(Path("a.mp4"), seed)) for seed in (0, 3)]
+    assert said == ["it slides up", "it slides right"]
