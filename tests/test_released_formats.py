@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from support.videos import write_video
-
 import vidcap
+from support.videos import write_video
 
 FORMAT_1 = Path(__file__).parent / "released/format-1"
 

@@ -36,6 +36,12 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
     return torch.autocast(device.type, dtype if enabled else None, enabled=enabled)
 
 
+def computing_type(weight: torch.Tensor) -> torch.dtype:
+    """What autocast would make of a weight here."""
+    device = weight.device.type
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
+
+
 def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     """Copy to a GPU on a stream of its own, beside the work that is already queued there."""
     if device.type != "cuda":

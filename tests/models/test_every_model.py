@@ -1,5 +1,7 @@
 """One suite over every neural model in the catalog."""
 
+from contextlib import nullcontext
+
 import pytest
 import torch
 
@@ -10,6 +12,7 @@ from vidcap.devices import autocast
 from vidcap.models.base import Captions
 from vidcap.models.folder import ModelFolder
 from vidcap.models.search import beam_search, sample
+from vidcap.models.unrolling import Unrolling
 from vidcap.text.vocabulary import END, PAD, START, UNKNOWN
 from vidcap.training.experiment import train_experiment
 from vidcap.training.features import load
@@ -93,6 +96,19 @@ def test_stepping_equals_teacher_forcing(name, settings):
     assert torch.allclose(
         torch.zeros(12).index_add(0, forced.captions, each), totals.flatten(), atol=1e-4
     )
+
+
+@every_model
+def test_unrolled_layers_give_autograds_gradients(name, settings, monkeypatch):
+    def gradients():
+        model, captions = tiny_model(name, **settings).requires_grad_(), Captions.of(WORDS)
+        encoding = model.watch(batch(VIDEOS[:2]))
+        model.loss(encoding, captions, model.force(encoding, captions), 0.1).backward()
+        return {name: parameter.grad for name, parameter in model.named_parameters()}
+
+    unrolled = gradients()
+    monkeypatch.setattr(Unrolling, "at", lambda self, going: nullcontext())
+    torch.testing.assert_close(unrolled, gradients())
 
 
 @every_model

@@ -16,6 +16,7 @@ from torch.nn import functional as F
 
 from vidcap.models.layers import several
 from vidcap.models.streams import Standardise, Stream, StreamShape
+from vidcap.models.unrolling import Unrolling
 from vidcap.text.vocabulary import PAD, START
 
 Nested = Any  # a tensor, None, or a tuple or list of such
@@ -120,10 +121,11 @@ class CaptionModel(nn.Module):
         state = self.start_rows(encoding, captions.rows[0])
         previous = torch.full_like(captions.words[:, :, 0], START)
         numbers = torch.arange(videos * width, device=previous.device).view(videos, width)
-        outputs, attention = [], []
+        outputs, attention, unrolling = [], [], Unrolling()
         for position, rows in enumerate(captions.rows):
             state = map_tensors(partial(_first_rows, rows), state)
-            output, state, looked = self.step(encoding, state, previous[:, :rows])
+            with unrolling.at(captions.words[:, :rows, position] != PAD):
+                output, state, looked = self.step(encoding, state, previous[:, :rows])
             outputs.append(output)
             attention.append(looked)
             previous = captions.words[:, :rows, position]

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from vidcap.models.unrolling import StepLinear
+
 LstmState = tuple[Tensor, Tensor]  # h, c
 Module = TypeVar("Module")
 
@@ -39,7 +41,7 @@ class Lstm(nn.Module):
     def __init__(self, input_size: int, size: int) -> None:
         super().__init__()
         self.size = size
-        self.gates = nn.Linear(input_size + size, 4 * size)
+        self.gates = StepLinear(input_size + size, 4 * size)
 
     def start(self, like: Tensor) -> LstmState:
         return blank(like, self.size), blank(like, self.size)

@@ -15,6 +15,7 @@ from vidcap.models.base import Attention, CaptionModel, Step
 from vidcap.models.layers import Additive, Lstm, LstmState, Memory, beside
 from vidcap.models.region_attention import RegionAttention
 from vidcap.models.streams import Stream, StreamShape, join, masked_mean, total_width
+from vidcap.models.unrolling import StepEmbedding
 
 
 class Encoding(NamedTuple):
@@ -37,7 +38,7 @@ class MamRnn(CaptionModel):
             self.region_attention = RegionAttention(shapes[0].width, settings.attention_size)
         if settings.attention != "none":
             self.frame_attention = Additive(hidden, width, settings.attention_size)
-        self.embedding = nn.Embedding(words, embedded)
+        self.embedding = StepEmbedding(words, embedded)
         self.visual = nn.Linear(width, embedded, bias=False)  # W_V
         self.lstm = Lstm(2 * embedded, hidden)
         self.dropout = nn.Dropout(settings.dropout)

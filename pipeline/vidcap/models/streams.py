@@ -7,6 +7,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from vidcap.devices import computing_type
+
 _LEAST_SPREAD = 0.1  # of the stream's typical spread
 _FURTHEST = 8.0  # standard deviations
 
@@ -57,16 +59,10 @@ class Standardise(nn.Module):
         self.spread.copy_(spread.clamp(min=_LEAST_SPREAD * typical))
 
     def forward(self, stream: Stream) -> Stream:
-        device = stream.values.device.type
-        dtype = (
-            torch.get_autocast_dtype(device)
-            if torch.is_autocast_enabled(device)
-            else self.mean.dtype
-        )
-        values = torch.empty_like(stream.values, dtype=dtype)
+        values = torch.empty_like(stream.values, dtype=computing_type(self.mean))
         scale, shift = 1 / self.spread, -self.mean / self.spread
         # On a CPU, pieces that fit its cache make these three passes cost one.
-        pieces = max(1, values.numel() >> 18) if device == "cpu" else 1
+        pieces = max(1, values.numel() >> 18) if values.is_cpu else 1
         sources, targets = (t.flatten(0, 2).chunk(pieces) for t in (stream.values, values))
         for source, target in zip(sources, targets, strict=True):
             target.copy_(torch.addcmul(shift, source, scale).clamp_(-_FURTHEST, _FURTHEST))
