@@ -12,7 +12,7 @@ from vidcap.errors import VidcapError, exit_on_error, unknown
 from vidcap.progress import note
 from vidcap.report.tables import Table, to_markdown
 
-GROUPS = ("extraction", "training", "search", "scoring", "footprint", "scale")
+GROUPS = ("extraction", "training", "convergence", "search", "scoring", "footprint", "scale")
 
 
 def main() -> None:

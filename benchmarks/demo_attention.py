@@ -1,4 +1,4 @@
-"""The papers' claims, measured in a workspace of `experiments/claims.yaml` after `dvc repro`."""
+"""Where attention goes, measured in a workspace of `experiments/claims.yaml` after `dvc repro`."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,18 +14,9 @@ from vidcap.datasets import demo_scenes as scenes
 from vidcap.datasets.demo import TRUTH
 from vidcap.files import read_json
 from vidcap.models.folder import ModelFolder
-from vidcap.scoring.intervals import estimates
-from vidcap.scoring.results import Result
 from vidcap.store.reader import FeatureStore
 from vidcap.training.features import load, moved
 from vidcap.workspace import layout
-
-PAIRS = [
-    ("mam_both", "mam_frame"),
-    ("mam_both", "mam_none"),
-    ("ma_child_sum", "ma_basic"),
-    ("ma_child_sum", "m_lstm"),
-]
 
 
 def traces(name: str) -> Iterator[tuple[str, list[str], Trace]]:
@@ -69,11 +60,6 @@ def audio_shares() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    for pair in PAIRS:
-        first, second = (Result.read(layout.RESULTS / name).test.statistics() for name in pair)
-        gap = estimates(first, second)["CIDEr"]
-        interval = f"[{100 * gap.low:+.1f}, {100 * gap.high:+.1f}]"
-        print(f"{' less '.join(pair)}: {100 * gap.value:+.1f} {interval}")
     share, chance = on_the_object(read_json(layout.user_path("data/demo") / TRUTH)["clips"])
     print(f"region attention on the named object: {share:.1%}, by chance {chance:.1%}")
     print("audio's share:", ", ".join(f"{kind} {own:.0%}" for kind, own in audio_shares().items()))

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -39,6 +40,21 @@ def rows(times: int) -> Iterator[Row]:
         yield _row(
             resolve(Feature(backbone=backbone, layer="map", frames=frames, weights="random")), clips
         )
+    yield _half_precision(every[::30])
+
+
+def _half_precision(clips: list[Path]) -> Row:
+    """bfloat16 is forced, and so emulated on a CPU that lacks it."""
+    feature = resolve(Feature(backbone="resnet18.a1_in1k", layer="map", frames=4))
+    found = []
+    for dtype in (torch.float32, torch.bfloat16):
+        with patch("vidcap.backbones.runner.number_type", return_value=dtype):
+            done = Extractor([feature]).run(Video(clip.name, clip) for clip in clips)
+            values = [each.spans[0][0].values for each in sorted(done, key=lambda e: e.video.name)]
+        found.append(torch.from_numpy(np.concatenate(values)).float().flatten(1))
+    least = torch.cosine_similarity(*found).min()
+    work = f"Pretrained ResNet-18 maps of {len(found[0])} frames"
+    return Row(work, "float32", "bfloat16", f"least cosine {least:.4f}")
 
 
 def _row(feature: Extractable, clips: list[Path]) -> Row:

@@ -1,4 +1,4 @@
-"""Start-up time, and memory as videos get longer and data sets larger. Needs ffmpeg."""
+"""Start-up time, and memory as videos get longer and data sets larger. Needs ffmpeg, prlimit."""
 
 import subprocess
 import sys
@@ -9,6 +9,8 @@ from benchmarks.common import Row, run_measured, seconds
 from benchmarks.synthetic import synthetic_job
 from vidcap.progress import size_text
 from vidcap.store.reader import FeatureStore
+
+_CAP = 2_500_000_000
 
 
 def rows(times: int) -> Iterator[Row]:
@@ -50,6 +52,8 @@ def rows(times: int) -> Iterator[Row]:
         Path("job.json").write_text(
             job.model_copy(update={"train_captions": captions}).model_dump_json()
         )
-        peak = run_measured(sys.executable, "-m", "vidcap.training.seed", "job.json", clips)[1]
+        capped = ("prlimit", f"--data={_CAP}", sys.executable)
+        peak = run_measured(*capped, "-m", "vidcap.training.seed", "job.json", clips)[1]
         peaks.append((peak, f"{size_text(store.size)} store: {peak:.0f} MB"))
-    yield Row("Peak memory training", peaks[0][1], peaks[1][1], f"{peaks[1][0] / peaks[0][0]:.2f}x")
+    work = f"Peak memory training, under a cap of {size_text(_CAP)}"
+    yield Row(work, peaks[0][1], peaks[1][1], f"{peaks[1][0] / peaks[0][0]:.2f}x")

@@ -14,6 +14,12 @@ from vidcap.training.job import TrainingData, TrainingJob
 
 MA_LSTM = {"hidden_size": 1024, "embedding_size": 1024}
 MA_LSTM_STREAMS: list[tuple[int, ...]] = [(25, 1024), (25, 4096)]
+EACH_CAPTION: dict[str, Any] = {"captions_per_video": 1, "precision": "fp32"}  # the baseline
+
+
+def architecture(model: str, settings: dict[str, Any]) -> Architecture:
+    spelled = model_entry(model).settings(**settings).model_dump(mode="json")
+    return Architecture(name=model, settings=spelled)
 
 
 def random_store(shape: tuple[int, ...], ids: list[str]) -> Path:
@@ -43,9 +49,8 @@ def synthetic_job(
     """The vocabulary is that of the whole training split; only the first `clips` have features."""
     captions = {c.id: c.captions for c in read_dataset(data, real_data() / data).split("train")}
     ids = list(captions)[:clips]
-    spelled = model_entry(model).settings(**settings).model_dump(mode="json")
     return TrainingJob(
-        model=Architecture(name=model, settings=spelled),
+        model=architecture(model, settings),
         train=TrainParams(**train),
         stores={f"stream{place}": random_store(shape, ids) for place, shape in enumerate(shapes)},
         train_captions=captions,

@@ -9,7 +9,13 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import Row, gpu_busy, seconds
-from benchmarks.synthetic import MA_LSTM, MA_LSTM_STREAMS, synthetic_job, training_data
+from benchmarks.synthetic import (
+    EACH_CAPTION,
+    MA_LSTM,
+    MA_LSTM_STREAMS,
+    synthetic_job,
+    training_data,
+)
 from vidcap.devices import devices
 from vidcap.training.features import load
 from vidcap.training.job import TrainingJob
@@ -17,18 +23,16 @@ from vidcap.training.loop import Trainer
 from vidcap.training.objectives import CrossEntropy, SelfCritical
 from vidcap.training.ranks import Rank
 
-_EACH_CAPTION: dict[str, Any] = {"captions_per_video": 1, "precision": "fp32"}
-
 
 def rows(times: int) -> Iterator[Row]:
     for width, data, per_video in ((512, "msvd", 40), (1024, "msvd", 40), (1024, "charades", 40)):
         common: Any = ("mam_rnn", {}, [(160, 7, 7, width)], 32, data)
         size = 160 if data == "msvd" else 24
-        baseline = synthetic_job(*common, min_count=6, batch_size=16, **_EACH_CAPTION)
+        baseline = synthetic_job(*common, min_count=6, batch_size=16, **EACH_CAPTION)
         ours = synthetic_job(*common, min_count=6, batch_size=size, captions_per_video=per_video)
         yield _row(f"MAM-RNN at 160x49x{width}, {data} captions", baseline, ours, times)
     common = ("ma_lstm", MA_LSTM, MA_LSTM_STREAMS, 64)
-    baseline = synthetic_job(*common, min_count=1, batch_size=64, **_EACH_CAPTION)
+    baseline = synthetic_job(*common, min_count=1, batch_size=64, **EACH_CAPTION)
     ours = synthetic_job(*common, min_count=1, batch_size=160, captions_per_video=20)
     yield _row("MA-LSTM at the paper's sizes", baseline, ours, times)
 

@@ -51,8 +51,11 @@ def test_captions(name):
     )
 
 
-@pytest.mark.parametrize("name", [*NEURAL, "nearest"])
-def test_training_in_half_precision(tmp_path, monkeypatch, name):
+@pytest.mark.parametrize(
+    ("name", "compiled"), [*((name, "") for name in [*NEURAL, "nearest"]), ("ma_lstm", "1")]
+)
+def test_training_in_half_precision(tmp_path, monkeypatch, name, compiled):
+    monkeypatch.setenv("VIDCAP_COMPILE", compiled)
     monkeypatch.setenv("VIDCAP_DEVICES", "cuda:0")
     job = tiny_job(tmp_path, name, epochs=60, self_critical_epochs=1, precision="auto")
     train_experiment(job, tmp_path / "model")

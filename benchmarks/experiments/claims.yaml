@@ -1,5 +1,5 @@
 # The papers' claims on the hard synthetic data, where the truth is known.
-# After `dvc repro`, run benchmarks.demo_words and benchmarks.demo_attention in the workspace.
+# After `dvc repro`, run benchmarks.differences, demo_words and demo_attention in the workspace.
 dataset: {format: demo, root: data/demo, hard: true}
 features:
   regions: {backbone: resnet18.a1_in1k, layer: stage3, grid: 5, size: 128, frames: 8}

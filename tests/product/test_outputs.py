@@ -96,6 +96,7 @@ def test_check_finds_what_would_stop_a_run(tmp_path):
             },
         )
     lab.set("experiments.one.embeddings", "glove")
+    lab.set("experiments.one.embedding_size", 50)
     Path("bin").mkdir()
     Path("bin/java").write_text("#!/bin/sh\necho broken >&2; exit 1")
     Path("bin/java").chmod(0o755)

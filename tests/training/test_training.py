@@ -178,3 +178,14 @@ def test_seeds_side_by_side_equal_seeds_in_turn(monkeypatch):
     trained("b", epochs=2, seeds=[1, 2])
     assert Path("b/work/job.json").exists()
     assert contents(Path("a/model")) == contents(Path("b/model"))
+
+
+@pytest.mark.slow
+def test_a_compiled_step_trains_as_the_plain_one(monkeypatch):
+    plain = trained("a", epochs=3, learning_rate=0.002)
+    monkeypatch.setenv("VIDCAP_COMPILE", "1")
+    compiled = trained("b", epochs=3, learning_rate=0.002)
+    assert torch._dynamo.utils.counters["stats"]["unique_graphs"]
+    assert [e.loss for e in compiled.card.curves] == pytest.approx(
+        [e.loss for e in plain.card.curves], rel=1e-4
+    )

@@ -88,7 +88,7 @@ class TrainParams(Strict):
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 128
     captions_per_video: PositiveInt = 8
-    learning_rate: PositiveFloat = 5e-4
+    learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat = 5.0
     min_count: PositiveInt = 2

@@ -50,11 +50,15 @@ class Unrolling:
 _CURRENT = ContextVar[Unrolling | None]("unrolling", default=None)
 
 
+def _now() -> Unrolling | None:
+    return None if torch.compiler.is_compiling() else _CURRENT.get()
+
+
 class StepLinear(nn.Linear):
     """For (videos, rows, width) inputs. A caption that has ended gets zeros."""
 
     def forward(self, input: Tensor) -> Tensor:
-        now = _CURRENT.get()
+        now = _now()
         if not now or now.shape != input.shape[:-1]:
             return super().forward(input)
         weight, tape = now.weight(self, computing_type(self.weight))
@@ -68,7 +72,7 @@ class StepLinear(nn.Linear):
 
 class StepEmbedding(nn.Embedding):
     def forward(self, input: Tensor) -> Tensor:
-        if not (now := _CURRENT.get()):
+        if not (now := _now()):
             return super().forward(input)
         found: Tensor = _Lookup.apply(input, *now.weight(self, self.weight.dtype))
         return found

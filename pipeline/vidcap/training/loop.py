@@ -2,6 +2,7 @@
 
 import copy
 import math
+import os
 import time
 from collections.abc import Sequence
 
@@ -34,7 +35,8 @@ def validate(model: CaptionModel, data: TrainingData, device: torch.device) -> f
     """CIDEr-D of greedy captions of the validation split."""
     greedy, sentences = DecodeParams(max_words=data.job.train.max_words), []
     for streams in in_groups(data.stores, data.val_ids, device):
-        found = beam_search(model.eval(), model.watch(streams), greedy)
+        with torch.compiler.set_stance("force_eager"):
+            found = beam_search(model.eval(), model.watch(streams), greedy)
         sentences += [data.vocabulary.decode(beam[0].words) for beam in found]
     return float(data.validation.score(sentences).mean())
 
@@ -47,6 +49,8 @@ class Trainer:
         if self.dtype == torch.float16:  # it would need loss scaling
             self.dtype = torch.float32
         self.average = copy.deepcopy(self.model) if self.params.weight_averaging else None
+        if os.environ.get("VIDCAP_COMPILE") == "1":
+            self.model.step = torch.compile(self.model.step, dynamic=True)  # type: ignore[method-assign]
         self.position, self.best = Position(), _snapshot(self.model)
         self.checkpoint_file = data.job.work / f"seed-{seed}.checkpoint"
         self._next_save = 0.0
