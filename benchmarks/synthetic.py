@@ -24,7 +24,7 @@ def architecture(model: str, settings: dict[str, Any]) -> Architecture:
 
 def random_store(shape: tuple[int, ...], ids: list[str]) -> Path:
     """The first few clips have files of their own, which the rest share."""
-    folder = Path("x".join(map(str, (len(ids), *shape))))
+    folder = Path("x".join(map(str, (ids[0], len(ids), *shape))))
     if not folder.exists():
         source = folder.with_suffix(".source")
         source.mkdir()

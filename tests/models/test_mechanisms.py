@@ -88,6 +88,14 @@ def test_p_rnns_gru_sees_only_words_and_its_softmax_is_the_embedding():
     assert len(one.attention.frames) == 2 and model.output.weight is model.embedding.weight
 
 
+def test_p_rnns_attention_uses_the_scaled_tanh():
+    model = tiny_model("p_rnn", sharpen=3)
+    attend, memory = model.attention[0], model.watch(batch([VIDEO]))[0]
+    query = torch.randn(1, 1, attend.query.in_features)
+    scores = attend.score(1.7159 * torch.tanh(2 / 3 * (memory.keys + attend.query(query))))
+    assert torch.allclose(attend(memory, query)[1][0, 0], scores[0, :, 0].softmax(0), atol=1e-6)
+
+
 def test_hrne_encodes_each_chunk_on_its_own():
     model = tiny_model("hrne", chunk=2)
     changed = [stream.copy() for stream in VIDEO]

@@ -81,6 +81,8 @@ class Memory(NamedTuple):
 class Additive(nn.Module):
     """A softmax over i of `w . tanh(W query + U value_i + b)`, and the weighted sum of values."""
 
+    gain, slope = 1.0, 1.0  # of the tanh
+
     def __init__(self, query_size: int, value_size: int, size: int) -> None:
         super().__init__()
         self.query = nn.Linear(query_size, size, bias=False)
@@ -90,11 +92,11 @@ class Additive(nn.Module):
     def memory(self, values: Tensor, mask: Tensor) -> Memory:
         return Memory(values, self.key(values), mask)
 
-    def activation(self, summed: Tensor) -> Tensor:
-        return summed.tanh_()
-
     def forward(self, memory: Memory, query: Tensor) -> tuple[Tensor, Tensor]:
         """For (videos, rows, size) queries: the contexts, and the (videos, rows, times) weights."""
-        summed = memory.keys[:, None] + self.query(query)[:, :, None]
-        weights = masked_softmax(self.score(self.activation(summed))[..., 0], memory.mask[:, None])
+        # tanh x = 2 sigmoid 2x - 1, and a softmax ignores the 1. Some CPUs' tanh is 3x slower.
+        twice = 2 * self.slope
+        summed = torch.add(twice * self.query(query)[:, :, None], memory.keys[:, None], alpha=twice)
+        scores = 2 * self.gain * self.score(summed.sigmoid_())[..., 0]
+        weights = masked_softmax(scores, memory.mask[:, None])
         return weights @ memory.values, weights

@@ -13,14 +13,15 @@ from vidcap.models.streams import Stream, StreamShape, total_width
 
 Encoding = tuple[Memory, ...]
 
+_GAIN, _SLOPE = 1.7159, 2 / 3
+
 
 def scaled_tanh(values: Tensor) -> Tensor:
-    return 1.7159 * (2 / 3 * values).tanh()
+    return _GAIN * (_SLOPE * values).tanh()
 
 
 class _ScaledAdditive(Additive):
-    def activation(self, summed: Tensor) -> Tensor:
-        return scaled_tanh(summed)
+    gain, slope = _GAIN, _SLOPE
 
 
 class PRnn(NeuralModel):

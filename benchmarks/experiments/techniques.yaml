@@ -1,0 +1,23 @@
+# Each technique alone, on msvd-770's data. Those that need training of their own get one seed.
+dataset: {format: msvd, root: data, annotations: [real/msvd/sents_val_lc_nopunc.txt, real/msvd/sents_test_lc_nopunc.txt], splits: splits, videos: none}
+features:
+  vectors:
+    import: [data/real/msvd_vectors/msvd_val_gl_feats.h5, data/real/msvd_vectors/msvd_test_gl_feats.h5]
+    ids: [data/rows/val.txt, data/rows/test.txt]
+    key: feats
+experiments:
+  plain: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256}
+  beam: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, decode: {beam: 5}}
+  length_penalty: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, decode: {beam: 5, length_penalty: 1}}
+  no_repeat: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, decode: {no_repeat_ngram: 2}}
+  consensus: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, decode: {beam: 16, consensus: 64}}
+  ensemble: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, decode: {ensemble: true}}
+  averaging: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, weight_averaging: 0.99}}
+  smoothing: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, label_smoothing: 0.1}}
+  sampling: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, scheduled_sampling: 0.25}}
+  cosine: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, schedule: cosine}}
+  patience: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, patience: 1}}
+  self_critical: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, self_critical_epochs: 10}}
+  transformer: {model: transformer, streams: [vectors], layers: 1, train: {seeds: 1}, decode: {beam: 1}}
+train: {epochs: 6, learning_rate: 0.002, seeds: [1, 2, 3]}
+report: {against: plain}
