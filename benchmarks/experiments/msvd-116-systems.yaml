@@ -17,7 +17,7 @@ experiments:
   gru_rcn: {model: gru_rcn, streams: [middle, regions, frames], hidden_size: 128, embedding_size: 128, attention_size: 64, channels: [8, 8, 128], segments: 4}
   maam: {model: maam, streams: [regions], hidden_size: 128, embedding_size: 128, attention_size: 64, memory_size: 128}
   m_lstm: {model: m_lstm, streams: [frames], hidden_size: 128, embedding_size: 128}
-  ma_lstm: {model: ma_lstm, streams: [frames], hidden_size: 128, embedding_size: 128, attention_size: 64}
+  ma_lstm: {model: ma_lstm, streams: [frames], hidden_size: 128, embedding_size: 128, attention_size: 64, attend_to: outputs}
   mam_rnn: {model: mam_rnn, streams: [regions], hidden_size: 128, embedding_size: 128, attention_size: 64, embeddings: learned}
   transformer: {model: transformer, streams: [frames], hidden_size: 128, embedding_size: 128, layers: 1}
 train: {epochs: 8, learning_rate: 0.003, batch_size: 64}

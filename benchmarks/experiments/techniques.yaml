@@ -10,7 +10,7 @@ experiments:
   beam: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, decode: {beam: 5}}
   length_penalty: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, decode: {beam: 5, length_penalty: 1}}
   no_repeat: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, decode: {no_repeat_ngram: 2}}
-  consensus: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, decode: {beam: 16, consensus: 64}}
+  consensus: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, decode: {beam: 16, consensus: 256}}
   ensemble: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, decode: {ensemble: true}}
   averaging: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, weight_averaging: 0.99}}
   smoothing: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, label_smoothing: 0.1}}
@@ -19,5 +19,5 @@ experiments:
   patience: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, patience: 1}}
   self_critical: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, self_critical_epochs: 10}}
   transformer: {model: transformer, streams: [vectors], layers: 1, train: {seeds: 1}, decode: {beam: 1}}
-train: {epochs: 6, learning_rate: 0.002, seeds: [1, 2, 3]}
+train: {epochs: 6, captions_per_video: 8, learning_rate: 0.002, seeds: [1, 2, 3]}
 report: {against: plain}

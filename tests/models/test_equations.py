@@ -85,11 +85,12 @@ def test_the_region_recurrences_gradient():
     assert torch.autograd.gradcheck(_Recurrence.apply, inputs)
 
 
-@pytest.mark.parametrize("name", ["ma_lstm", "m_lstm"])
+@pytest.mark.parametrize("attend_to", ["inputs", "outputs", None])
 @pytest.mark.parametrize("fusion", ["basic", "child_sum"])
 @pytest.mark.parametrize("sounds", [3, 0])
-def test_ma_lstm(name, fusion, sounds):
-    model = tiny_model(name, sharpen=2, fusion=fusion)
+def test_ma_lstm(attend_to, fusion, sounds):
+    name, own = ("ma_lstm", {"attend_to": attend_to}) if attend_to else ("m_lstm", {})
+    model = tiny_model(name, sharpen=2, fusion=fusion, **own)
     video, w = random_video(0, other_times=sounds), Weights(model)
     hs, cs, outputs = [], [], []
     for s, stream in enumerate([video[0].astype(float).mean((1, 2)), video[1].astype(float)]):
@@ -101,7 +102,7 @@ def test_ma_lstm(name, fusion, sounds):
                 for k, v in sides.items()
             )
             h, c = lstm(gates, c, "ifgo")
-            own.append(h)
+            own.append(h if attend_to == "outputs" else sides["ih"])
         hs, cs, outputs = [*hs, h], [*cs, c], [*outputs, own]
     if fusion == "basic":
         h, c = np.tanh(w.linear("fusion.combine", *hs)), sum(cs)  # 1, 2

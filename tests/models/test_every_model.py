@@ -22,7 +22,7 @@ VARIANTS = [
     *((name, {}) for name in NEURAL),
     ("mam_rnn", {"attention": "none"}),
     ("mam_rnn", {"attention": "frame"}),
-    ("ma_lstm", {"fusion": "basic", "attend_to": "inputs"}),
+    ("ma_lstm", {"fusion": "basic", "attend_to": "outputs"}),
     ("gru_rcn", {"bidirectional": True}),
 ]
 every_model = pytest.mark.parametrize(("name", "settings"), VARIANTS, ids=str)

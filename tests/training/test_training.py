@@ -12,6 +12,7 @@ from support.lab import contents
 from support.models import tiny_job
 from vidcap import VidcapError
 from vidcap.models.folder import ModelFolder
+from vidcap.store.exchange import import_store
 from vidcap.training import loop
 from vidcap.training.batches import caption_batches
 from vidcap.training.experiment import train_experiment
@@ -44,6 +45,19 @@ def test_an_epoch_has_every_caption_once(counts, batch_size, per_video):
         tuple(c) for own in captions for c in own
     )
     assert all(0 < len(g.captions) <= per_video and g.captions[0][0] == g.video for g in groups)
+
+
+def test_captions_share_an_encoding_only_where_it_costs():
+    job = tiny_job(Path("a"), "mean_pool")
+    assert TrainingData(job).captions_per_video == 8
+    Path("npy").mkdir()
+    for id in job.train_captions:
+        np.save(f"npy/{id}.npy", np.ones(5))
+    import_store(Path("vectors"), [Path("npy")])
+    job = job.model_copy(update={"stores": {"vectors": Path("vectors")}})
+    assert TrainingData(job).captions_per_video == 1
+    asked = job.model_copy(update={"train": job.train.model_copy(update={"captions_per_video": 3})})
+    assert TrainingData(asked).captions_per_video == 3
 
 
 def test_only_the_training_split_gives_words_and_statistics():

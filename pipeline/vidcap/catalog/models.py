@@ -50,7 +50,7 @@ class MLstmSettings(NeuralSettings):
 
 
 class MaLstmSettings(MLstmSettings, AttentiveSettings):
-    attend_to: Literal["outputs", "inputs"] = "outputs"
+    attend_to: Literal["outputs", "inputs"] = "inputs"
 
 
 class S2vtSettings(NeuralSettings):

@@ -87,7 +87,7 @@ class TrainParams(Strict):
     )
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 128
-    captions_per_video: PositiveInt = 8
+    captions_per_video: PositiveInt | None = None
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat = 5.0

@@ -1,5 +1,6 @@
 """What one experiment trains on."""
 
+import math
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from vidcap.text.tokens import tokenize
 from vidcap.text.vocabulary import END, SPECIALS, Vocabulary
 
 END_WORD = SPECIALS[END]
+
+_MOST_SHARED = 8
 
 
 class TrainingJob(Strict):
@@ -55,6 +58,13 @@ class TrainingData:
         """A caption cut at `max_words` gets no END, so as not to teach ending mid-phrase."""
         limit = self.job.train.max_words + 1
         return [[self.vocabulary.encode(s)[:limit] for s in own] for own in self.sentences]
+
+    @cached_property
+    def captions_per_video(self) -> int:
+        """Sharing an encoding makes batches less varied, which pays only where encoding costs."""
+        shapes = (store.index.entries[id].shape for store in self.stores for id in self.ids)
+        vectors = max(math.prod(shape[:-1]) for shape in shapes)
+        return self.job.train.captions_per_video or max(1, min(vectors, _MOST_SHARED))
 
     @cached_property
     def reward(self) -> Cider:

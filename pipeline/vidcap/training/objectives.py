@@ -22,7 +22,7 @@ class CrossEntropy:
 
     def batches(self, random: np.random.Generator) -> list[list[Group]]:
         return caption_batches(
-            self.data.encoded, self.params.batch_size, self.params.captions_per_video, random
+            self.data.encoded, self.params.batch_size, self.data.captions_per_video, random
         )
 
     def size(self, groups: Sequence[Group]) -> int:
