@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from vidcap.config.sections import DecodeParams
 from vidcap.models.base import CaptionModel, Nested, draw, map_tensors
+from vidcap.models.unrolling import Unrolling
 from vidcap.text.vocabulary import END, PAD, START, UNKNOWN
 
 _NEVER = -torch.inf
@@ -70,12 +71,13 @@ def sample(
     state = model.start_rows(encoding, rows)
     videos, device = _size_and_device(state)
     words = torch.full((videos, rows, 1), START, device=device)
-    totals = torch.zeros(videos, rows, device=device)
+    totals, unrolling = torch.zeros(videos, rows, device=device), Unrolling()
     for length in range(max_words + 1):
         going = ~_has_ended(words)
         if not going.any():
             break
-        output, state, _ = model.step(encoding, state, words[..., -1])
+        with unrolling.at(going):
+            output, state, _ = model.step(encoding, state, words[..., -1])
         log_probs = model.log_probs(output[going])
         drawn = draw(_allowed(log_probs.detach().clone(), length, max_words).log_softmax(-1))
         totals = totals.index_put(
