@@ -2,6 +2,7 @@
 
 The features are ResNet-18's at 8 frames, repeated to the papers' sizes: they cost what those do,
 and can be learned from. The baseline trains for a fixed time, and its best loss is the mark.
+The vocabulary is that of these few clips, so the output layer is smaller than the papers'.
 """
 
 from collections.abc import Iterator
@@ -61,7 +62,7 @@ def rows(times: int) -> Iterator[Row]:
         mark, slow = min(_losses(baseline, _SECONDS * times))
         fast = next((taken for loss, taken in _losses(ours, slow) if loss <= mark), None)
         yield Row(
-            f"{title}, to a held-out loss of {mark:.2f}",
+            f"{title}, {size} captions a batch, {per_video} a video, to a loss of {mark:.2f}",
             f"{slow:.0f} s",
             f"{fast:.0f} s" if fast else "not in that time",
             f"{slow / fast:.1f}x" if fast else "",

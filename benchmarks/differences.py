@@ -1,6 +1,7 @@
 """`python -m benchmarks.differences A:B...`: paired differences of experiments, in a workspace.
 
-`--val` leaves the test split unseen, for making choices.
+`--val` leaves the test split unseen, for making choices. A loose end is a caption that ends in an
+article or a preposition.
 """
 
 import argparse
@@ -8,7 +9,7 @@ import argparse
 import numpy as np
 
 from vidcap.report.tables import Table, to_markdown
-from vidcap.scoring.intervals import Estimate, estimates
+from vidcap.scoring.intervals import estimates
 from vidcap.scoring.results import Result, SplitResult
 from vidcap.workspace import layout
 
@@ -22,13 +23,13 @@ def row(pair: str, split: str) -> list[str]:
     ours, theirs = (getattr(Result.read(layout.RESULTS / name), split) for name in pair.split(":"))
     if shared := {run.name for run in ours.runs} & {run.name for run in theirs.runs}:
         ours, theirs = _only(ours, shared), _only(theirs, shared)
-    gaps = estimates(ours.statistics(), theirs.statistics())
+    gaps = estimates(ours.statistics(), theirs.statistics(ours.ids))
     ends = [caption.split()[-1] in _DANGLING for run in ours.runs for caption in run.captions]
     return [
         pair.replace(":", " less "),
         " less ".join(f"{100 * own.scores()['CIDEr']:.1f}" for own in (ours, theirs)),
-        _text(gaps["CIDEr"]),
-        _text(gaps["METEOR"]),
+        gaps["CIDEr"].as_difference,
+        gaps["METEOR"].as_difference,
         f"{np.mean(ends):.1%}",
     ]
 
@@ -37,15 +38,11 @@ def _only(result: SplitResult, names: set[str]) -> SplitResult:
     return result.model_copy(update={"runs": [run for run in result.runs if run.name in names]})
 
 
-def _text(gap: Estimate) -> str:
-    return f"{100 * gap.value:+.1f} [{100 * gap.low:+.1f}, {100 * gap.high:+.1f}]"
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", nargs="+")
     parser.add_argument("--val", dest="split", action="store_const", const="val", default="test")
     arguments = parser.parse_args()
-    header = ["Pair", "CIDEr-D", "Difference", "METEOR", "Ends in an article or preposition"]
+    header = ["Pair", "CIDEr-D", "Difference", "METEOR", "The first's loose ends"]
     rows = [row(pair, arguments.split) for pair in arguments.pairs]
     print(to_markdown(Table(f"Paired differences on the {arguments.split} split", header, rows)))

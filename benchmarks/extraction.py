@@ -52,7 +52,7 @@ def _half_precision(clips: list[Path]) -> Row:
             done = Extractor([feature]).run(Video(clip.name, clip) for clip in clips)
             values = [each.spans[0][0].values for each in sorted(done, key=lambda e: e.video.name)]
         found.append(torch.from_numpy(np.concatenate(values)).float().flatten(1))
-    least = torch.cosine_similarity(*found).min()
+    least = torch.cosine_similarity(found[0], found[1]).min()
     work = f"Pretrained ResNet-18 maps of {len(found[0])} frames"
     return Row(work, "float32", "bfloat16", f"least cosine {least:.4f}")
 

@@ -30,7 +30,7 @@ def rows(times: int) -> Iterator[Row]:
         for name in ("minute", "hour")
     )
     yield Row(
-        "Peak memory extracting 1080p",
+        "Peak memory extracting flow from 1080p at 2 frames a second",
         f"a minute: {minute:.0f} MB",
         f"an hour: {hour:.0f} MB",
         f"{hour / minute:.2f}x",

@@ -3,8 +3,8 @@
 The baseline is the same model in float32, with the features loaded and encoded for each caption.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -25,19 +25,16 @@ from vidcap.training.ranks import Rank
 
 
 def rows(times: int) -> Iterator[Row]:
-    for width, data, per_video in ((512, "msvd", 40), (1024, "msvd", 40), (1024, "charades", 40)):
-        common: Any = ("mam_rnn", {}, [(160, 7, 7, width)], 32, data)
-        size = 160 if data == "msvd" else 24
-        baseline = synthetic_job(*common, min_count=6, batch_size=16, **EACH_CAPTION)
-        ours = synthetic_job(*common, min_count=6, batch_size=size, captions_per_video=per_video)
-        yield _row(f"MAM-RNN at 160x49x{width}, {data} captions", baseline, ours, times)
-    common = ("ma_lstm", MA_LSTM, MA_LSTM_STREAMS, 64)
-    baseline = synthetic_job(*common, min_count=1, batch_size=64, **EACH_CAPTION)
-    ours = synthetic_job(*common, min_count=1, batch_size=160, captions_per_video=20)
-    yield _row("MA-LSTM at the paper's sizes", baseline, ours, times)
+    for width in (512, 1024):
+        job = partial(synthetic_job, "mam_rnn", {}, [(160, 7, 7, width)], 32, min_count=6)
+        yield from _rows(f"MAM-RNN at 160x49x{width}", job, 16, [(160, 40), (120, 20)], times)
+    job = partial(job, data="charades", min_count=4, max_words=50)
+    yield from _rows("MAM-RNN at 160x49x1024, Charades' captions", job, 16, [(16, 8)], times)
+    job = partial(synthetic_job, "ma_lstm", MA_LSTM, MA_LSTM_STREAMS, 64, min_count=1)
+    yield from _rows("MA-LSTM at the paper's sizes", job, 128, [(128, 40), (128, 8)], times)
 
-    job = synthetic_job("mean_pool", {}, [(25, 1024)], 64, self_critical_epochs=1, max_words=9)
-    plain, critical = (_rate(job, times, kind)[0] for kind in (CrossEntropy, SelfCritical))
+    small = synthetic_job("mean_pool", {}, [(25, 1024)], 64, self_critical_epochs=1, max_words=9)
+    plain, critical = (_rate(small, times, kind)[0] for kind in (CrossEntropy, SelfCritical))
     yield Row(
         "Self-critical phase of mean_pool, samples of 9 words, against cross-entropy",
         f"{plain:.0f} captions/s",
@@ -46,18 +43,25 @@ def rows(times: int) -> Iterator[Row]:
     )
 
 
-def _row(work: str, baseline: TrainingJob, ours: TrainingJob, times: int) -> Row:
-    slow, _ = _rate(baseline, times)
-    with gpu_busy() as busy:
-        fast, loading = _rate(ours, times)
-    result = f"{fast / slow:.1f}x; loading, before any overlap, is {loading:.0%} of a step{busy()}"
-    return Row(work, f"{slow:.1f} captions/s", f"{fast:.0f} captions/s", result)
+def _rows(
+    work: str, job: Callable[..., TrainingJob], batch: int, ours: list[tuple[int, int]], times: int
+) -> Iterator[Row]:
+    """`batch` is the baseline's. `ours` are pairs of a batch size and captions for each video."""
+    slow, _ = _rate(job(batch_size=batch, **EACH_CAPTION), times)
+    for size, per_video in ours:
+        fast, remarks = _rate(job(batch_size=size, captions_per_video=per_video), times)
+        yield Row(
+            f"{work}, up to {per_video} captions a video",
+            f"{slow:.1f} captions/s in batches of {batch}",
+            f"{fast:.1f} in batches of {size}",
+            f"{fast / slow:.1f}x; {remarks}",
+        )
 
 
 def _rate(
     job: TrainingJob, times: int, kind: type[CrossEntropy] = CrossEntropy
-) -> tuple[float, float]:
-    """Captions a second after a first step, and the share of that time that loading alone takes."""
+) -> tuple[float, str]:
+    """Captions a second after a first step, and where the time goes."""
     data, device = training_data(job), devices()[0]
     trainer, objective = Trainer(data, 1, Rank(device)), kind(data)
     trainer.begin({"model": trainer.best})
@@ -66,8 +70,10 @@ def _rate(
         : 1 + 3 * times
     ]
     trainer.epoch(objective, [first], lambda _: None)
-    taken = seconds(lambda: trainer.epoch(objective, batches, lambda _: None))
+    with gpu_busy() as busy:
+        taken = seconds(lambda: trainer.epoch(objective, batches, lambda _: None))
     groups = [[data.ids[group.video] for group in batch] for batch in batches]
     loading = seconds(lambda: [len(load(data.stores, ids, device)) for ids in groups])
     each = job.train.self_critical_samples
-    return sum(len(g.captions) or each for batch in batches for g in batch) / taken, loading / taken
+    captions = sum(len(group.captions) or each for batch in batches for group in batch)
+    return captions / taken, f"loading, before any overlap, is {loading / taken:.0%}{busy()}"

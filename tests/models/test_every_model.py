@@ -5,12 +5,22 @@ from contextlib import nullcontext
 import pytest
 import torch
 
-from support.models import NEURAL, SENTENCES, batch, random_video, tiny_job, tiny_model
+from support.models import (
+    NEURAL,
+    SENTENCES,
+    SHAPES,
+    architecture,
+    batch,
+    random_video,
+    tiny_job,
+    tiny_model,
+)
 from vidcap.captioning.decoding import Decoder
 from vidcap.config.sections import DecodeParams
 from vidcap.devices import autocast
-from vidcap.models.base import Captions
+from vidcap.models.base import Captions, Step
 from vidcap.models.folder import ModelFolder
+from vidcap.models.mean_pool import MeanPool
 from vidcap.models.search import beam_search, sample
 from vidcap.models.unrolling import Unrolling
 from vidcap.text.vocabulary import END, PAD, START, UNKNOWN
@@ -109,6 +119,20 @@ def test_unrolled_layers_give_autograds_gradients(name, settings, monkeypatch):
     unrolled = gradients()
     monkeypatch.setattr(Unrolling, "at", lambda self, going: nullcontext())
     torch.testing.assert_close(unrolled, gradients())
+
+
+def test_a_users_model_may_look_ahead_and_normalise():
+    class Own(MeanPool):
+        def step(self, encoding, state, words):
+            with torch.no_grad():
+                super().step(encoding, state, words)
+            output, state, _ = super().step(encoding, state, words)
+            return Step(output / output.norm(dim=-1, keepdim=True), state)
+
+    model = Own(architecture("mean_pool").typed_settings(), SHAPES, 9)
+    encoding, captions = model.watch(batch(VIDEOS[:2])), Captions.of(WORDS)
+    model.loss(encoding, captions, model.force(encoding, captions), 0.0).backward()
+    assert all(p.grad.isfinite().all() and p.grad.any() for p in model.parameters())
 
 
 @every_model

@@ -58,6 +58,8 @@ def test_captions_share_an_encoding_only_where_it_costs():
     assert TrainingData(job).captions_per_video == 1
     asked = job.model_copy(update={"train": job.train.model_copy(update={"captions_per_video": 3})})
     assert TrainingData(asked).captions_per_video == 3
+    large = job.model_copy(update={"train": job.train.model_copy(update={"batch_size": 512})})
+    assert TrainingData(large).captions_per_video == 4
 
 
 def test_only_the_training_split_gives_words_and_statistics():

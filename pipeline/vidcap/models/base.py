@@ -121,7 +121,7 @@ class CaptionModel(nn.Module):
         state = self.start_rows(encoding, captions.rows[0])
         previous = torch.full_like(captions.words[:, :, 0], START)
         numbers = torch.arange(videos * width, device=previous.device).view(videos, width)
-        outputs, attention, unrolling = [], [], Unrolling()
+        outputs, attention, unrolling = [], [], Unrolling(self)
         for position, rows in enumerate(captions.rows):
             state = map_tensors(partial(_first_rows, rows), state)
             with unrolling.at(captions.words[:, :rows, position] != PAD):
@@ -130,8 +130,7 @@ class CaptionModel(nn.Module):
             attention.append(looked)
             previous = captions.words[:, :rows, position]
             if sampling:
-                with torch.no_grad():
-                    guesses = draw(self.log_probs(output))
+                guesses = draw(self.log_probs(output).detach())
                 previous = torch.where(
                     torch.rand_like(guesses, dtype=torch.float) < sampling, guesses, previous
                 )

@@ -71,7 +71,7 @@ def sample(
     state = model.start_rows(encoding, rows)
     videos, device = _size_and_device(state)
     words = torch.full((videos, rows, 1), START, device=device)
-    totals, unrolling = torch.zeros(videos, rows, device=device), Unrolling()
+    totals, unrolling = torch.zeros(videos, rows, device=device), Unrolling(model)
     for length in range(max_words + 1):
         going = ~_has_ended(words)
         if not going.any():

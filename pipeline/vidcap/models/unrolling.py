@@ -22,7 +22,9 @@ _Tape = list[tuple[Tensor, Tensor]]  # each word's inputs, and the gradient of i
 class Unrolling:
     """One pass over a batch's captions."""
 
-    def __init__(self) -> None:
+    def __init__(self, model: nn.Module) -> None:
+        # A user's model may do what the layers do not allow for, such as dividing by a row's norm.
+        self._is_built_in = type(model).__module__.startswith("vidcap.")
         self._weights: dict[nn.Module, tuple[Tensor, _Tape]] = {}
 
     @contextmanager
@@ -31,10 +33,9 @@ class Unrolling:
 
         It does nothing on a GPU, where a step's time goes into launching kernels.
         """
-        self.shape = going.shape
-        if going.is_cpu:
-            self.places = going.flatten().nonzero()[:, 0]
-        token = _CURRENT.set(self if going.is_cpu else None)
+        if applies := going.is_cpu and self._is_built_in:
+            self.shape, self.places = going.shape, going.flatten().nonzero()[:, 0]
+        token = _CURRENT.set(self if applies else None)
         try:
             yield
         finally:

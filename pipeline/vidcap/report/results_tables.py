@@ -53,10 +53,7 @@ def checks_table(summaries: Summaries, against: str | None, data: DataCard) -> T
         cider, paired = summary.scores["CIDEr"], ["", ""]
         if summary.difference:
             gap = summary.difference["CIDEr"]
-            paired = [
-                f"{100 * gap.value:+.1f} [{100 * gap.low:+.1f}, {100 * gap.high:+.1f}]",
-                f"{gap.p:.3f}",
-            ]
+            paired = [gap.as_difference, f"{gap.p:.3f}"]
         rows.append(
             [
                 marks.after(name, summary.marks),

@@ -18,6 +18,11 @@ class Estimate:
     high: float
     p: float  # two-sided, for the value being other than 0
 
+    @property
+    def as_difference(self) -> str:
+        """Signed and x 100, with its interval."""
+        return f"{100 * self.value:+.1f} [{100 * self.low:+.1f}, {100 * self.high:+.1f}]"
+
 
 def estimates(runs: Sequence[Statistics], minus: Sequence[Statistics] = ()) -> dict[str, Estimate]:
     """Each metric's mean over `runs`, less its mean over those of another system if given.

@@ -12,7 +12,7 @@ from vidcap.text.vocabulary import PAD
 
 Encoded = Sequence[int]
 
-_MOST_VIDEOS = 128  # in a batch, however few captions each has
+MOST_VIDEOS = 128  # in a batch, however few captions each has
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def caption_batches(
         for part in np.array_split(random.permutation(len(own)), math.ceil(len(own) / per_video)):
             groups.append(Group(video, sorted((own[at] for at in part), key=len, reverse=True)))
     total = sum(map(len, captions))
-    return _shuffled(groups, min(_MOST_VIDEOS, round(batch_size * len(groups) / total)), random)
+    return _shuffled(groups, min(MOST_VIDEOS, round(batch_size * len(groups) / total)), random)
 
 
 def video_batches(videos: int, size: int, random: np.random.Generator) -> list[list[Group]]:

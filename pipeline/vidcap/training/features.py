@@ -18,6 +18,7 @@ from vidcap.store.reader import FeatureStore
 Item = TypeVar("Item")
 Loaded = TypeVar("Loaded")
 
+_READ_AHEAD = 2
 _BYTES_IN_A_GROUP = 64 << 20
 _VIDEOS_IN_A_GROUP = 128
 _BYTES_FOR_STATISTICS = 1 << 30
@@ -56,14 +57,12 @@ def moved(streams: Sequence[Stream], device: torch.device) -> list[Stream]:
     return [Stream(to_device(values, device), to_device(mask, device)) for values, mask in streams]
 
 
-def read_ahead(
-    read: Callable[[Item], Loaded], items: Iterable[Item], depth: int = 2
-) -> Iterator[Loaded]:
-    with ThreadPoolExecutor(depth) as threads:
+def read_ahead(read: Callable[[Item], Loaded], items: Iterable[Item]) -> Iterator[Loaded]:
+    with ThreadPoolExecutor(_READ_AHEAD) as threads:
         ahead: deque[Future[Loaded]] = deque()
         for item in items:
             ahead.append(threads.submit(read, item))
-            if len(ahead) > depth:
+            if len(ahead) > _READ_AHEAD:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()

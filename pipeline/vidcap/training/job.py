@@ -12,6 +12,7 @@ from vidcap.scoring.cider import Cider
 from vidcap.store.reader import FeatureStore
 from vidcap.text.tokens import tokenize
 from vidcap.text.vocabulary import END, SPECIALS, Vocabulary
+from vidcap.training.batches import MOST_VIDEOS
 
 END_WORD = SPECIALS[END]
 
@@ -64,7 +65,8 @@ class TrainingData:
         """Sharing an encoding makes batches less varied, which pays only where encoding costs."""
         shapes = (store.index.entries[id].shape for store in self.stores for id in self.ids)
         vectors = max(math.prod(shape[:-1]) for shape in shapes)
-        return self.job.train.captions_per_video or max(1, min(vectors, _MOST_SHARED))
+        to_fill_a_batch = math.ceil(self.job.train.batch_size / MOST_VIDEOS)
+        return self.job.train.captions_per_video or max(to_fill_a_batch, min(vectors, _MOST_SHARED))
 
     @cached_property
     def reward(self) -> Cider:

@@ -50,6 +50,7 @@ class Trainer:
             self.dtype = torch.float32
         self.average = copy.deepcopy(self.model) if self.params.weight_averaging else None
         if os.environ.get("VIDCAP_COMPILE") == "1":
+            torch.compiler.config.recompile_limit = 32  # sizes of 1 each need their own graph
             self.model.step = torch.compile(self.model.step, dynamic=True)  # type: ignore[method-assign]
         self.position, self.best = Position(), _snapshot(self.model)
         self.checkpoint_file = data.job.work / f"seed-{seed}.checkpoint"

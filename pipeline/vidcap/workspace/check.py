@@ -92,6 +92,7 @@ def _weights(params: Params, videos: int) -> Iterator[Finding]:
                 feature.weights == "pretrained" and videos and (source := describe(feature).source)
             ):
                 sources[source] = "weights"
+                yield Finding("ok", "terms", f"{name}: {describe(feature).licence}")
     if any(e.model.settings.get("embeddings") == "glove" for e in params.experiments.values()):
         sources[GLOVE] = "embeddings"
     with ThreadPoolExecutor() as threads:
