@@ -11,14 +11,11 @@ from vidcap.workspace.creating import create_workspace
 EXPERIMENTS = {path.stem: path for path in sorted(Path(__file__).parent.glob("experiments/*.yaml"))}
 
 _LISTS = {  # of MSVD's numbered clips
-    "rows/val.txt": [*range(1201, 1301)],
-    "rows/test.txt": [*range(1301, 1971)],
-    "splits/train.txt": [*range(1301, 1771)],
-    "splits/val.txt": [*range(1201, 1301)],
-    "splits/test.txt": [*range(1771, 1971)],
-    "second/train.txt": [*range(1201, 1301), *range(1601, 1971)],
-    "second/val.txt": [*range(1501, 1601)],
-    "second/test.txt": [*range(1301, 1501)],
+    "rows/val.txt": range(1201, 1301),
+    "rows/test.txt": range(1301, 1971),
+    "splits/train.txt": range(1301, 1771),
+    "splits/val.txt": range(1201, 1301),
+    "splits/test.txt": range(1771, 1971),
 }
 
 
