@@ -1,4 +1,4 @@
-"""The papers' presets through `dvc repro` on a few real clips.
+"""The presets through `dvc repro` on a few real clips.
 
 Splits are reassigned, weights are random, GloVe is generated, and sizes are cut down.
 """
@@ -13,15 +13,14 @@ from vidcap import read_dataset
 from vidcap.catalog.models import MODELS
 from vidcap.catalog.published import TABLES
 from vidcap.config.params import read_yaml
+from vidcap.config.presets import PRESETS
 from vidcap.datasets.matching import find_videos
 from vidcap.workspace.creating import create_workspace
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize(
-    "preset", ["mam-rnn-msvd", "mam-rnn-charades", "ma-lstm-msvd", "ma-lstm-msrvtt"]
-)
+@pytest.mark.parametrize("preset", PRESETS)
 def test_a_preset_runs(preset, real, tmp_path):
     lab = Lab(tmp_path / "lab")
     create_workspace(lab.folder, preset)
@@ -59,9 +58,10 @@ def test_a_preset_runs(preset, real, tmp_path):
     (lab.folder / "params.yaml").write_text(json.dumps(params))
     printed = lab.run("dvc", "repro").out
 
-    for table in params["report"]["tables"]:
+    assert all(f"| {name} (a" in printed for name in params["experiments"])
+    for table in params["report"].get("tables", ()):
         section = printed.partition(f"## {TABLES[table].title}")[2].partition("##")[0]
         assert all(f"| {row} (a, " in section for row in TABLES[table].rows)
         assert "RANDOM backbone weights" in section and "- (" not in section.partition("\n\n- ")[0]
     if format == "msrvtt":
-        assert {len(rows) for rows in lab.store("a").values()} == {0, 2}
+        assert {len(rows) for rows in lab.store([*params["features"]][-1]).values()} == {0, 2}

@@ -1,0 +1,23 @@
+# A modern backbone and the techniques that helped, on MSR-VTT. Not a paper's setting.
+#
+# docs/results.md says which parts were measured. Layout of the data: docs/papers.md.
+dataset: {format: msrvtt, root: data/msrvtt}
+
+features:
+  clip: {backbone: vit_large_patch14_clip_224.openai, layer: pool, frames: 12}
+  audio: {backbone: mfcc, frames: 12}
+
+experiments:
+  plain: {model: mean_pool, streams: [clip, audio]}
+  best:
+    model: mean_pool
+    streams: [clip, audio]
+    train: {self_critical_epochs: 10}
+    decode: {beam: 16, consensus: 256, no_repeat_ngram: 2}
+
+train:
+  seeds: [1, 2, 3]
+  epochs: 10
+  captions_per_video: 1 # a mean costs nothing to encode
+
+report: {against: plain}
