@@ -33,7 +33,7 @@ def lab(tmp_path_factory):
     one = {"model": "ma_lstm", "streams": STREAMS, "train": {"seeds": [1, 2]}}
     two = {"model": "mam_rnn", "streams": ["regions"], "embeddings": "learned"}
     lab.set("experiments", {"one": one | TINY, "two": two | TINY})
-    lab.set("train", {"epochs": 25, "min_count": 1, "learning_rate": 0.02})
+    lab.set("train", {"epochs": 50, "min_count": 1, "learning_rate": 0.02})
     lab.set("report", {"against": "two", "tables": {"mam-rnn-1": {"MAM-RNN": "two"}}})
     lab.printed = lab.run("dvc", "repro").out
     lab.commit()
