@@ -5,6 +5,7 @@ The baseline is the same model in float32, with the features loaded and encoded 
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -66,9 +67,8 @@ def _rate(
     trainer, objective = Trainer(data, 1, Rank(device)), kind(data)
     trainer.begin({"model": trainer.best})
     random = np.random.default_rng(0)
-    first, *batches = [b for _ in range(3 * times) for b in objective.batches(random)][
-        : 1 + 3 * times
-    ]
+    every = (batch for _ in range(3 * times) for batch in objective.batches(random))
+    first, *batches = islice(every, 1 + 3 * times)
     trainer.epoch(objective, [first], lambda _: None)
     with gpu_busy() as busy:
         taken = seconds(lambda: trainer.epoch(objective, batches, lambda _: None))

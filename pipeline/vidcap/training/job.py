@@ -63,10 +63,12 @@ class TrainingData:
     @cached_property
     def captions_per_video(self) -> int:
         """Sharing an encoding makes batches less varied, which pays only where encoding costs."""
+        if asked := self.job.train.captions_per_video:
+            return asked
         shapes = (store.index.entries[id].shape for store in self.stores for id in self.ids)
         vectors = max(math.prod(shape[:-1]) for shape in shapes)
         to_fill_a_batch = math.ceil(self.job.train.batch_size / MOST_VIDEOS)
-        return self.job.train.captions_per_video or max(to_fill_a_batch, min(vectors, _MOST_SHARED))
+        return max(to_fill_a_batch, min(vectors, _MOST_SHARED))
 
     @cached_property
     def reward(self) -> Cider:

@@ -88,11 +88,11 @@ def _weights(params: Params, videos: int) -> Iterator[Finding]:
         if isinstance(feature, Feature):
             if feature.weights == "random":
                 yield Finding("warning", "weights", f"{name} has random weights")
-            elif (
-                feature.weights == "pretrained" and videos and (source := describe(feature).source)
-            ):
-                sources[source] = "weights"
-                yield Finding("ok", "terms", f"{name}: {describe(feature).licence}")
+            elif feature.weights == "pretrained" and videos:
+                backbone = describe(feature)
+                if backbone.source:
+                    sources[backbone.source] = "weights"
+                    yield Finding("ok", "terms", f"{name}: {backbone.licence}")
     if any(e.model.settings.get("embeddings") == "glove" for e in params.experiments.values()):
         sources[GLOVE] = "embeddings"
     with ThreadPoolExecutor() as threads:
