@@ -1,7 +1,5 @@
 """One suite over every neural model in the catalog."""
 
-from contextlib import nullcontext
-
 import pytest
 import torch
 
@@ -42,7 +40,12 @@ VIDEOS = [
     random_video(2, 3, 7),
     random_video(3, 1, 1),
 ]
-WORDS = torch.tensor([[[4, 5, 6, END], [7, END, PAD, PAD]], [[8, 4, END, PAD], [PAD] * 4]])
+WORDS = torch.tensor(  # shared beginnings, a caption twice, and a word after different prefixes
+    [
+        [[4, 5, 6, END], [4, 7, 6, END], [4, 5, END, PAD], [7, END, PAD, PAD]],
+        [[8, 4, END, PAD], [8, 4, END, PAD], [PAD] * 4, [PAD] * 4],
+    ]
+)
 
 
 @pytest.mark.parametrize(("name", "settings"), [*VARIANTS, ("nearest", {})], ids=str)
@@ -90,7 +93,7 @@ def test_the_loss_of_a_batch_is_the_sum_over_its_captions(name, settings):
 
     each = [
         loss([VIDEOS[v]], WORDS[v, r][WORDS[v, r] != PAD][None, None])
-        for v, r in ((0, 0), (0, 1), (1, 0))
+        for v, r in (WORDS[..., 0] != PAD).nonzero().tolist()
     ]
     assert loss(VIDEOS[:2], WORDS) == pytest.approx(sum(each), rel=1e-4)
 
@@ -117,7 +120,7 @@ def test_unrolled_layers_give_autograds_gradients(name, settings, monkeypatch):
         return {name: parameter.grad for name, parameter in model.named_parameters()}
 
     unrolled = gradients()
-    monkeypatch.setattr(Unrolling, "at", lambda self, going: nullcontext())
+    monkeypatch.setattr(Unrolling, "_applies", lambda self, going: False)
     torch.testing.assert_close(unrolled, gradients())
 
 

@@ -7,14 +7,13 @@ tuples. Teacher forcing, search, sampling, ensembles and attention traces need n
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from vidcap.models.layers import several
+from vidcap.models.prefixes import numbered
 from vidcap.models.streams import Standardise, Stream, StreamShape
 from vidcap.models.unrolling import Unrolling
 from vidcap.text.vocabulary import PAD, START
@@ -53,10 +52,22 @@ class Captions:
 class Forced:
     """The result of teacher forcing, for the real words only."""
 
-    outputs: Tensor  # (words, width)
+    distinct: Tensor  # (prefixes, width): the outputs, once for all words that follow one prefix
+    prefixes: Tensor  # (words,): which of those each word follows
     targets: Tensor  # (words,)
     captions: Tensor  # (words,): which of the videos x rows each belongs to
     attention: list[Attention]  # for each position
+
+    @property
+    def outputs(self) -> Tensor:
+        """(words, width)"""
+        return self.distinct.index_select(0, self.prefixes)
+
+    def losses(self, logits: Tensor, smoothing: float) -> Tensor:
+        """Each word's cross-entropy, from the logits of `distinct`."""
+        log_probs = _log_softmax(logits)
+        own = log_probs[self.prefixes, self.targets]
+        return -(own.lerp(log_probs.mean(-1)[self.prefixes], smoothing) if smoothing else own)
 
 
 def map_tensors(function: Callable[[Tensor], Tensor], nested: Nested) -> Nested:
@@ -109,8 +120,7 @@ class CaptionModel(nn.Module):
         return map_tensors(lambda t: t.expand(len(t), rows, *t.shape[2:]), self.start(encoding))
 
     def log_probs(self, outputs: Tensor) -> Tensor:
-        logits = self.logits(outputs)
-        return logits.log_softmax(-1, dtype=torch.promote_types(logits.dtype, torch.float32))
+        return _log_softmax(self.logits(outputs))
 
     def force(self, encoding: Nested, captions: Captions, sampling: float = 0.0) -> Forced:
         """Feed each caption its own words or, with probability `sampling`, the model's guesses.
@@ -118,33 +128,38 @@ class CaptionModel(nn.Module):
         Rows are dropped as their captions end, and padding never reaches the vocabulary layer.
         """
         videos, width, _ = captions.words.shape
-        state = self.start_rows(encoding, captions.rows[0])
-        previous = torch.full_like(captions.words[:, :, 0], START)
-        numbers = torch.arange(videos * width, device=previous.device).view(videos, width)
-        outputs, attention, unrolling = [], [], Unrolling(self)
-        for position, rows in enumerate(captions.rows):
-            state = map_tensors(partial(_first_rows, rows), state)
-            with unrolling.at(captions.words[:, :rows, position] != PAD):
-                output, state, looked = self.step(encoding, state, previous[:, :rows])
+        each = [captions.words[:, :going, at] for at, going in enumerate(captions.rows)]
+        state, unrolling = self.start_rows(encoding, captions.rows[0]), Unrolling(self)
+        previous = torch.full_like(each[0], START)
+        outputs, attention, positions = [], [], []
+        for words in each:
+            rows = unrolling.next_rows(previous[:, : words.shape[1]], words != PAD)
+            with unrolling.at(rows.going):
+                state = map_tensors(rows.carried, state)
+                output, state, looked = self.step(encoding, state, rows.words)
             outputs.append(output)
-            attention.append(looked)
-            previous = captions.words[:, :rows, position]
+            attention.append(map_tensors(rows.spread, looked))
+            positions.append(rows)
+            previous = words
             if sampling:
-                guesses = draw(self.log_probs(output).detach())
-                previous = torch.where(
-                    torch.rand_like(guesses, dtype=torch.float) < sampling, guesses, previous
+                guesses = draw(rows.spread(self.log_probs(output).detach()))
+                previous = guesses.where(
+                    torch.rand_like(guesses, dtype=torch.float) < sampling, words
                 )
-        targets = torch.cat([captions.words[:, :n, at] for at, n in enumerate(captions.rows)], 1)
-        owners = torch.cat([numbers[:, :rows] for rows in captions.rows], 1)
+        targets, used = torch.cat(each, 1), torch.cat([rows.going for rows in positions], 1)
+        places = numbered(used).split([output.shape[1] for output in outputs], 1)
+        prefixes = torch.cat([r.spread(own) for r, own in zip(positions, places, strict=True)], 1)
+        numbers = torch.arange(videos * width, device=targets.device).view(videos, width)
+        owners = torch.cat([numbers[:, :going] for going in captions.rows], 1)
         real = (targets != PAD).nonzero(as_tuple=True)
-        return Forced(torch.cat(outputs, 1)[real], targets[real], owners[real], attention)
+        distinct = torch.cat(outputs, 1)[used]
+        return Forced(distinct, prefixes[real], targets[real], owners[real], attention)
 
     def loss(
         self, encoding: Nested, captions: Captions, forced: Forced, smoothing: float
     ) -> Tensor:
         """The training loss, summed over the batch."""
-        logits = self.logits(forced.outputs)
-        return F.cross_entropy(logits, forced.targets, reduction="sum", label_smoothing=smoothing)
+        return forced.losses(self.logits(forced.distinct), smoothing).sum()
 
 
 def draw(log_probs: Tensor) -> Tensor:
@@ -154,5 +169,5 @@ def draw(log_probs: Tensor) -> Tensor:
     return torch.searchsorted(cumulative, points)[..., 0]
 
 
-def _first_rows(rows: int, tensor: Tensor) -> Tensor:
-    return tensor if tensor.shape[1] == rows else tensor[:, :rows]
+def _log_softmax(logits: Tensor) -> Tensor:
+    return logits.log_softmax(-1, dtype=torch.promote_types(logits.dtype, torch.float32))

@@ -82,9 +82,8 @@ class S2vt(CaptionModel):
         self, encoding: Encoding, captions: Captions, forced: Forced, smoothing: float
     ) -> Tensor:
         losses = [
-            F.cross_entropy(logits, forced.targets, reduction="none", label_smoothing=smoothing)
-            * (share > 0)
-            for logits, share in self._each(forced.outputs)
+            forced.losses(logits, smoothing) * (share > 0)[forced.prefixes]
+            for logits, share in self._each(forced.distinct)
         ]
         return torch.stack(losses).mean(0).sum()
 

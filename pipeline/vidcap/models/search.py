@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from vidcap.config.sections import DecodeParams
 from vidcap.models.base import CaptionModel, Nested, draw, map_tensors
+from vidcap.models.prefixes import numbered
 from vidcap.models.unrolling import Unrolling
 from vidcap.text.vocabulary import END, PAD, START, UNKNOWN
 
@@ -76,13 +77,14 @@ def sample(
         going = ~_has_ended(words)
         if not going.any():
             break
-        with unrolling.at(going):
-            output, state, _ = model.step(encoding, state, words[..., -1])
-        log_probs = model.log_probs(output[going])
-        drawn = draw(_allowed(log_probs.detach().clone(), length, max_words).log_softmax(-1))
-        totals = totals.index_put(
-            (going,), log_probs.gather(1, drawn[:, None])[:, 0], accumulate=True
-        )
+        now = unrolling.next_rows(words[..., -1], going)
+        with unrolling.at(now.going):
+            output, state, _ = model.step(encoding, map_tensors(now.carried, state), now.words)
+        log_probs = model.log_probs(output[now.going])
+        allowed = _allowed(log_probs.detach().clone(), length, max_words).log_softmax(-1)
+        prefixes = now.spread(numbered(now.going))[going]
+        drawn = draw(allowed[prefixes])
+        totals = totals.index_put((going,), log_probs[prefixes, drawn], accumulate=True)
         words = F.pad(words, (0, 1), value=PAD)
         words[..., -1][going] = drawn
     return words[..., 1:], totals

@@ -113,7 +113,8 @@ class Transformer(NeuralModel):
         previous = F.pad(words[..., :-1], (1, 0), value=START)
         outputs, _, _ = self._run(encoding, self.start_rows(encoding, words.shape[1]), previous)
         real = video, row, _ = (words != PAD).nonzero(as_tuple=True)
-        return Forced(outputs[real], words[real], video * words.shape[1] + row, [])
+        prefixes = torch.arange(len(video), device=words.device)
+        return Forced(outputs[real], prefixes, words[real], video * words.shape[1] + row, [])
 
     def _run(self, encoding: Encoding, state: Cache, words: Tensor) -> tuple[Tensor, Cache, Tensor]:
         positions = state[0].shape[2] + torch.arange(words.shape[2], device=words.device)

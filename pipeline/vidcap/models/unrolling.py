@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vidcap.devices import computing_type
+from vidcap.models.prefixes import Rows, SharedRows
 
 _Tape = list[tuple[Tensor, Tensor]]  # each word's inputs, and the gradient of its outputs
 
@@ -26,14 +27,21 @@ class Unrolling:
         # A user's model may do what the layers do not allow for, such as dividing by a row's norm.
         self._is_built_in = type(model).__module__.startswith("vidcap.")
         self._weights: dict[nn.Module, tuple[Tensor, _Tape]] = {}
+        self._rows: Rows | None = None
+
+    def next_rows(self, words: Tensor, going: Tensor) -> Rows:
+        """From (videos, captions): the word just read, and whether another is to come."""
+        if self._rows:
+            self._rows = self._rows.then(words, going)
+        else:
+            shares = self._applies(going) and going.shape[1] > 1
+            self._rows = (SharedRows if shares else Rows)(words, going)
+        return self._rows
 
     @contextmanager
     def at(self, going: Tensor) -> Iterator[None]:
-        """One position, at which these (videos, rows) have a word.
-
-        It does nothing on a GPU, where a step's time goes into launching kernels.
-        """
-        if applies := going.is_cpu and self._is_built_in:
+        """One position, at which these (videos, rows) have a word."""
+        if applies := self._applies(going):
             self.shape, self.places = going.shape, going.flatten().nonzero()[:, 0]
         token = _CURRENT.set(self if applies else None)
         try:
@@ -46,6 +54,10 @@ class Unrolling:
             tape: _Tape = []
             self._weights[layer] = _Weight.apply(layer.weight.to(dtype), tape), tape
         return self._weights[layer]
+
+    def _applies(self, going: Tensor) -> bool:
+        """Not on a GPU, where a step's time goes into launching kernels."""
+        return going.is_cpu and self._is_built_in
 
 
 _CURRENT = ContextVar[Unrolling | None]("unrolling", default=None)
