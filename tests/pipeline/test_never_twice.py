@@ -1,5 +1,6 @@
 """How many videos each event costs, through the real `dvc` command."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -88,6 +89,14 @@ def test_another_project_and_two_at_once(tmp_path):
         == contents(second.store().folder)
         == contents(third.store().folder)
     )
+
+
+def test_adding_a_self_critical_phase_keeps_the_first(tmp_path):
+    lab = Lab.create(tmp_path / "lab", 5)
+    lab.run("dvc", "repro", "train")
+    lab.set("train.self_critical_epochs", 1)
+    epochs = re.findall(r"epoch (\d): (\w+)", lab.run("dvc", "repro", "train").text)
+    assert epochs == [("3", "reward")]
 
 
 def test_cached_stages_never_import_torch(tmp_path):

@@ -114,6 +114,22 @@ def test_a_resumed_run_equals_an_unbroken_one_in_either_phase(monkeypatch, capsy
     assert contents(Path("broken/model")) == contents(Path("whole/model"))
 
 
+def test_a_shared_first_phase_equals_ones_own(capsys):
+    options = {"epochs": 3, "weight_averaging": 0.5, "settings": {"dropout": 0.2}}
+    critical = options | {"self_critical_epochs": 2}
+    trained("own", **critical)
+    trained("own-plain", **options)
+    capsys.readouterr()
+    for name in ("gives", "takes"):
+        job = tiny_job(Path(name), "ma_lstm", **critical)
+        job = job.model_copy(update={"first_phase_work": Path("plain/work")})
+        train_experiment(job, Path(name, "model"))
+        assert contents(Path(name, "model")) == contents(Path("own/model"))
+    trained("plain", **options)
+    assert contents(Path("plain/model")) == contents(Path("own-plain/model"))
+    assert capsys.readouterr().err.count("epoch 1:") == 1
+
+
 @pytest.mark.parametrize(
     "option",
     [

@@ -45,3 +45,7 @@ class Checkpoint:
             note(f"{path} is damaged: training starts again")
             return None
         return loaded
+
+
+def finished_file(work: Path, seed: int) -> Path:
+    return work / f"seed-{seed}.finished"

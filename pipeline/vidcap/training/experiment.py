@@ -13,17 +13,17 @@ from vidcap.errors import VidcapError
 from vidcap.files import write_text
 from vidcap.models.folder import save_tensors, weights_file, write_folder
 from vidcap.progress import note
-from vidcap.training.checkpoint import Checkpoint
+from vidcap.training.checkpoint import Checkpoint, finished_file
 from vidcap.training.job import TrainingData, TrainingJob
 from vidcap.training.ranks import Rank
-from vidcap.training.seed import finished_file, train_seed
+from vidcap.training.seed import train_seed
 
 
 def train_experiment(job: TrainingJob, folder: Path) -> None:
     """Seeds that were finished before, by a killed run or with another list of seeds, are kept."""
     data = TrainingData(job)
     note(f"{len(data.ids)} train and {len(data.val_ids)} val clips, {len(data.vocabulary)} words")
-    seeds = [seed for seed in job.train.seeds if not Checkpoint.load(finished_file(job, seed))]
+    seeds = [seed for seed in job.train.seeds if not Checkpoint.load(finished_file(job.work, seed))]
     choices = [str(device) for device in devices()]
     if launcher := os.environ.get("VIDCAP_TORCHRUN"):
         _in_processes(
@@ -36,7 +36,7 @@ def train_experiment(job: TrainingJob, folder: Path) -> None:
             train_seed(data, seed, Rank(devices()[0]))
     curves = []
     for seed in job.train.seeds:
-        result = Checkpoint.load(finished_file(job, seed))
+        result = Checkpoint.load(finished_file(job.work, seed))
         if result is None:
             raise VidcapError(f"seed {seed} left no result in {job.work}")
         save_tensors(weights_file(folder, seed), result.groups["best"])

@@ -29,6 +29,7 @@ class TrainingJob(Strict):
     val_captions: dict[str, tuple[str, ...]]
     word_vectors: Path | None = None
     work: Path  # where checkpoints and finished seeds are kept
+    first_phase_work: Path | None = None  # the `work` of this job without its self-critical phase
 
 
 class TrainingData:

@@ -20,7 +20,7 @@ from vidcap.models.streams import Stream
 from vidcap.progress import Advance, note, progress
 from vidcap.scoring.results import Epoch
 from vidcap.training.batches import Group
-from vidcap.training.checkpoint import Checkpoint, Position, Tensors
+from vidcap.training.checkpoint import Checkpoint, Position, Tensors, finished_file
 from vidcap.training.features import in_groups, load, moved, read_ahead
 from vidcap.training.job import TrainingData
 from vidcap.training.objectives import CrossEntropy, SelfCritical
@@ -63,13 +63,21 @@ class Trainer:
             curves = [Epoch(seed=self.seed, epoch=1, val_cider=score)]
             return Checkpoint(Position(curves=curves), {"best": self.best})
         resumed = Checkpoint.load(self.checkpoint_file)
+        work = self.data.job.first_phase_work
+        first_phase = work and finished_file(work, self.seed)
         if resumed:
             self.position, self.best = resumed.position, resumed.groups["best"]
             self._say(f"resuming after epoch {len(self.position.curves)}")
+        elif first_phase and (shared := Checkpoint.load(first_phase)):
+            self.position = Position(phase=1, curves=shared.position.curves)
+            self.best = shared.groups["best"]
+            self._say("its first phase was trained before")
         for objective in [CrossEntropy(self.data), SelfCritical(self.data)][self.position.phase :]:
             self.begin(resumed.groups if resumed else {"model": self.best, "average": self.best})
             self._phase(objective)
             self.position.phase, self.position.epoch, resumed = self.position.phase + 1, 0, None
+            if first_phase and self.position.phase == 1 and self.rank.number == 0:
+                Checkpoint(self.position, {"best": self.best}).save(first_phase)
         return Checkpoint(self.position, {"best": self.best})
 
     def begin(self, groups: dict[str, Tensors]) -> None:

@@ -4,20 +4,17 @@ import sys
 from pathlib import Path
 
 from vidcap.errors import exit_on_error
+from vidcap.training.checkpoint import finished_file
 from vidcap.training.job import TrainingData, TrainingJob
 from vidcap.training.loop import Trainer
 from vidcap.training.ranks import Rank, this_rank
-
-
-def finished_file(job: TrainingJob, seed: int) -> Path:
-    return job.work / f"seed-{seed}.finished"
 
 
 def train_seed(data: TrainingData, seed: int, rank: Rank) -> None:
     trainer = Trainer(data, seed, rank)
     result = trainer.run()
     if rank.number == 0:
-        result.save(finished_file(data.job, seed))
+        result.save(finished_file(data.job.work, seed))
         trainer.checkpoint_file.unlink(missing_ok=True)
 
 

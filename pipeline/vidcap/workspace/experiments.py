@@ -56,8 +56,14 @@ class PlannedExperiment:
         settings = self.plan.model.settings
         is_published = settings.get("embeddings") == "glove"
         train, val = self.captions("train"), self.captions("val")
-        unseeded = self.plan.model_dump(mode="json", exclude={"train": {"seeds"}})
-        key = digest([unseeded, read_json(self._inputs("fit")), train, val])[:32]
+        inputs = read_json(self._inputs("fit"))
+
+        def work(unused: set[str]) -> Path:
+            plan = self.plan.model_dump(mode="json", exclude={"train": {"seeds", *unused}})
+            return scratch() / "training" / digest([plan, inputs, train, val])[:32]
+
+        first_phase = work({key for key, _ in self.plan.train if key.startswith("self_critical")})
+        has_second = self.plan.train.self_critical_epochs > 0
         return TrainingJob(
             model=self.plan.model,
             train=self.plan.train,
@@ -67,7 +73,8 @@ class PlannedExperiment:
             word_vectors=fetch(GLOVE, "embeddings")
             if is_published
             else word_vectors_file(settings),
-            work=scratch() / "training" / key,
+            work=work(set()) if has_second else first_phase,
+            first_phase_work=first_phase if has_second else None,
         )
 
     def _inputs(self, part: str) -> Path:
