@@ -2,7 +2,7 @@
 
 The features are ResNet-18's at 8 frames, repeated to the papers' sizes: they cost what those do,
 and can be learned from. The baseline trains for a fixed time, and its best loss is the mark.
-The vocabulary is that of these few clips, so the output layer is smaller than the papers'.
+The vocabulary is that of all MSVD's training clips, so the output layer has its real size.
 """
 
 from collections.abc import Iterator
@@ -15,9 +15,9 @@ import numpy as np
 import torch
 
 from benchmarks.common import Row, real_data, seconds
-from benchmarks.synthetic import EACH_CAPTION, MA_LSTM, MA_LSTM_STREAMS, architecture
+from benchmarks.synthetic import EACH_CAPTION, MA_LSTM, MA_LSTM_STREAMS, training_data
 from vidcap.backbones.resolve import resolve
-from vidcap.config.sections import Feature, TrainParams
+from vidcap.config.sections import Architecture, Feature, TrainParams
 from vidcap.datasets import read_dataset
 from vidcap.datasets.matching import find_videos
 from vidcap.devices import devices
@@ -26,17 +26,17 @@ from vidcap.store.exchange import import_store
 from vidcap.text.tokens import tokenize
 from vidcap.training.batches import Group
 from vidcap.training.features import load, moved
-from vidcap.training.job import TrainingData, TrainingJob
+from vidcap.training.job import TrainingJob
 from vidcap.training.loop import Trainer
 from vidcap.training.objectives import CrossEntropy
 from vidcap.training.ranks import Rank
 
-_SECONDS = 60
+_SECONDS = 120
 _STEPS_BETWEEN_LOOKS = 4
 
-CASES: list[Any] = [  # title, model, settings, shapes, the baseline's batch, ours
-    ("MAM-RNN at 160x49x512", "mam_rnn", {}, [(160, 7, 7, 512)], 16, (64, 32)),
-    ("MA-LSTM at the paper's sizes", "ma_lstm", MA_LSTM, MA_LSTM_STREAMS, 64, (64, 16)),
+CASES: list[Any] = [  # title, model, settings, shapes, min_count, the baseline's batch, ours
+    ("MAM-RNN at 160x49x512", "mam_rnn", {}, [(160, 7, 7, 512)], 6, 16, (64, 32)),
+    ("MA-LSTM at the paper's sizes", "ma_lstm", MA_LSTM, MA_LSTM_STREAMS, 1, 64, (64, 16)),
 ]
 
 
@@ -44,21 +44,23 @@ def rows(times: int) -> Iterator[Row]:
     dataset = read_dataset("msvd", real_data() / "msvd")
     splits = [dataset.split("train"), dataset.split("val")]
     files = find_videos([clip for own in splits for clip in own], real_data() / "msvd")
-    train, val = ({clip.id: clip.captions for clip in own if clip.id in files} for own in splits)
+    train = {clip.id: clip.captions for clip in splits[0]}
+    val = {clip.id: clip.captions for clip in splits[1] if clip.id in files}
     feature = resolve(Feature(backbone="resnet18.a1_in1k", layer="map", frames=8))
     found = Extractor([feature]).run(Video(id, path) for id, path in files.items())
     maps = {each.video.name: each.spans[0][0].values for each in found}
-    for title, model, settings, shapes, each_caption, (size, per_video) in CASES:
+    for title, model, settings, shapes, min_count, each_caption, (size, per_video) in CASES:
         job = partial(
             TrainingJob,
-            model=architecture(model, settings),
+            model=Architecture.of(model, **settings),
             stores={f"stream{place}": _repeated(maps, shape) for place, shape in enumerate(shapes)},
             train_captions=train,
             val_captions=val,
             work=Path("work"),
         )
-        baseline = job(train=TrainParams(batch_size=each_caption, **EACH_CAPTION))
-        ours = job(train=TrainParams(batch_size=size, captions_per_video=per_video))
+        params = partial(TrainParams, min_count=min_count)
+        baseline = job(train=params(batch_size=each_caption, **EACH_CAPTION))
+        ours = job(train=params(batch_size=size, captions_per_video=per_video))
         mark, slow = min(_losses(baseline, _SECONDS * times))
         fast = next((taken for loss, taken in _losses(ours, slow) if loss <= mark), None)
         yield Row(
@@ -82,7 +84,7 @@ def _repeated(maps: dict[str, Any], shape: tuple[int, ...]) -> Path:
 
 def _losses(job: TrainingJob, limit: float) -> Iterator[tuple[float, float]]:
     """Now and then: the loss for each held-out word, and the seconds of training so far."""
-    data, device = TrainingData(job), devices()[0]
+    data, device = training_data(job), devices()[0]
     trainer, objective = Trainer(data, 1, Rank(device)), CrossEntropy(data)
     trainer.begin({"model": trainer.best})
     streams = moved(load(data.stores, data.val_ids, device), device)

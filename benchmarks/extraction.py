@@ -58,7 +58,7 @@ def _half_precision(clips: list[Path]) -> Row:
 
 
 def _row(feature: Extractable, clips: list[Path]) -> Row:
-    """Weights are random, which costs the same. Building the network is left out of every time."""
+    """Weights are random, which costs the same. Each network is built, and run once, untimed."""
     recipe, device = feature.recipe, devices()[0]
     assert recipe.preprocess and recipe.frames
     request = FrameRequest((recipe.frames,), recipe.preprocess.view, recipe.preprocess.window)
@@ -114,4 +114,5 @@ def _the_usual_way(feature: Extractable, clips: list[Path], device: torch.device
         for part in pixels.split(32 if window == 1 else 8):
             model(part.to(device), ["map"])["map"].cpu()
 
+    model(torch.zeros(1, 3, *[window] * (window > 1), view.crop, view.crop, device=device), ["map"])
     return seconds(lambda: deque(map(one, clips), maxlen=0))

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import real_data
-from vidcap.catalog.models import model_entry
 from vidcap.config.sections import Architecture, TrainParams
 from vidcap.datasets import read_dataset
 from vidcap.store.exchange import import_store
@@ -15,11 +14,7 @@ from vidcap.training.job import TrainingData, TrainingJob
 MA_LSTM = {"hidden_size": 1024, "embedding_size": 1024}
 MA_LSTM_STREAMS: list[tuple[int, ...]] = [(25, 1024), (25, 4096)]
 EACH_CAPTION: dict[str, Any] = {"captions_per_video": 1, "precision": "fp32"}  # the baseline
-
-
-def architecture(model: str, settings: dict[str, Any]) -> Architecture:
-    spelled = model_entry(model).settings(**settings).model_dump(mode="json")
-    return Architecture(name=model, settings=spelled)
+ALL_CAPTIONS = 100  # as `captions_per_video`: no MSVD clip has more
 
 
 def random_store(shape: tuple[int, ...], ids: list[str]) -> Path:
@@ -50,7 +45,7 @@ def synthetic_job(
     captions = {c.id: c.captions for c in read_dataset(data, real_data() / data).split("train")}
     ids = list(captions)[:clips]
     return TrainingJob(
-        model=architecture(model, settings),
+        model=Architecture.of(model, **settings),
         train=TrainParams(**train),
         stores={f"stream{place}": random_store(shape, ids) for place, shape in enumerate(shapes)},
         train_captions=captions,
@@ -62,6 +57,6 @@ def synthetic_job(
 def training_data(job: TrainingJob) -> TrainingData:
     """Cut down to the clips that have features, once the vocabulary is made."""
     data = TrainingData(job)
-    clips = len(data.stores[0])
-    data.ids, data.sentences = data.ids[:clips], data.sentences[:clips]
+    kept = [at for at, id in enumerate(data.ids) if id in data.stores[0]]
+    data.ids, data.sentences = [data.ids[at] for at in kept], [data.sentences[at] for at in kept]
     return data

@@ -1,16 +1,21 @@
 """Captions a second in training, on random features of the papers' sizes with real captions.
 
 The baseline is the same model in float32, with the features loaded and encoded for each caption.
+It shares all of vidcap's other savings. A second one computes padding, as public code does.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
 
 from benchmarks.common import Row, gpu_busy, seconds
 from benchmarks.synthetic import (
+    ALL_CAPTIONS,
     EACH_CAPTION,
     MA_LSTM,
     MA_LSTM_STREAMS,
@@ -18,21 +23,50 @@ from benchmarks.synthetic import (
     training_data,
 )
 from vidcap.devices import devices
+from vidcap.models.base import CaptionModel
+from vidcap.models.streams import Stream
+from vidcap.text.vocabulary import PAD, START
+from vidcap.training.batches import Group, padded_captions
 from vidcap.training.features import load
 from vidcap.training.job import TrainingJob
 from vidcap.training.loop import Trainer
 from vidcap.training.objectives import CrossEntropy, SelfCritical
 from vidcap.training.ranks import Rank
 
+_STEPS = 4
+
+
+class Padded(CrossEntropy):
+    """Every caption is stepped to the length of the batch's longest, and the padding is masked."""
+
+    def loss(
+        self, model: CaptionModel, streams: Sequence[Stream], groups: Sequence[Group], done: float
+    ) -> tuple[Tensor, Tensor]:
+        encoding, words = (
+            model.watch(streams),
+            padded_captions(groups, streams[0].mask.device).words,
+        )
+        state, outputs = model.start_rows(encoding, words.shape[1]), []
+        for previous in F.pad(words[..., :-1], (1, 0), value=START).unbind(-1):
+            output, state, _ = model.step(encoding, state, previous)
+            outputs.append(output)
+        logits = model.logits(torch.stack(outputs, 2)).flatten(0, 2)
+        loss = F.cross_entropy(logits, words.flatten(), ignore_index=PAD, reduction="sum")
+        return loss, loss.detach()
+
 
 def rows(times: int) -> Iterator[Row]:
     for width in (512, 1024):
         job = partial(synthetic_job, "mam_rnn", {}, [(160, 7, 7, width)], 32, min_count=6)
-        yield from _rows(f"MAM-RNN at 160x49x{width}", job, 16, [(160, 40), (120, 20)], times)
+        yield from _rows(
+            f"MAM-RNN at 160x49x{width}", job, 16, [(160, ALL_CAPTIONS), (120, 20)], times
+        )
     job = partial(job, data="charades", min_count=4, max_words=50)
     yield from _rows("MAM-RNN at 160x49x1024, Charades' captions", job, 16, [(16, 8)], times)
     job = partial(synthetic_job, "ma_lstm", MA_LSTM, MA_LSTM_STREAMS, 64, min_count=1)
-    yield from _rows("MA-LSTM at the paper's sizes", job, 128, [(128, 40), (128, 8)], times)
+    yield from _rows(
+        "MA-LSTM at the paper's sizes", job, 128, [(128, ALL_CAPTIONS), (128, 8)], times
+    )
 
     small = synthetic_job("mean_pool", {}, [(25, 1024)], 64, self_critical_epochs=1, max_words=9)
     plain, critical = (_rate(small, times, kind)[0] for kind in (CrossEntropy, SelfCritical))
@@ -48,14 +82,15 @@ def _rows(
     work: str, job: Callable[..., TrainingJob], batch: int, ours: list[tuple[int, int]], times: int
 ) -> Iterator[Row]:
     """`batch` is the baseline's. `ours` are pairs of a batch size and captions for each video."""
-    slow, _ = _rate(job(batch_size=batch, **EACH_CAPTION), times)
+    each = job(batch_size=batch, **EACH_CAPTION)
+    slow, padded = (_rate(each, times, kind)[0] for kind in (CrossEntropy, Padded))
     for size, per_video in ours:
         fast, remarks = _rate(job(batch_size=size, captions_per_video=per_video), times)
         yield Row(
             f"{work}, up to {per_video} captions a video",
-            f"{slow:.1f} captions/s in batches of {batch}",
+            f"{slow:.1f} captions/s in batches of {batch}; padded, {padded:.1f}",
             f"{fast:.1f} in batches of {size}",
-            f"{fast / slow:.1f}x; {remarks}",
+            f"{fast / slow:.1f}x; padded, {fast / padded:.1f}x; {remarks}",
         )
 
 
@@ -67,8 +102,8 @@ def _rate(
     trainer, objective = Trainer(data, 1, Rank(device)), kind(data)
     trainer.begin({"model": trainer.best})
     random = np.random.default_rng(0)
-    every = (batch for _ in range(3 * times) for batch in objective.batches(random))
-    first, *batches = islice(every, 1 + 3 * times)
+    every = (batch for _ in range(_STEPS * times) for batch in objective.batches(random))
+    first, *batches = islice(every, 1 + _STEPS * times)
     trainer.epoch(objective, [first], lambda _: None)
     with gpu_busy() as busy:
         taken = seconds(lambda: trainer.epoch(objective, batches, lambda _: None))

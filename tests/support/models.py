@@ -32,7 +32,7 @@ _SMALL = {
 def architecture(name, **settings):
     kind = model_entry(name).settings
     small = {key: value for key, value in _SMALL.items() if key in kind.model_fields}
-    return Architecture(name=name, settings=kind(**small | settings).model_dump(mode="json"))
+    return Architecture.of(name, **small | settings)
 
 
 def tiny_model(name, words=9, shapes=SHAPES, sharpen=1, **settings):

@@ -1,6 +1,6 @@
 """One class for each kind of entry in `params.yaml`. docs/params.md describes the keys."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -125,6 +125,12 @@ class Architecture(Strict):
 
     name: str
     settings: dict[str, JsonValue]
+
+    @classmethod
+    def of(cls, name: str, **settings: JsonValue) -> Self:
+        """With defaults for the settings that are not given."""
+        spelled = model_entry(name).settings(**settings).model_dump(mode="json")
+        return cls(name=name, settings=spelled)
 
     def typed_settings(self) -> Any:
         return model_entry(self.name).settings.model_validate(self.settings)
