@@ -1,5 +1,7 @@
+import re
 import socket
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,21 @@ from vidcap.training.setup import new_model
 def trained(name, model="ma_lstm", settings=None, **train):
     train_experiment(tiny_job(Path(name), model, settings, **train), Path(name, "model"))
     return ModelFolder(Path(name, "model"))
+
+
+@contextmanager
+def interrupted(monkeypatch, after_epoch):
+    save = loop.Trainer._save
+
+    def save_and_stop(trainer):
+        trainer._next_save = 0
+        save(trainer)
+        if len(trainer.position.curves) == after_epoch:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop.Trainer, "_save", save_and_stop)
+        yield
 
 
 def weights(folder, seed=1):
@@ -98,16 +115,7 @@ def test_a_resumed_run_equals_an_unbroken_one_in_either_phase(monkeypatch, capsy
     }
     options |= {"scheduled_sampling": 0.3, "label_smoothing": 0.1, "settings": {"dropout": 0.2}}
     trained("whole", **options)
-    save = loop.Trainer._save
-
-    def save_and_stop(trainer):
-        trainer._next_save = 0
-        save(trainer)
-        if len(trainer.position.curves) == stop_after:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop.Trainer, "_save", save_and_stop)
+    with interrupted(monkeypatch, stop_after):
         trained("broken", **options)
     trained("broken", **options)
     assert f"resuming after epoch {stop_after}" in capsys.readouterr().err
@@ -128,6 +136,19 @@ def test_a_shared_first_phase_equals_ones_own(capsys):
     trained("plain", **options)
     assert contents(Path("plain/model")) == contents(Path("own-plain/model"))
     assert capsys.readouterr().err.count("epoch 1:") == 1
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_shared_first_phase_is_resumed_by_either_job(monkeypatch, capsys, order):
+    plain = tiny_job(Path("plain"), "ma_lstm", epochs=3)
+    critical = tiny_job(Path("critical"), "ma_lstm", epochs=3, self_critical_epochs=1)
+    first, second = [plain, critical.model_copy(update={"first_phase_work": plain.work})][::order]
+    with interrupted(monkeypatch, 2):
+        train_experiment(first, Path("first"))
+    train_experiment(second, Path("second"))
+    train_experiment(first, Path("first"))
+    assert re.findall(r"epoch (\d):", capsys.readouterr().err) == ["1", "2", "3", "4"]
+    assert not list(Path().rglob("*.checkpoint"))
 
 
 @pytest.mark.parametrize(

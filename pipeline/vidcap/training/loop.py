@@ -54,6 +54,8 @@ class Trainer:
             self.model.step = torch.compile(self.model.step, dynamic=True)  # type: ignore[method-assign]
         self.position, self.best = Position(), _snapshot(self.model)
         self.checkpoint_file = data.job.work / f"seed-{seed}.checkpoint"
+        self._first_work = data.job.first_phase_work or data.job.work
+        self._first_checkpoint = self._first_work / self.checkpoint_file.name
         self._next_save = 0.0
 
     def run(self) -> Checkpoint:
@@ -62,22 +64,22 @@ class Trainer:
             score = validate(self.model, self.data, self.rank.device)
             curves = [Epoch(seed=self.seed, epoch=1, val_cider=score)]
             return Checkpoint(Position(curves=curves), {"best": self.best})
+        first_phase = finished_file(self._first_work, self.seed)
         resumed = Checkpoint.load(self.checkpoint_file)
-        work = self.data.job.first_phase_work
-        first_phase = work and finished_file(work, self.seed)
-        if resumed:
-            self.position, self.best = resumed.position, resumed.groups["best"]
-            self._say(f"resuming after epoch {len(self.position.curves)}")
-        elif first_phase and (shared := Checkpoint.load(first_phase)):
+        if not resumed and (shared := Checkpoint.load(first_phase)):
             self.position = Position(phase=1, curves=shared.position.curves)
             self.best = shared.groups["best"]
             self._say("its first phase was trained before")
+        elif resumed := resumed or Checkpoint.load(self._first_checkpoint):
+            self.position, self.best = resumed.position, resumed.groups["best"]
+            self._say(f"resuming after epoch {len(self.position.curves)}")
         for objective in [CrossEntropy(self.data), SelfCritical(self.data)][self.position.phase :]:
             self.begin(resumed.groups if resumed else {"model": self.best, "average": self.best})
             self._phase(objective)
             self.position.phase, self.position.epoch, resumed = self.position.phase + 1, 0, None
-            if first_phase and self.position.phase == 1 and self.rank.number == 0:
+            if self.data.job.first_phase_work and self.position.phase == 1 and not self.rank.number:
                 Checkpoint(self.position, {"best": self.best}).save(first_phase)
+                self._first_checkpoint.unlink(missing_ok=True)
         return Checkpoint(self.position, {"best": self.best})
 
     def begin(self, groups: dict[str, Tensors]) -> None:
@@ -181,7 +183,8 @@ class Trainer:
         groups = {"model": self.model.state_dict(), "best": self.best, "optimiser": moments}
         if self.average:
             groups["average"] = self.average.state_dict()
-        Checkpoint(self.position, groups).save(self.checkpoint_file)
+        file = self.checkpoint_file if self.position.phase else self._first_checkpoint
+        Checkpoint(self.position, groups).save(file)
         self._next_save = start + _TRAINING_PER_SAVING * (time.monotonic() - start)
 
     def _say(self, message: str) -> None:
