@@ -29,6 +29,8 @@ def main(name: str, folder: Path, second_split: bool = False) -> None:
     if name not in EXPERIMENTS:
         raise VidcapError(unknown("experiment", name, EXPERIMENTS))
     params = EXPERIMENTS[name].read_text()
+    if second_split and "splits: splits" not in params:
+        raise VidcapError(f"{name} has no second split: only experiments on MSVD-770 do")
     create_workspace(folder, "demo")
     write_text(folder / "params.yaml", params)
     if "data/real" in params:

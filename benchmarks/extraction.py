@@ -104,6 +104,8 @@ def _the_usual_way(feature: Extractable, clips: list[Path], device: torch.device
         ]
     )
 
+    batch = min(count, 32 if window == 1 else 8)
+
     def one(clip: Path) -> None:
         reader = decord.VideoReader(str(clip))
         centres = np.linspace(0, len(reader) - 1, min(count, len(reader))).astype(int)
@@ -111,8 +113,9 @@ def _the_usual_way(feature: Extractable, clips: list[Path], device: torch.device
         pixels = torch.stack([transform(Image.fromarray(frame)) for frame in frames])
         if window > 1:
             pixels = torch.unflatten(pixels, 0, (-1, window)).transpose(1, 2).contiguous()
-        for part in pixels.split(32 if window == 1 else 8):
+        for part in pixels.split(batch):
             model(part.to(device), ["map"])["map"].cpu()
 
-    model(torch.zeros(1, 3, *[window] * (window > 1), view.crop, view.crop, device=device), ["map"])
+    shape = (batch, 3, *[window] * (window > 1), view.crop, view.crop)
+    model(torch.zeros(shape, device=device), ["map"])
     return seconds(lambda: deque(map(one, clips), maxlen=0))

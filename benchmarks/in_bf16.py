@@ -1,7 +1,8 @@
 """`python -m benchmarks.in_bf16 stages/train.py NAME`: a stage in bfloat16, on a CPU without it.
 
 Products are added up in float32 and then rounded, as the hardware does it. This shows what half
-precision does to scores, and nothing about its speed.
+precision does to scores, and nothing about its speed. Give it a workspace of its own: finished work
+is reused whatever its number type, as it is between machines.
 """
 
 import runpy

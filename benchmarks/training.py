@@ -1,7 +1,8 @@
 """Captions a second in training, on random features of the papers' sizes with real captions.
 
 The baseline is the same model in float32, with the features loaded and encoded for each caption.
-It shares all of vidcap's other savings. A second one computes padding, as public code does.
+So its captions share no prefixes, but it has vidcap's other savings, such as skipping padding.
+A second baseline computes the padding, as public code does.
 """
 
 from collections.abc import Callable, Iterator, Sequence
