@@ -65,9 +65,8 @@ def rows(times: int) -> Iterator[Row]:
     job = partial(job, data="charades", min_count=4, max_words=50)
     yield from _rows("MAM-RNN at 160x49x1024, Charades' captions", job, 16, [(16, 8)], times)
     job = partial(synthetic_job, "ma_lstm", MA_LSTM, MA_LSTM_STREAMS, 64, min_count=1)
-    yield from _rows(
-        "MA-LSTM at the paper's sizes", job, 128, [(128, ALL_CAPTIONS), (128, 8)], times
-    )
+    ours = [(512, ALL_CAPTIONS), (128, ALL_CAPTIONS), (128, 8)]
+    yield from _rows("MA-LSTM at the paper's sizes", job, 128, ours, times)
 
     small = synthetic_job("mean_pool", {}, [(25, 1024)], 64, self_critical_epochs=1, max_words=9)
     plain, critical = (_rate(small, times, kind)[0] for kind in (CrossEntropy, SelfCritical))
