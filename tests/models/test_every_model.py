@@ -105,10 +105,12 @@ def test_stepping_equals_teacher_forcing(name, settings):
     encoding = model.watch(batch(VIDEOS))
     words, totals = sample(model, encoding, 3, max_words=5)
     forced = model.force(encoding, Captions.of(words))
-    each = model.log_probs(forced.outputs).gather(1, forced.targets[:, None])[:, 0]
-    assert torch.allclose(
-        torch.zeros(12).index_add(0, forced.captions, each), totals.flatten(), atol=1e-4
-    )
+    for caption, total in enumerate(totals.flatten()):
+        own = forced.captions == caption
+        chances = model.log_probs(forced.outputs[own]).exp()[:5]  # a sixth can only be the end
+        chances[:, [PAD, START, UNKNOWN]] = chances[0, END] = 0
+        drawn = chances.gather(1, forced.targets[own][:5, None])[:, 0] / chances.sum(1)
+        assert torch.allclose(drawn.log().sum(), total, atol=1e-4)
 
 
 @every_model

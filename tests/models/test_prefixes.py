@@ -56,3 +56,10 @@ def test_samples_that_share_a_row_are_drawn_apart():
     drawn = Counter(sample(MODEL, encoding, 4000, max_words=2)[0][0, :, 0].tolist())
     shares = [drawn[word] / 4000 for word in range(len(chances))]
     assert shares == pytest.approx((chances / chances.sum()).tolist(), abs=0.03)
+
+
+def test_the_chances_of_all_samples_add_up_to_one():
+    torch.manual_seed(0)
+    words, totals = sample(MODEL, MODEL.watch(batch([random_video(0)])), 4000, max_words=1)
+    chances = dict(zip(words[0, :, 0].tolist(), totals[0].exp().tolist(), strict=True))
+    assert sum(chances.values()) == pytest.approx(1, abs=0.005)

@@ -68,7 +68,11 @@ def beam_search(
 def sample(
     model: CaptionModel, encoding: Nested, rows: int, max_words: int
 ) -> tuple[Tensor, Tensor]:
-    """(videos, rows, length) drawn words, and each caption's log probability, with its gradient."""
+    """(videos, rows, length) drawn words, and the log probability of drawing each caption.
+
+    That is among the allowed words. Else self-critical training could make a poor caption look
+    unlikely by favouring the unknown word, which changes no sample, and its reward would collapse.
+    """
     state = model.start_rows(encoding, rows)
     videos, device = _size_and_device(state)
     words = torch.full((videos, rows, 1), START, device=device)
@@ -80,10 +84,10 @@ def sample(
         now = unrolling.next_rows(words[..., -1], going)
         with unrolling.at(now.going):
             output, state, _ = model.step(encoding, map_tensors(now.carried, state), now.words)
-        log_probs = model.log_probs(output[now.going])
-        allowed = _allowed(log_probs.detach().clone(), length, max_words).log_softmax(-1)
+        log_probs = model.log_probs(output[now.going]).clone()
+        log_probs = _allowed(log_probs, length, max_words).log_softmax(-1)
         prefixes = now.spread(numbered(now.going))[going]
-        drawn = draw(allowed[prefixes])
+        drawn = draw(log_probs.detach()[prefixes])
         totals = totals.index_put((going,), log_probs[prefixes, drawn], accumulate=True)
         words = F.pad(words, (0, 1), value=PAD)
         words[..., -1][going] = drawn
