@@ -9,7 +9,11 @@ features:
 
 experiments:
   plain: {model: mean_pool, streams: [clip, audio]}
-  best:
+  best: # the three seeds of plain, decoding together
+    model: mean_pool
+    streams: [clip, audio]
+    decode: {beam: 16, consensus: 256, no_repeat_ngram: 2, ensemble: true}
+  single: # the best that one seed did alone
     model: mean_pool
     streams: [clip, audio]
     train: {self_critical_epochs: 10}

@@ -8,7 +8,11 @@ features:
 
 experiments:
   plain: {model: mean_pool, streams: [clip]}
-  best:
+  best: # the three seeds of plain, decoding together
+    model: mean_pool
+    streams: [clip]
+    decode: {beam: 16, consensus: 256, no_repeat_ngram: 2, ensemble: true}
+  single: # the best that one seed did alone
     model: mean_pool
     streams: [clip]
     train: {self_critical_epochs: 10}
