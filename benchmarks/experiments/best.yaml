@@ -7,7 +7,7 @@ features:
     key: feats
 experiments:
   mean_pool: {model: mean_pool, streams: [vectors]}
-  best: {model: mean_pool, streams: [vectors], decode: {beam: 16, consensus: 256, no_repeat_ngram: 2, ensemble: true}}
+  best: {model: mean_pool, streams: [vectors], decode: {beam: 16, consensus: 1024, no_repeat_ngram: 2, ensemble: true}}
   single: {model: mean_pool, streams: [vectors], train: {self_critical_epochs: 10}, decode: {beam: 16, consensus: 256, no_repeat_ngram: 2}}
 train: {epochs: 5, seeds: [1, 2, 3]}
 report: {against: mean_pool}

@@ -11,7 +11,7 @@ experiments:
   best: # the three seeds of plain, decoding together
     model: mean_pool
     streams: [clip]
-    decode: {beam: 16, consensus: 256, no_repeat_ngram: 2, ensemble: true}
+    decode: {beam: 16, consensus: 1024, no_repeat_ngram: 2, ensemble: true}
   single: # the best that one seed did alone
     model: mean_pool
     streams: [clip]
