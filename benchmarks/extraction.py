@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -14,7 +13,7 @@ from benchmarks.common import Row, gpu_busy, real_data, seconds
 from vidcap.backbones.resolve import Extractable, family_module, resolve
 from vidcap.backbones.runner import Runner
 from vidcap.config.sections import Feature
-from vidcap.devices import devices
+from vidcap.devices import devices, number_type
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.extraction.local import fill_cache
 from vidcap.media.jobs import FrameRequest, Job, Windows
@@ -22,12 +21,15 @@ from vidcap.media.pool import Part, decode
 from vidcap.media.sampling import windows_around
 from vidcap.store.cache import WorkCache
 
+_RESNET = "resnet18.a1_in1k"
+_PRETRAINED = (_RESNET, "resnet50.a1_in1k", "hf:facebook/dinov2-small")
+
 CASES = [  # backbone, frames, clips
-    ("resnet18", 25, 10),
-    ("resnet18", 160, 2),
-    ("googlenet", 25, 10),
-    ("googlenet", 160, 2),
-    ("vgg16", 25, 2),
+    (_RESNET, 25, 20),
+    (_RESNET, 160, 4),
+    ("googlenet", 25, 20),
+    ("googlenet", 160, 4),
+    ("vgg16", 25, 4),
     ("vgg16", 160, 1),
     ("c3d", 25, 1),
 ]
@@ -37,28 +39,32 @@ def rows(times: int) -> Iterator[Row]:
     every = sorted((real_data() / "msvd/videos").iterdir())
     for backbone, frames, count in CASES:
         clips = every[:: max(1, len(every) // (count * times))][: count * times]
+        weights = {} if backbone in _PRETRAINED else {"weights": "random"}
         yield _row(
-            resolve(Feature(backbone=backbone, layer="map", frames=frames, weights="random")), clips
+            resolve(Feature(backbone=backbone, layer="map", frames=frames, **weights)), clips
         )
-    yield _half_precision(every[::30])
+    if number_type(devices()[0], "auto") != torch.float32:
+        yield from _half_precision(every)
 
 
-def _half_precision(clips: list[Path]) -> Row:
-    """bfloat16 is forced, and so emulated on a CPU that lacks it."""
-    feature = resolve(Feature(backbone="resnet18.a1_in1k", layer="map", frames=4))
-    found = []
-    for dtype in (torch.float32, torch.bfloat16):
-        with patch("vidcap.backbones.runner.number_type", return_value=dtype):
-            done = Extractor([feature]).run(Video(clip.name, clip) for clip in clips)
-            values = [each.spans[0][0].values for each in sorted(done, key=lambda e: e.video.name)]
-        found.append(torch.from_numpy(np.concatenate(values)).float().flatten(1))
-    least = torch.cosine_similarity(found[0], found[1]).min()
-    work = f"Pretrained ResNet-18 maps of {len(found[0])} frames"
-    return Row(work, "float32", "bfloat16", f"least cosine {least:.4f}")
+def _half_precision(clips: list[Path]) -> Iterator[Row]:
+    features = [
+        resolve(Feature(backbone=backbone, layer="map", frames=4, precision=precision))
+        for backbone in _PRETRAINED
+        for precision in ("fp32", "auto")
+    ]
+    cosines: list[list[float]] = [[] for _ in _PRETRAINED]
+    for video in Extractor(features).run(Video(clip.name, clip) for clip in clips):
+        maps = [torch.from_numpy(own.values).float().flatten(1) for own in video.spans[0]]
+        for own, full, half in zip(cosines, maps[::2], maps[1::2], strict=True):
+            own += torch.cosine_similarity(full, half).tolist()
+    for backbone, own in zip(_PRETRAINED, cosines, strict=True):
+        work = f"{backbone} maps of {len(own)} frames"
+        yield Row(work, "float32", "half precision", f"least cosine {min(own):.4f}")
 
 
 def _row(feature: Extractable, clips: list[Path]) -> Row:
-    """Weights are random, which costs the same. Each network is built, and run once, untimed."""
+    """Each network is built, and run once, untimed."""
     recipe, device = feature.recipe, devices()[0]
     assert recipe.preprocess and recipe.frames
     request = FrameRequest((recipe.frames,), recipe.preprocess.view, recipe.preprocess.window)

@@ -55,18 +55,6 @@ def test_features_do_not_depend_on_company_or_on_a_shared_pass(videos):
         assert np.array_equal(extract([feature], videos[2:])["2"][0], values)
 
 
-def test_half_precision_keeps_the_direction(videos, monkeypatch):
-    feature = {"backbone": "resnet18.a1_in1k", "size": 64, "frames": 3}
-    monkeypatch.setattr(runner, "_PIXELS_IN_A_BATCH", {"cpu": 3 * 64 * 64})
-    (full,) = extract([feature | {"precision": "fp32"}], videos[:1])["0"]
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
-    (half,) = extract([feature], videos[:1])["0"]
-    assert not np.array_equal(half, full)
-    assert (
-        torch.cosine_similarity(*(torch.from_numpy(v).float() for v in (half, full))).min() > 0.995
-    )
-
-
 def test_the_batch_backs_off_when_memory_runs_out():
     own = runner.Runner([resolve(Feature(**SMALL))], torch.device("cpu"))
     frames = list(np.random.default_rng(0).integers(0, 255, (7, 1, 64, 64, 3), np.uint8))

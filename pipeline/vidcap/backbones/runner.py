@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
+from vidcap.backbones.precision import lower_precision, probes
 from vidcap.backbones.resolve import Extractable, family_module
 from vidcap.backbones.tuning import channels_last, fold_batch_norms, lay_out
 from vidcap.devices import autocast, number_type, to_device
@@ -30,7 +31,6 @@ class Runner:
         recipe = features[0].recipe
         assert recipe.preprocess is not None
         self.preprocess, self.device = recipe.preprocess, device
-        self.dtype = number_type(device, recipe.precision or "auto")
         self._outputs = [(str(each.recipe.layer), each.recipe.grid) for each in features]
         self._layers = {layer for layer, _ in self._outputs}
         side, window = self.preprocess.view.crop, self.preprocess.window
@@ -49,7 +49,13 @@ class Runner:
             example = torch.randint(256, (1, *self._input_shape), dtype=torch.uint8)
         self.network = network.eval().requires_grad_(False).to(device)
         fold_batch_norms(self.network, self._normalised(example.to(device)), self._layers)
-        lay_out(self.network, self.dtype)
+        lay_out(self.network)
+        self.dtype = lower_precision(
+            self.network,
+            self._normalised(probes(window, side).to(device)),
+            self._layers,
+            number_type(device, recipe.precision or "auto"),
+        )
 
     def submit(self, inputs: Sequence[Pixels]) -> Callable[[], Outputs]:
         """Start on windows of (frames, height, width, 3). The function returned awaits the result.

@@ -64,11 +64,8 @@ def _watch(
     return pairs, outputs
 
 
-def lay_out(network: Network, dtype: torch.dtype) -> None:
-    """Put channels last, and cast once the weights that autocast would cast for each batch."""
+def lay_out(network: Network) -> None:
     for module in network.modules():
-        if isinstance(module, (*_CONVOLUTIONS, nn.Linear)):
-            module.to(dtype)
         if isinstance(module, _CONVOLUTIONS):
             module.weight.data = channels_last(module.weight.data)
 
