@@ -20,6 +20,6 @@ experiments:
   self_critical: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, self_critical_epochs: 10}}
   transformer: {model: transformer, streams: [vectors], layers: 1, train: {seeds: 1}, decode: {beam: 1}}
   averaged_consensus: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {weight_averaging: 0.99}, decode: {beam: 16, consensus: 256}}
-  best: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, self_critical_epochs: 10}, decode: {beam: 16, consensus: 256, no_repeat_ngram: 2}}
+  self_critical_consensus: {model: mean_pool, streams: [vectors], hidden_size: 256, embedding_size: 256, train: {seeds: 1, self_critical_epochs: 10}, decode: {beam: 16, consensus: 256, no_repeat_ngram: 2}}
 train: {epochs: 6, captions_per_video: 8, learning_rate: 0.002, seeds: [1, 2, 3]}
 report: {against: plain}
