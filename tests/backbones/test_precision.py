@@ -8,20 +8,67 @@ from vidcap.backbones.network import Chain, randomise
 from vidcap.backbones.precision import lower_precision
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
+from vidcap.devices import autocast
 
 
-def test_a_fade_keeps_its_direction_in_half_precision(monkeypatch):
+@pytest.fixture
+def bfloat16(monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     monkeypatch.setattr(runner, "_PIXELS_IN_A_BATCH", {"cpu": 1})
-    fades = [np.linspace(start, start + 20, 128).astype(np.uint8) for start in (0, 235)]
-    frames = [np.broadcast_to(fade[:, None], (1, 128, 128, 3)) for fade in fades]
-    found = []
-    for precision in ("fp32", "auto"):
-        feature = Feature(backbone="resnet18.a1_in1k", layer="map", size=128, precision=precision)
-        own = runner.Runner([resolve(feature)], torch.device("cpu"))
-        found.append(torch.from_numpy(own.submit(frames)()[0]).float().flatten(1))
-    assert own.dtype == torch.bfloat16 and not torch.equal(*found)
-    assert torch.cosine_similarity(*found).min() > 0.995
+
+
+def fades(side, *layers, precision="auto"):
+    """ResNet-18's features of a dim and a pale fade, for the first of the layers."""
+    common = {"backbone": "resnet18.a1_in1k", "size": side, "precision": precision}
+    features = [resolve(Feature(layer=layer, **common)) for layer in layers]
+    ramps = [np.linspace(start, start + 20, side).astype(np.uint8) for start in (0, 235)]
+    frames = [np.broadcast_to(ramp[:, None], (1, side, side, 3)) for ramp in ramps]
+    found = runner.Runner(features, torch.device("cpu")).submit(frames)()[0]
+    return torch.from_numpy(found).float().flatten(1)
+
+
+def test_a_fade_keeps_its_direction_in_half_precision(bfloat16):
+    half, full = fades(128, "map"), fades(128, "map", precision="fp32")
+    assert not torch.equal(half, full)
+    assert torch.cosine_similarity(half, full).min() > 0.995
+
+
+def test_a_layer_does_not_depend_on_a_more_fragile_one_beside_it(bfloat16):
+    assert torch.equal(fades(224, "pool"), fades(224, "pool", "map"))
+
+
+def test_half_precision_has_a_revision_of_its_own():
+    revisions = [
+        resolve(Feature(backbone=backbone, weights="random", precision=precision)).recipe.revision
+        for backbone, precision in (("vgg16", "auto"), ("vgg16", "fp32"), ("flow", "auto"))
+    ]
+    assert revisions == [2, 1, 1]
+
+
+def eight_layers(fragile):
+    layers = [nn.Linear(32, 32).requires_grad_(False) for _ in range(8)]
+    randomise(nn.Sequential(*layers))
+    if fragile is not None:  # the second takes away an offset that the first has added
+        layers[fragile].bias += 1e4
+        layers[fragile + 1].bias -= 1e4 * layers[fragile + 1].weight.sum(1)
+    return layers
+
+
+def lowered(layers):
+    """The type that is chosen, once the features have been seen to hold in it."""
+    network = Chain([("pool", nn.Sequential(*layers))])
+    inputs = torch.randn(3, 32, generator=torch.Generator().manual_seed(0))
+    right = network(inputs.clone(), ["pool"])["pool"]
+
+    def one_only(_, given):
+        assert len(given[0]) == 1
+
+    with network.register_forward_pre_hook(one_only):
+        dtype = lower_precision(network, inputs, ["pool"], torch.bfloat16)
+    with autocast(inputs.device, dtype):
+        found = network(inputs, ["pool"])["pool"]
+    assert torch.cosine_similarity(found.float(), right).min() > 0.995
+    return dtype
 
 
 @pytest.mark.parametrize(
@@ -34,13 +81,37 @@ def test_a_fade_keeps_its_direction_in_half_precision(monkeypatch):
     ],
 )
 def test_only_the_layers_up_to_a_fragile_pair_stay_in_float32(fragile, kept, dtype):
-    layers = [nn.Linear(32, 32) for _ in range(8)]
-    network = Chain([("pool", nn.Sequential(*layers))]).requires_grad_(False)
-    randomise(network)
-    if fragile is not None:  # the second takes away an offset that the first has added
-        layers[fragile].bias += 1e4
-        layers[fragile + 1].bias -= 1e4 * layers[fragile + 1].weight.sum(1)
-    inputs = torch.randn(3, 32, generator=torch.Generator().manual_seed(0))
-    assert lower_precision(network, inputs, ["pool"], torch.bfloat16) == dtype
+    layers = eight_layers(fragile)
+    assert lowered(layers) == dtype
     types = [layer.weight.dtype for layer in layers]
     assert types == [torch.float32] * kept + [torch.bfloat16] * (8 - kept)
+
+
+class Calling(nn.Module):
+    def __init__(self, layer, call):
+        super().__init__()
+        self.layer, self.call = layer, call
+
+    def forward(self, x):
+        return self.call(self.layer, x)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda layer, x: layer(input=x),
+        lambda layer, x: layer(x.add_(1)),
+        torch.autocast("cpu", enabled=False)(lambda layer, x: layer(x)),
+    ],
+    ids=["by keyword", "in place", "without autocast"],
+)
+def test_a_users_network_may_call_its_layers_in_any_way(call):
+    layers = eight_layers(0)
+    layers[0] = Calling(layers[0], call)
+    assert lowered(layers) == torch.bfloat16
+
+
+def test_a_float32_layer_may_share_its_weights_with_a_later_one():
+    layers = eight_layers(0)
+    layers[7].weight = layers[0].weight
+    assert lowered(layers) == torch.bfloat16

@@ -5,7 +5,7 @@ real frame in fifty falls below `LEAST_COSINE`. Smooth, dim or pale pictures suf
 are the probes.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -40,30 +40,57 @@ def lower_precision(
     """
     if dtype == torch.float32:
         return dtype
-    right = network(inputs, layers)
+    right = _outputs(network, inputs, layers, torch.float32)
     weighted = [m for m in network.modules() if isinstance(m, nn.Conv2d | nn.Conv3d | nn.Linear)]
+    originals = [(module, dict(module.named_parameters(recurse=False))) for module in weighted]
+    for module, own in originals:  # else autocast would cast them for each batch
+        _give(module, own, dtype)
     kept = 0
-    while True:
-        with autocast(inputs.device, dtype):
-            found = network(inputs, layers)
-        if all(_agree(found[layer], right[layer]) for layer in layers):
-            break
+    while not _agrees(partial(_outputs, network, inputs, layers, dtype), right):
         more = max(1, 2 * kept)
         if 2 * more > len(weighted):
+            for module, own in originals:
+                _give(module, own, torch.float32)
             return torch.float32
-        for module in weighted[kept:more]:
-            module.forward = partial(_in_float32, module.forward)  # type: ignore[method-assign]
+        for module, own in originals[kept:more]:
+            _give(module, own, torch.float32)
+            module.forward = partial(_in_float32, module.forward, inputs.device)  # type: ignore[method-assign]
         kept = more
-    for module in weighted[kept:]:  # else autocast would cast them for each batch
-        module.to(dtype)
     return dtype
 
 
-def _agree(found: Tensor, right: Tensor) -> bool:
-    cosines = torch.cosine_similarity(found.flatten(1).float(), right.flatten(1))
-    return bool((cosines >= LEAST_COSINE).all())
+def _give(module: nn.Module, weights: Mapping[str, Tensor], dtype: torch.dtype) -> None:
+    """As new parameters, so that a layer that shares the old ones is not affected."""
+    for name, value in weights.items():
+        setattr(module, name, nn.Parameter(value.to(dtype), requires_grad=False))
 
 
-def _in_float32(forward: Callable[..., Tensor], inputs: Tensor, *args: Any, **named: Any) -> Tensor:
-    with autocast(inputs.device, torch.float32):
-        return forward(inputs.float(), *args, **named)
+def _outputs(
+    network: Network, inputs: Tensor, layers: Collection[str], dtype: torch.dtype
+) -> list[Tensor]:
+    """One input at a time, since memory may hold no more."""
+    with autocast(inputs.device, dtype):
+        found = [network(one.clone(), layers) for one in inputs.split(1)]
+    return [own[layer].flatten().float() for own in found for layer in layers]
+
+
+def _agrees(run: Callable[[], list[Tensor]], right: list[Tensor]) -> bool:
+    try:
+        found = run()
+    except torch.OutOfMemoryError:
+        raise
+    except RuntimeError:  # some operation will not take the type
+        return False
+    pairs = zip(found, right, strict=True)
+    return all(torch.cosine_similarity(half, full, 0) >= LEAST_COSINE for half, full in pairs)
+
+
+def _in_float32(
+    forward: Callable[..., Tensor], device: torch.device, *args: Any, **named: Any
+) -> Tensor:
+    with autocast(device, torch.float32):
+        return forward(*map(_widened, args), **{name: _widened(v) for name, v in named.items()})
+
+
+def _widened(value: Any) -> Any:
+    return value.float() if isinstance(value, Tensor) and value.is_floating_point() else value

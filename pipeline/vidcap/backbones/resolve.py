@@ -21,6 +21,7 @@ from vidcap.store.recipe import IMPORTED, Recipe
 _LIBRARIES = {"timm_model": "timm", "hf": "transformers", "c3d": "vidcap"}
 _STORED = TypeAdapter(Backbone)
 _HF_FILES = ("config.json", "preprocessor_config.json")
+_HALF_PRECISION_REVISION = 1  # raised by hand when a fix to `precision.py` changes the numbers
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Extractable:
 
     recipe: Recipe
     weights: Path | None
+    layers: tuple[str, ...]  # all that the backbone has
 
 
 def family_module(backbone: str) -> ModuleType:
@@ -69,6 +71,7 @@ def resolve(feature: Feature) -> Extractable:
     backbone = describe(feature)
     weights, identity = _weights(feature, backbone)
     layer = backbone.layer(feature.layer)
+    precision = feature.precision if backbone.is_network else None
     recipe = Recipe(
         backbone=feature.backbone,
         layer=layer,
@@ -77,10 +80,10 @@ def resolve(feature: Feature) -> Extractable:
         grid=feature.grid if layer in backbone.maps else None,
         decoder=feature.decoder if backbone.preprocess else None,
         preprocess=backbone.preprocess and _adjusted(backbone.preprocess, feature),
-        precision=feature.precision if backbone.is_network else None,
-        revision=backbone.revision,
+        precision=precision,
+        revision=backbone.revision + (_HALF_PRECISION_REVISION if precision == "auto" else 0),
     )
-    return Extractable(recipe, weights)
+    return Extractable(recipe, weights, backbone.layers)
 
 
 def recover(recipe: Recipe, files: Sequence[Path]) -> Extractable:
@@ -100,12 +103,13 @@ def recover(recipe: Recipe, files: Sequence[Path]) -> Extractable:
             feature = Feature(
                 backbone=recipe.backbone, layer=str(recipe.layer), size=size, weights=weights
             )
-            path, identity = _weights(feature, describe(feature))
+            backbone = describe(feature)
+            path, identity = _weights(feature, backbone)
         except VidcapError as error:
             cause = str(error).partition(". Fetch")[0]
             continue
         if identity == recipe.weights:
-            return Extractable(recipe, path)
+            return Extractable(recipe, path, backbone.layers)
     raise VidcapError(
         f"it needs the {recipe.backbone} weights with SHA-256 {recipe.weights}, but {cause}. "
         "Give that file with --weights"

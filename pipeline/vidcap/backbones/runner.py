@@ -53,7 +53,9 @@ class Runner:
         self.dtype = lower_precision(
             self.network,
             self._normalised(probes(window, side).to(device)),
-            self._layers,
+            features[
+                0
+            ].layers,  # so that a layer's values do not depend on which others are asked for
             number_type(device, recipe.precision or "auto"),
         )
 

@@ -24,11 +24,15 @@ class Backbone:
     def is_network(self) -> bool:
         return self.family not in ("flow", "mfcc")
 
+    @property
+    def layers(self) -> tuple[str, ...]:
+        return (*self.maps, *self.vectors)
+
     def layer(self, name: str) -> str:
         """The one name under which a layer's features are cached."""
         layer = self.aliases.get(name, name)
         if layer not in self.maps and layer not in self.vectors:
-            raise VidcapError(unknown("layer", name, [*self.maps, *self.vectors, *self.aliases]))
+            raise VidcapError(unknown("layer", name, [*self.layers, *self.aliases]))
         return layer
 
 
