@@ -17,24 +17,34 @@ def bfloat16(monkeypatch):
     monkeypatch.setattr(runner, "_PIXELS_IN_A_BATCH", {"cpu": 1})
 
 
-def fades(side, *layers, precision="auto"):
-    """ResNet-18's features of a dim and a pale fade, for the first of the layers."""
-    common = {"backbone": "resnet18.a1_in1k", "size": side, "precision": precision}
-    features = [resolve(Feature(layer=layer, **common)) for layer in layers]
-    ramps = [np.linspace(start, start + 20, side).astype(np.uint8) for start in (0, 235)]
-    frames = [np.broadcast_to(ramp[:, None], (1, side, side, 3)) for ramp in ramps]
+def fades(*layers, **settings):
+    """The first layer's features of a dim and a pale fade."""
+    features = [resolve(Feature(layer=layer, size=128, **settings)) for layer in layers]
+    ramps = [np.linspace(start, start + 20, 128).astype(np.uint8) for start in (0, 235)]
+    frames = [np.broadcast_to(ramp[:, None], (1, 128, 128, 3)) for ramp in ramps]
     found = runner.Runner(features, torch.device("cpu")).submit(frames)()[0]
     return torch.from_numpy(found).float().flatten(1)
 
 
 def test_a_fade_keeps_its_direction_in_half_precision(bfloat16):
-    half, full = fades(128, "map"), fades(128, "map", precision="fp32")
+    half, full = (fades("map", backbone="resnet18.a1_in1k", precision=p) for p in ("auto", "fp32"))
     assert not torch.equal(half, full)
     assert torch.cosine_similarity(half, full).min() > 0.995
 
 
+class SturdyAndFragile(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(*eight_layers(2))
+
+    def forward(self, pixels):
+        sturdy = self.layers[:2](pixels[:, 0, 0, :32])
+        return {"sturdy": sturdy, "fragile": self.layers[2:](sturdy)}
+
+
 def test_a_layer_does_not_depend_on_a_more_fragile_one_beside_it(bfloat16):
-    assert torch.equal(fades(224, "pool"), fades(224, "pool", "map"))
+    own = {"backbone": f"{__name__}:SturdyAndFragile"}
+    assert torch.equal(fades("sturdy", **own), fades("sturdy", "fragile", **own))
 
 
 def test_half_precision_has_a_revision_of_its_own():

@@ -53,9 +53,7 @@ class Runner:
         self.dtype = lower_precision(
             self.network,
             self._normalised(probes(window, side).to(device)),
-            features[
-                0
-            ].layers,  # so that a layer's values do not depend on which others are asked for
+            features[0].layers,  # so that no layer's values depend on which others are asked for
             number_type(device, recipe.precision or "auto"),
         )
 
