@@ -73,14 +73,17 @@ def load_weights(model: nn.Module, state: Mapping[str, Tensor], path: Path) -> N
     model.load_state_dict(state, strict=False)
 
 
+def weighted_layers(model: nn.Module) -> list[nn.Conv2d | nn.Conv3d | nn.Linear]:
+    return [m for m in model.modules() if isinstance(m, nn.Conv2d | nn.Conv3d | nn.Linear)]
+
+
 def randomise(model: nn.Module) -> None:
     """Random weights that keep activations at scale; with the usual ones GoogLeNet's vanish."""
     generator = torch.Generator().manual_seed(0)
-    for module in model.modules():
-        if isinstance(module, nn.Conv2d | nn.Conv3d | nn.Linear):
-            nn.init.kaiming_normal_(module.weight, generator=generator)
-            if module.bias is not None:
-                nn.init.zeros_(module.bias)
+    for module in weighted_layers(model):
+        nn.init.kaiming_normal_(module.weight, generator=generator)
+        if module.bias is not None:
+            nn.init.zeros_(module.bias)
 
 
 def fill(model: nn.Module, weights: Path | None) -> None:

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vidcap.backbones.network import Network
+from vidcap.backbones.network import Network, weighted_layers
 from vidcap.devices import autocast
 
 LEAST_COSINE = 0.995  # of an input's features with those of float32
@@ -41,14 +41,13 @@ def lower_precision(
     if dtype == torch.float32:
         return dtype
     right = _outputs(network, inputs, layers, torch.float32)
-    weighted = [m for m in network.modules() if isinstance(m, nn.Conv2d | nn.Conv3d | nn.Linear)]
-    originals = [(module, dict(module.named_parameters(recurse=False))) for module in weighted]
+    originals = [(m, dict(m.named_parameters(recurse=False))) for m in weighted_layers(network)]
     for module, own in originals:  # else autocast would cast them for each batch
         _give(module, own, dtype)
     kept = 0
     while not _agrees(partial(_outputs, network, inputs, layers, dtype), right):
         more = max(1, 2 * kept)
-        if 2 * more > len(weighted):
+        if 2 * more > len(originals):
             for module, own in originals:
                 _give(module, own, torch.float32)
             return torch.float32

@@ -31,7 +31,7 @@ class Backbone:
     def layer(self, name: str) -> str:
         """The one name under which a layer's features are cached."""
         layer = self.aliases.get(name, name)
-        if layer not in self.maps and layer not in self.vectors:
+        if layer not in self.layers:
             raise VidcapError(unknown("layer", name, [*self.layers, *self.aliases]))
         return layer
 
