@@ -8,6 +8,7 @@ A second baseline computes the padding, as public code does.
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from statistics import median
 
 import numpy as np
 import torch
@@ -35,6 +36,7 @@ from vidcap.training.objectives import CrossEntropy, SelfCritical
 from vidcap.training.ranks import Rank
 
 _STEPS = 4
+_ROUNDS = 5
 
 
 class Padded(CrossEntropy):
@@ -83,14 +85,18 @@ def compared(
 ) -> Iterator[Row]:
     """`batch` is the baseline's. `ours` are pairs of a batch size and captions for each video."""
     baseline = job(batch_size=batch, **EACH_CAPTION)
-    slow, padded = (_rate(baseline, times, kind)[0] for kind in (CrossEntropy, Padded))
-    for size, per_video in ours:
-        fast, remarks = _rate(job(batch_size=size, captions_per_video=per_video), times)
+    jobs = [job(batch_size=size, captions_per_video=per_video) for size, per_video in ours]
+    padded = _rate(baseline, times, Padded)[0]
+    # A shared machine's speed drifts, so the jobs take turns and each round gives a ratio.
+    rounds = [[_rate(turn, times) for turn in (baseline, *jobs)] for _ in range(_ROUNDS)]
+    slow, *others = ([rate for rate, _ in turns] for turns in zip(*rounds, strict=True))
+    for (size, per_video), fast, (_, remarks) in zip(ours, others, rounds[-1][1:], strict=True):
+        ratios = np.divide(fast, slow)
         yield Row(
             f"{work}, up to {per_video} captions a video",
-            f"{slow:.1f} captions/s in batches of {batch}; padded, {padded:.1f}",
-            f"{fast:.1f} in batches of {size}",
-            f"{fast / slow:.1f}x; padded, {fast / padded:.1f}x; {remarks}",
+            f"{median(slow):.1f} captions/s in batches of {batch}; padded, {padded:.1f}",
+            f"{median(fast):.1f} in batches of {size}",
+            f"{median(ratios):.1f}x ({min(ratios):.1f} to {max(ratios):.1f}); {remarks}",
         )
 
 

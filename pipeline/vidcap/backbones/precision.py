@@ -15,6 +15,7 @@ from torch.nn import functional as F
 
 from vidcap.backbones.network import Network, weighted_layers
 from vidcap.devices import autocast
+from vidcap.memory import is_out_of_memory
 
 LEAST_COSINE = 0.995  # of an input's features with those of float32
 
@@ -76,10 +77,10 @@ def _outputs(
 def _agrees(run: Callable[[], list[Tensor]], right: list[Tensor]) -> bool:
     try:
         outputs = run()
-    except torch.OutOfMemoryError:
-        raise
-    except RuntimeError:  # some operation will not take the type
-        return False
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise
+        return False  # some operation will not take the type
     pairs = zip(outputs, right, strict=True)
     return all(torch.cosine_similarity(half, full, 0) >= LEAST_COSINE for half, full in pairs)
 
