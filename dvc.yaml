@@ -32,13 +32,12 @@ stages:
     foreach: ${experiments}
     do:
       cmd: python stages/train.py ${key}
-      params: ["experiments.${key}.model", "experiments.${key}.streams"]
       deps:
         - data/prepared/plan/train/${key}.json
         - data/inputs/${key}/fit.json
         - data/prepared/captions/train.json
         - data/prepared/captions/val.json
-      outs: ["models/${key}"]
+      outs: ["models/${key}", "data/times/${key}.json"]
 
   decode:
     foreach: ${experiments}
@@ -60,14 +59,22 @@ stages:
         - data/predictions/${key}
         - data/prepared/captions/val.json
         - data/prepared/captions/test.json
+        - data/prepared/captions/also_test.json
       outs: ["results/${key}"]
+
+  validation:
+    cmd: python stages/validation.py
+    deps: [data/prepared/plan/report/all.json, results]
+    metrics: [reports/validation.json]
 
   report:
     cmd: python stages/report.py
     deps:
       - data/prepared/plan/report/all.json
       - data/prepared/dataset.json
+      - data/times
       - results
+      - reports/validation.json # so that the test table is printed last
     metrics: [reports/results.json]
     outs:
       - reports/results.md

@@ -4,7 +4,7 @@
 # `vidcap check` finds mistakes first, and `vidcap preset` lists the papers' settings.
 
 dataset:
-  format: demo # or msvd, msrvtt, charades, vatex, coco, or table (your own CSV or JSON)
+  format: demo # or msvd, msrvtt, charades, activitynet, ..., subtitles, or table (your own CSV)
   root: data/demo # holds the annotations and, at any depth, the videos
 
 # Each entry becomes a store in data/features/.
@@ -29,6 +29,7 @@ extract: # for every feature, unless it sets its own
 # it may hold its own train: {...} and decode: {...}.
 #   model: mam_rnn, ma_lstm, m_lstm, transformer, mean_pool, s2vt, sa, lstm_e, p_rnn, hrne,
 #          gru_rcn, maam, fgm, most_common, nearest, or module:Class
+# A system that was run elsewhere:  theirs: {predictions: their_captions.json}
 experiments:
   mam_rnn:
     model: mam_rnn

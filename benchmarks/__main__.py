@@ -12,7 +12,16 @@ from vidcap.errors import VidcapError, exit_on_error, unknown
 from vidcap.progress import note
 from vidcap.report.tables import Table, to_markdown
 
-GROUPS = ("extraction", "training", "convergence", "search", "scoring", "footprint", "scale")
+GROUPS = (
+    "extraction",
+    "training",
+    "convergence",
+    "search",
+    "scoring",
+    "footprint",
+    "scale",
+    "spans",
+)
 GENERATED = "generated"  # a group that needs no real data, and runs only when it is named
 
 

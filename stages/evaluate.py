@@ -6,13 +6,9 @@ from vidcap.errors import exit_on_error
 
 
 def main(name: str) -> None:
-    from vidcap.captioning.evaluation import score_predictions
-    from vidcap.captioning.results import Predictions
-    from vidcap.workspace import layout
+    from vidcap.workspace import stages
 
-    predictions = layout.read_record(Predictions, layout.predictions_file(name))
-    val, test = layout.read_captions("val"), layout.read_captions("test")
-    score_predictions(predictions, val, test).write(layout.RESULTS / name)
+    stages.evaluate(name)
 
 
 if __name__ == "__main__":

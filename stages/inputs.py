@@ -6,9 +6,9 @@ from vidcap.errors import exit_on_error
 
 
 def main(name: str) -> None:
-    from vidcap.workspace.experiments import PlannedExperiment
+    from vidcap.workspace import stages
 
-    PlannedExperiment(name).write_inputs()
+    stages.planned(name).write_inputs()
 
 
 if __name__ == "__main__":

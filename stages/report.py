@@ -4,16 +4,9 @@ from vidcap.errors import exit_on_error
 
 
 def main() -> None:
-    from vidcap.captioning.results import Result
-    from vidcap.datasets.dataset import DataCard
-    from vidcap.report.writing import write_report
-    from vidcap.workspace import layout
+    from vidcap.workspace import stages
 
-    plan = layout.read_record(layout.ReportPlan, layout.plan_file("report", "all"))
-    results = {name: Result.read(layout.RESULTS / name) for name in plan.experiments}
-    data = layout.read_record(DataCard, layout.DATA_CARD)
-    references, videos = layout.read_captions("test"), layout.read_videos()
-    print(write_report(layout.REPORTS, results, plan.report, data, references, videos))
+    stages.report()
 
 
 if __name__ == "__main__":

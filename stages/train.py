@@ -6,11 +6,9 @@ from vidcap.errors import exit_on_error
 
 
 def main(name: str) -> None:
-    from vidcap.training.experiment import train_experiment
-    from vidcap.workspace.experiments import PlannedExperiment
-    from vidcap.workspace.layout import MODELS
+    from vidcap.workspace import stages
 
-    train_experiment(PlannedExperiment(name).training_job(), MODELS / name)
+    stages.train(name)
 
 
 if __name__ == "__main__":

@@ -8,15 +8,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from vidcap import compat
+from vidcap.version import __version__
 
 if TYPE_CHECKING:
     from vidcap.captioning.captioner import Captioner
     from vidcap.datasets import read_dataset
     from vidcap.errors import VidcapError
     from vidcap.media.frames import Frames, read_frames
+    from vidcap.scoring.scores import score
     from vidcap.store.reader import FeatureStore
 
-__all__ = ["Captioner", "FeatureStore", "Frames", "VidcapError", "read_dataset", "read_frames"]
+__all__ = [
+    "Captioner",
+    "FeatureStore",
+    "Frames",
+    "VidcapError",
+    "__version__",
+    "read_dataset",
+    "read_frames",
+    "score",
+]
 
 _MODULES = {
     "Captioner": "vidcap.captioning.captioner",
@@ -25,6 +36,7 @@ _MODULES = {
     "VidcapError": "vidcap.errors",
     "read_dataset": "vidcap.datasets",
     "read_frames": "vidcap.media.frames",
+    "score": "vidcap.scoring.scores",
 }
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

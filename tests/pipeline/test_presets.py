@@ -35,24 +35,25 @@ def test_a_preset_runs(preset, through_dvc, real, tmp_path, monkeypatch):
     create_workspace(lab.folder, preset)
     params = read_yaml(lab.folder / "params.yaml")
     format = params["dataset"]["format"]
-    clips = read_dataset(format, real / format).clips
-    files = sorted(
-        find_videos(clips, real / format).items(), key=lambda pair: pair[1].stat().st_size
-    )[:6]
+    root = real / format if (real / format).exists() else real / "timed" / format
+    clips = read_dataset(format, root).clips
+    files = sorted(find_videos(clips, root).items(), key=lambda pair: pair[1].stat().st_size)[:6]
     videos = tmp_path / "videos"
     videos.mkdir()
     for id, path in files:
         (videos / f"{id}{path.suffix}").symlink_to(path)
-    silent = {"msvd": 0, "msrvtt": 2, "charades": 4}[format]  # generated, under real clips' ids
-    for seed, clip in enumerate(clips[1 : 1 + silent]):
-        write_video(videos / f"{clip.id}.mp4", seed)
-    ids = sorted(path.stem for path in videos.iterdir())
+    silent = {"msvd": 0, "msrvtt": 2, "charades": 4}.get(format, 6)  # made, under real clips' ids
+    early = {clip.video: clip for clip in clips[1:] if (clip.end or 0) < 20}
+    generated = [*early.values()][:silent]
+    for seed, clip in enumerate(generated):
+        write_video(videos / f"{clip.video}.mp4", seed, 160 if clip.span else 8)
+    ids = sorted([*dict(files), *(clip.id for clip in generated)])
     for split, own in (("train", ids[:-4]), ("val", ids[-4:-2]), ("test", ids[-2:])):
         (tmp_path / f"{split}.txt").write_text("\n".join(own))
     (tmp_path / "glove").write_text("a " + " 0.1 -0.1" * 150)
 
     params["dataset"] |= {
-        "root": str(real / format),
+        "root": str(root),
         "videos": str(videos),
         "splits": str(tmp_path),
     }

@@ -9,6 +9,7 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider as TheirCider
 from pycocoevalcap.rouge.rouge import Rouge
 
+import vidcap
 from support.lab import run
 from vidcap import VidcapError
 from vidcap.scoring.caption_files import read_predictions, read_references, under_reference_ids
@@ -131,3 +132,43 @@ def test_corpus_metrics_are_recomputed_not_averaged():
     assert found.low < corpus_scores(rows)["Bleu_1"] == pytest.approx(found.value)
     assert found.value != pytest.approx(averaged, rel=0.02)
     assert (found.low + found.high) / 2 == pytest.approx(found.value, rel=0.01)
+
+
+def test_clips_of_one_file_are_resampled_together():
+    rows = np.ones((30, 35))
+    rows[:, 34] = np.random.default_rng(0).normal(1, 0.3, 30)
+    files = [f"{number:02}" for number in range(30) for _ in range(25)]
+    whole, cut_up = (
+        estimates([rows])["CIDEr"],
+        estimates([rows.repeat(25, 0)], files=files)["CIDEr"],
+    )
+    assert (cut_up.low, cut_up.high) == pytest.approx((whole.low, whole.high))
+
+
+def test_score_takes_mappings_and_paths():
+    references = {"vid1": ["a dog runs", "the dog is running"], "vid2": ["a cat sleeps"]}
+    Path("references.json").write_text(json.dumps(references))
+    scores = vidcap.score({1: "a dog runs", 2: [{"caption": "a cat"}]}, "references.json")
+    truth, said = dict(enumerate(references.values())), {0: ["a dog runs"], 1: ["a cat"]}
+    assert scores["CIDEr"] == pytest.approx(TheirCider().compute_score(truth, said)[0])
+
+
+@pytest.mark.parametrize(
+    ("predicted", "reference"),
+    [
+        ("/data/2024/kitchen", "2024/kitchen"),
+        ("kitchen", "2024/kitchen"),
+        ("videos/video7", "7"),
+        ("videos/talk@1-2", "talk@1-2"),
+        ("videos/talk", "talk@1-2"),
+    ],
+)
+def test_a_path_matches_its_clip(predicted, reference):
+    renamed = under_reference_ids({predicted: "a", "other": "b"}, [reference, "other"])
+    assert renamed == {reference: "a", "other": "b"}
+
+
+@pytest.mark.parametrize(("predicted", "reference"), [("a/x", "b/x"), ("talk@1-2", "talk@3-4")])
+def test_another_folder_or_span_is_another_clip(predicted, reference):
+    with pytest.raises(VidcapError, match="must cover the same videos"):
+        under_reference_ids({predicted: "a"}, [reference])

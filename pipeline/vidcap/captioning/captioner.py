@@ -1,13 +1,12 @@
 """`Captioner`: a model folder applied to video files."""
 
-import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 from vidcap.backbones.resolve import recover
 from vidcap.captioning.decoding import Caption, Decoder
@@ -17,13 +16,16 @@ from vidcap.config.sections import DecodeParams
 from vidcap.errors import VidcapError
 from vidcap.extraction.extractor import Extracted, Extractor, Video
 from vidcap.files import PathLike
-from vidcap.media.jobs import DurationRequest, Features, Job
-from vidcap.media.pool import decode_one, worker_count
+from vidcap.media.frames import Frames
+from vidcap.media.jobs import Features, Pixels, Span
+from vidcap.media.pool import worker_count
+from vidcap.media.stretches import MAX_CUES, equal_spans, scene_spans
 from vidcap.models.streams import Stream
+from vidcap.progress import progress
 from vidcap.training.features import moved, padded
 from vidcap.training.model_folder import ModelFolder
 
-MAX_CUES = 20_000
+__all__ = ["MAX_CUES", "Captioner", "Cue"]
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,31 @@ class Captioner:
         )
         return cls(Decoder(opened, seeds, options), [Path(path) for path in weights])
 
-    def caption(self, path: PathLike) -> str:
-        return self.best(path)[0].text
+    @overload
+    def caption(self, path: PathLike | Frames | Pixels, *, fps: float = ...) -> str: ...
+
+    @overload
+    def caption(self, path: list[str] | Sequence[Path], *, fps: float = ...) -> list[str]: ...
+
+    def caption(self, path: Any, *, fps: float = 25.0) -> str | list[str]:
+        """The caption of a video file, or of frames; or a caption for each of a list of files.
+
+        Frames are (frames, height, width, 3) RGB bytes at `fps`, or what `read_frames` gives.
+        """
+        if isinstance(path, str | os.PathLike):
+            return self.best(path)[0].text
+        if not isinstance(path, Frames):
+            path = path if hasattr(path, "shape") else list(path)
+            if all(isinstance(item, str | os.PathLike) for item in path) and (
+                isinstance(path, list) or len(path)
+            ):
+                return self._captions_of([Path(item) for item in path])
+        frames = path if isinstance(path, Frames) else Frames.of(path, fps)
+        seconds = frames.seconds - frames.seconds[0]
+        duration = float(
+            seconds[-1] + (seconds[-1] / (len(seconds) - 1) if seconds[-1] else 1 / fps)
+        )
+        return self.describe(self._extractor.of_frames(frames.pixels, seconds, duration))[0].text
 
     def best(self, path: PathLike) -> list[Caption]:
         """As many captions as the beam is wide, best first."""
@@ -76,23 +101,44 @@ class Captioner:
 
     def cues(self, path: PathLike, every: float) -> list[Cue]:
         """Caption each stretch of `every` seconds. A short last one joins the one before it."""
-        (duration,) = decode_one(Job(Path(path), (DurationRequest(),)))
-        assert isinstance(duration, float)
-        if not (math.isfinite(every) and every >= duration / MAX_CUES):
-            raise VidcapError(
-                f"every must be a number of seconds that gives at most {MAX_CUES} cues"
-            )
-        starts = [number * every for number in range(max(1, round(duration / every)))]
-        spans = tuple(pairwise([*starts, duration]))
-        by_span = self._only(Video(str(path), Path(path), spans))
-        return [
-            Cue(*span, self.describe(features))
-            for span, features in zip(spans, by_span, strict=True)
-        ]
+        return self.caption_spans(path, equal_spans(Path(path), every))
+
+    def scenes(self, path: PathLike) -> list[Cue]:
+        """Caption each stretch between two cuts."""
+        return self.caption_spans(path, scene_spans(Path(path)))
+
+    def caption_spans(self, path: PathLike, spans: Sequence[Span]) -> list[Cue]:
+        """Caption each (start, end), from one pass over the video."""
+        video, cues = Video(str(path), Path(path), tuple(spans)), {}
+        with (
+            closing(self._extractor.run_spans([video], workers=1)) as results,
+            progress("captioning", len(spans)) as advance,
+        ):
+            for result in results:
+                if result.error:
+                    raise VidcapError(f"{path}: {result.error}")
+                cues[result.span] = Cue(*spans[result.span], self.describe(result.features))
+                advance(1)
+        return [cues[number] for number in range(len(spans))]
 
     def features(self, path: PathLike) -> list[Features]:
         """Each stream's features, as a store would hold them, from one pass over the video."""
-        return self._only(Video(str(path), Path(path)))[0]
+        (extracted,) = self.extract([Video(str(path), Path(path))])
+        if extracted.error:
+            raise VidcapError(f"{path}: {extracted.error}")
+        return extracted.spans[0]
+
+    def rank_files(self, files: Sequence[Path]) -> tuple[dict[Path, list[Caption]], list[str]]:
+        """Each file's captions, best first; and a message for each file that cannot be used."""
+        by_file, errors = {}, []
+        with progress("captioning", len(files)) as advance:
+            for result in self.extract([Video(str(file), file) for file in dict.fromkeys(files)]):
+                if result.error:
+                    errors.append(f"{result.video.path}: {result.error}")
+                else:
+                    by_file[result.video.path] = self.describe(result.spans[0])
+                advance(1)
+        return {file: by_file[file] for file in files if file in by_file}, errors
 
     def extract(self, videos: Sequence[Video]) -> Iterator[Extracted]:
         """Many videos' features, in the order that they are ready."""
@@ -111,11 +157,11 @@ class Captioner:
                 )
         return moved([padded([stream.values]) for stream in features], self.decoder.device)
 
-    def _only(self, video: Video) -> list[list[Features]]:
-        (extracted,) = self.extract([video])
-        if extracted.error:
-            raise VidcapError(f"{video.path}: {extracted.error}")
-        return extracted.spans
+    def _captions_of(self, files: Sequence[Path]) -> list[str]:
+        by_file, errors = self.rank_files(files) if files else ({}, [])
+        if errors:
+            raise VidcapError("\n".join(errors))
+        return [by_file[file][0].text for file in files]
 
     @cached_property
     def _extractor(self) -> Extractor:

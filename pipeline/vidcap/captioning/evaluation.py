@@ -1,48 +1,103 @@
-"""Scoring one experiment's captions of the validation and test splits."""
+"""Scoring one experiment's captions of the validation split and of each test set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from vidcap.captioning.results import Predictions, Result, Run, SplitResult
+from vidcap.captioning.submissions import write_submissions
+from vidcap.datasets.dataset import stored_id
 from vidcap.progress import note
+from vidcap.scoring.choosing import metrics_with
 from vidcap.scoring.scorer import Scorer
 from vidcap.store.cache import scratch
 
 References = Mapping[str, Sequence[str]]
 
 
-def score_predictions(predictions: Predictions, val: References, test: References) -> Result:
+def score_predictions(
+    predictions: Predictions,
+    val: References,
+    test: References,
+    also_test: Mapping[str, References] | None = None,
+    further_metrics: Sequence[str] = (),
+) -> Result:
     """Clips that have no prediction, since they have no features, are left out."""
-    captioned = next(iter(predictions.captions.values()))
-    val, test = ({id: split[id] for id in split if id in captioned} for split in (val, test))
-    # With all these words, both splits and every experiment share one table of paraphrases.
+    also_test = also_test or {}
+    # With all these words, every split and every experiment share one table of paraphrases.
     words = [*predictions.vocabulary]
-    words += [text for references in (*val.values(), *test.values()) for text in references]
+    for split in (val, test, *also_test.values()):
+        words += [text for references in split.values() for text in references]
+
+    def scored(test_set: str, references: References) -> SplitResult:
+        return _score_split(
+            _runs(predictions, test_set, references), references, words, further_metrics
+        )
+
     result = Result(
         model=predictions.model,
         recipes=predictions.recipes,
         train_clips=predictions.train_clips,
         curves=predictions.curves,
-        val=_score_split(predictions, val, words),
-        test=_score_split(predictions, test, words),
+        val=scored("", val),
+        test=scored("", test),
+        also_test={name: scored(name, references) for name, references in also_test.items()},
+        parameters=predictions.parameters,
+        marks=predictions.marks,
     )
-    note(f"validation CIDEr-D {100 * result.val.scores()['CIDEr']:.1f}")
+    if result.val:
+        note(f"validation CIDEr-D {100 * result.val.scores()['CIDEr']:.1f}")
     return result
 
 
+def write_unscored(
+    folder: Path,
+    predictions: Predictions,
+    test_sets: Mapping[str, References],
+    aliases: Mapping[str, Sequence[str]],
+) -> None:
+    """Write submission files for each test set that has no references."""
+    for test_set, references in test_sets.items():
+        if any(references.values()):
+            continue
+        other_names = {id: aliases.get(stored_id(test_set, id), ()) for id in references}
+        for run, captions in _runs(predictions, test_set, references).items():
+            if captions:
+                stem = folder / "submissions" / (test_set or "test") / run
+                write_submissions(stem, captions, other_names)
+                note(f"{len(captions)} of {len(references)} clips are captioned in {stem}.*.json")
+
+
+def _runs(predictions: Predictions, test_set: str, ids: Iterable[str]) -> dict[str, dict[str, str]]:
+    """Each run's captions of those clips of a set that it has."""
+    names = {id: stored_id(test_set, id) for id in ids}
+    return {
+        run: {id: captions[name] for id, name in names.items() if name in captions}
+        for run, captions in predictions.captions.items()
+    }
+
+
 def _score_split(
-    predictions: Predictions, references: References, words: Sequence[str]
+    runs: Mapping[str, Mapping[str, str]],
+    references: References,
+    words: Sequence[str],
+    further_metrics: Sequence[str],
 ) -> SplitResult:
-    scorer = Scorer(references)
-    scored_runs = scorer.score(
-        list(predictions.captions.values()), scratch() / "paraphrases", words
+    references = {id: references[id] for id in next(iter(runs.values())) if references[id]}
+    if not references:
+        return SplitResult()
+    scorer = Scorer(references, metrics_with(further_metrics))
+    scored_runs = scorer.score(list(runs.values()), scratch() / "paraphrases", words)
+    return SplitResult(
+        ids=scorer.ids,
+        signature=scorer.signature,
+        runs=[
+            Run(
+                name=name,
+                captions=[captions[id] for id in scorer.ids],
+                statistics=scored.statistics.tolist(),
+                shuffled_cider=scored.shuffled_cider,
+            )
+            for (name, captions), scored in zip(runs.items(), scored_runs, strict=True)
+        ],
+        further_metrics=tuple(further_metrics),
     )
-    runs = [
-        Run(
-            name=name,
-            captions=[captions[id] for id in scorer.ids],
-            statistics=scored.statistics.tolist(),
-            shuffled_cider=scored.shuffled_cider,
-        )
-        for (name, captions), scored in zip(predictions.captions.items(), scored_runs, strict=True)
-    ]
-    return SplitResult(ids=scorer.ids, signature=scorer.signature, runs=runs)

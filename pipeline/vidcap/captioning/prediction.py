@@ -33,4 +33,5 @@ def predict(
         curves=model.card.curves,
         vocabulary=model.tokenizer.words,
         captions=captions,
+        parameters=sum(parameter.numel() for parameter in decoder.model.parameters()),
     )

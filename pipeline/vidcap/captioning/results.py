@@ -6,21 +6,26 @@ import numpy as np
 
 from vidcap.config.sections import Architecture
 from vidcap.files import write_json, write_text
-from vidcap.scoring.metrics import CAPTION_METRICS, Scores, Statistics, corpus_scores
+from vidcap.scoring.choosing import metrics_with
+from vidcap.scoring.metrics import Metrics, Scores, Statistics, corpus_scores
 from vidcap.store.recipe import Recipe
 from vidcap.strict import Strict
 from vidcap.training.curves import Epoch
+
+IMPORTED_MODEL = Architecture(name="predictions", settings={})
 
 
 class Predictions(Strict):
     """An experiment's captions, and what the report will say of its model."""
 
     model: Architecture
-    recipes: dict[str, Recipe]
-    train_clips: int
-    curves: tuple[Epoch, ...]
-    vocabulary: list[str]
-    captions: dict[str, dict[str, str]]  # by seed or ensemble, and then by clip
+    recipes: dict[str, Recipe] = {}
+    train_clips: int = 0
+    curves: tuple[Epoch, ...] = ()
+    vocabulary: list[str] = []
+    captions: dict[str, dict[str, str]]  # by seed or ensemble, and then by `stored_id`
+    parameters: int | None = None
+    marks: tuple[str, ...] = ()  # what a reader must know before quoting its scores
 
 
 class Run(Strict):
@@ -33,9 +38,19 @@ class Run(Strict):
 
 
 class SplitResult(Strict):
-    ids: list[str]
-    signature: str
-    runs: list[Run]
+    """It is empty, and false, where there are no references or no captions."""
+
+    ids: list[str] = []
+    signature: str = ""
+    runs: list[Run] = []
+    further_metrics: tuple[str, ...] = ()  # their statistics follow those of the papers' metrics
+
+    def __bool__(self) -> bool:
+        return bool(self.ids)
+
+    @property
+    def metrics(self) -> Metrics:
+        return metrics_with(self.further_metrics)
 
     def statistics(self, ids: list[str] | None = None) -> list[Statistics]:
         """Each run's, for all videos or for those given."""
@@ -45,8 +60,8 @@ class SplitResult(Strict):
 
     def scores(self) -> Scores:
         """The mean over runs."""
-        runs = [corpus_scores(run) for run in self.statistics()]
-        return {metric: float(np.mean([run[metric] for run in runs])) for metric in CAPTION_METRICS}
+        runs = [corpus_scores(run, self.metrics) for run in self.statistics()]
+        return {key: float(np.mean([run[key] for run in runs])) for key in self.metrics if runs}
 
 
 class Result(Strict):
@@ -56,14 +71,23 @@ class Result(Strict):
     curves: tuple[Epoch, ...]
     val: SplitResult
     test: SplitResult
+    also_test: dict[str, SplitResult] = {}
+    parameters: int | None = None
+    marks: tuple[str, ...] = ()
+
+    def on(self, test_set: str) -> "Result":
+        """With one of `also_test` in the place of the test split."""
+        return self.model_copy(update={"test": self.also_test.get(test_set, SplitResult())})
 
     def write(self, folder: Path) -> None:
         write_text(folder / "result.json", self.model_dump_json())
-        write_json(folder / "scores.json", {"val": self.val.scores(), "test": self.test.scores()})
-        for run in self.test.runs:
-            pairs = zip(self.test.ids, run.captions, strict=True)
-            predictions = [{"image_id": id, "caption": caption} for id, caption in pairs]
-            write_json(folder / "captions" / f"{run.name}.json", predictions)
+        splits = {"val": self.val, "test": self.test, **self.also_test}
+        write_json(folder / "scores.json", {name: split.scores() for name, split in splits.items()})
+        for test_set, split in {"": self.test, **self.also_test}.items():
+            for run in split.runs:
+                pairs = zip(split.ids, run.captions, strict=True)
+                predictions = [{"image_id": id, "caption": caption} for id, caption in pairs]
+                write_json(folder / "captions" / test_set / f"{run.name}.json", predictions)
 
     @classmethod
     def read(cls, folder: Path) -> "Result":

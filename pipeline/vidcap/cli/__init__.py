@@ -1,9 +1,12 @@
 """The `vidcap` command. Each command imports what it needs when it runs, so that help is quick."""
 
+from typing import Annotated
+
 import typer
 
 from vidcap.cli import captions, features, study, workspace
 from vidcap.errors import exit_on_error
+from vidcap.version import __version__
 
 app = typer.Typer(
     help="From videos and captions to features, captioners and a results table.",
@@ -12,6 +15,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"vidcap {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
+
+
 for command in (
     workspace.init,
     workspace.preset,

@@ -5,14 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from vidcap.cli.features import Videos
 from vidcap.errors import VidcapError, unknown
-from vidcap.progress import note, progress
+from vidcap.progress import note
 
 if TYPE_CHECKING:
-    from vidcap.captioning.captioner import Captioner
+    from vidcap.captioning.captioner import Captioner, Cue
     from vidcap.captioning.decoding import Caption
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -20,20 +20,21 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 _FIGURES = (".html", ".png", ".pdf", ".svg")
 
 
-def score(predictions: Path, references: Path, as_json: AsJson = False) -> None:
+def score(
+    predictions: Annotated[Path, Argument(help="A file, or - for JSON on standard input.")],
+    references: Path,
+    as_json: AsJson = False,
+) -> None:
     """Score any system's captions with BLEU, METEOR, ROUGE-L and CIDEr-D.
 
-    Ids match when they are equal, or are one number after `vid` or `video`: 1301 is vid1301.
+    Ids match when they are equal, or are one number after `vid` or `video`: 1301 is vid1301. A
+    path matches the id that it ends with.
     """
-    from vidcap.scoring.caption_files import read_predictions, read_references, under_reference_ids
-    from vidcap.scoring.metrics import CAPTION_METRICS, corpus_scores
-    from vidcap.scoring.scorer import Scorer
+    from vidcap.scoring.metrics import CAPTION_METRICS
+    from vidcap.scoring.scores import signed_scores
 
-    truth = read_references(references)
-    captions = under_reference_ids(read_predictions(predictions), truth)
-    scorer = Scorer(truth)
-    scores = corpus_scores(scorer.score([captions])[0].statistics)
-    note(f"signature: {scorer.signature}")
+    scores, signature = signed_scores(predictions, references)
+    note(f"signature: {signature}")
     if as_json:
         print(json.dumps(scores, indent=1))
     else:
@@ -60,16 +61,26 @@ def caption(
         Option(metavar="PAGE.html", help="Show the attention; or .png, .pdf, .svg."),
     ] = None,
     every: Annotated[float | None, Option(metavar="SECONDS", help="Print subtitles.")] = None,
-    srt: Annotated[bool, Option("--srt", help="With --every: SRT, not WebVTT.")] = False,
+    srt: Annotated[bool, Option("--srt", help="Subtitles as SRT, not WebVTT.")] = False,
+    scenes: Annotated[bool, Option("--scenes", help="Print a subtitle for each shot.")] = False,
+    chapters: Annotated[bool, Option("--chapters", help="Chapters in place of subtitles.")] = False,
+    ffmetadata: Annotated[bool, Option("--ffmetadata", help="Chapters in ffmpeg's form.")] = False,
 ) -> None:
     """Caption videos with a trained model."""
     from vidcap.media.finding import videos_at
 
     files = list(dict.fromkeys(file for path in paths for file in videos_at(path)))
-    if (explain or every is not None) and len(files) > 1:
-        raise VidcapError(f"--explain and --every take one video, not {len(files)}")
-    if (explain and every is not None) or (srt and every is None):
-        raise VidcapError("--srt needs --every, and --explain cannot go with it")
+    is_timed = every is not None or scenes
+    flags = {"json": as_json, "srt": srt, "chapters": chapters, "ffmetadata": ffmetadata}
+    forms = [form for form, is_asked in flags.items() if is_asked]
+    if (explain or is_timed) and len(files) > 1:
+        raise VidcapError(f"--explain, --every and --scenes take one video, not {len(files)}")
+    if bool(explain) + (every is not None) + scenes > 1:
+        raise VidcapError("give only one of --explain, --every and --scenes")
+    if forms[as_json:] and not is_timed:
+        raise VidcapError(f"--{forms[-1]} needs --every or --scenes")
+    if len(forms[as_json:]) > 1:
+        raise VidcapError(f"--{forms[-2]} cannot go with --{forms[-1]}")
     for target in explain or []:
         if target.suffix.lower() not in _FIGURES:
             raise VidcapError("--explain: " + unknown("suffix", target.suffix, _FIGURES))
@@ -84,13 +95,12 @@ def caption(
     captioner = Captioner.load(
         model, seed=seed, weights=[*(weights or []), *_known_weights()], **options
     )
-    if every is not None:
-        _print_cues(
-            captioner, files[0], every, "json" if as_json else "srt" if srt else "vtt", best
-        )
+    if is_timed:
+        cues = captioner.scenes(files[0]) if every is None else captioner.cues(files[0], every)
+        _print_cues(cues, files[0], next(iter(forms), "vtt"), best)
         return
     by_file, errors = (
-        _explained(captioner, files[0], explain) if explain else _captioned(captioner, files)
+        _explained(captioner, files[0], explain) if explain else captioner.rank_files(files)
     )
     if as_json:
         _print_json(
@@ -114,20 +124,6 @@ def caption(
 Captioned = tuple[dict[Path, "list[Caption]"], list[str]]  # captions by file, and errors
 
 
-def _captioned(captioner: "Captioner", files: list[Path]) -> Captioned:
-    from vidcap.extraction.extractor import Video
-
-    by_file, errors = {}, []
-    with progress("captioning", len(files)) as advance:
-        for result in captioner.extract([Video(str(file), file) for file in files]):
-            if result.error:
-                errors.append(f"{result.video.path}: {result.error}")
-            else:
-                by_file[result.video.path] = captioner.describe(result.spans[0])
-            advance(1)
-    return {file: by_file[file] for file in files if file in by_file}, errors
-
-
 def _explained(captioner: "Captioner", file: Path, targets: list[Path]) -> Captioned:
     from vidcap.captioning.trace import explain
     from vidcap.report.explanation import write_explanation
@@ -138,16 +134,26 @@ def _explained(captioner: "Captioner", file: Path, targets: list[Path]) -> Capti
     return {file: explanation.captions}, []
 
 
-def _print_cues(captioner: "Captioner", file: Path, every: float, kind: str, best: int) -> None:
-    from vidcap.report.subtitles import to_subtitles
+def _print_cues(cues: "list[Cue]", file: Path, form: str, best: int) -> None:
+    from vidcap.report.subtitles import merged, to_chapters, to_ffmetadata, to_subtitles
 
-    cues = captioner.cues(file, every)
-    if kind == "json":
+    cues = merged(cues)
+    if form == "json":
         _print_json(
-            [{"start": c.start, "end": c.end, **_described(c.captions, best)} for c in cues]
+            [
+                {
+                    "video": str(file),
+                    "start": cue.start,
+                    "end": cue.end,
+                    **_described(cue.captions, best),
+                }
+                for cue in cues
+            ]
         )
+    elif form in ("vtt", "srt"):
+        print(to_subtitles(cues, form), end="")
     else:
-        print(to_subtitles(cues, kind), end="")
+        print((to_chapters if form == "chapters" else to_ffmetadata)(cues), end="")
 
 
 def _described(captions: "list[Caption]", best: int) -> dict[str, object]:

@@ -34,8 +34,8 @@ def pages(
         if not (layout.RESULTS / name).is_dir():
             raise VidcapError(f"{name} has no results yet: run dvc repro")
         results[name] = Result.read(layout.RESULTS / name)
-    references, videos = layout.read_captions("test"), layout.read_videos().paths
-    count = write_study(folder, results, references, videos, clips, seed)
+    references, videos = layout.read_captions("test"), layout.read_videos()
+    count = write_study(folder, results, references, videos.paths, clips, seed, videos.spans)
     note(f"{count} clips. Give raters {folder / 'pages'}, and keep {folder / 'key.json'} from them")
 
 

@@ -22,6 +22,7 @@ from vidcap.config.sections import (
     ExtractParams,
     Feature,
     ImportedFeature,
+    ImportedPredictions,
     ReportParams,
     TrainParams,
 )
@@ -38,8 +39,13 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")  # it becomes a folder and
 class Params:
     dataset: DatasetParams
     features: dict[str, Feature | ImportedFeature]
-    experiments: dict[str, Experiment]
+    experiments: dict[str, Experiment | ImportedPredictions]
     report: ReportParams
+
+    @property
+    def trained(self) -> dict[str, Experiment]:
+        """The experiments that train a model here."""
+        return {name: e for name, e in self.experiments.items() if isinstance(e, Experiment)}
 
 
 @contextmanager
@@ -91,18 +97,25 @@ def parse_params(values: object) -> Params:
     for key in top:
         if key not in _SECTIONS:
             raise VidcapError(unknown("section", key, _SECTIONS))
-    dataset = _section(top, "dataset", DatasetParams)
+    with at("dataset"):
+        dataset = _dataset(_mapping(top.get("dataset")))
     extract = _section(top, "extract", ExtractParams)
     _section(top, "train", TrainParams)
     _section(top, "decode", DecodeParams)
-    features, experiments = {}, {}
+    features = {}
+    experiments: dict[str, Experiment | ImportedPredictions] = {}
     for name, entry in _named(top, "features"):
         with at(f"features.{name}"):
             features[name] = _feature(_mapping(entry), extract)
     for name, entry in _named(top, "experiments"):
         with at(f"experiments.{name}"):
-            experiments[name] = _experiment(_mapping(entry), top)
-            _check_streams(experiments[name], features)
+            if "predictions" in _mapping(entry):
+                experiments[name] = _imported_predictions(entry, dataset)
+            else:
+                experiments[name] = experiment = _experiment(_mapping(entry), top)
+                _check_streams(experiment, features)
+    if not experiments:
+        raise VidcapError("experiments: name at least one")
     report = _section(top, "report", ReportParams)
     with at("report"):
         _check_report(report, experiments)
@@ -123,12 +136,28 @@ def _section(top: Mapping[str, Any], key: str, section: type[Section], **below: 
 def _named(top: Mapping[str, Any], key: str) -> list[tuple[str, Any]]:
     with at(key):
         entries = _mapping(top.get(key))
-        if not entries:
-            raise VidcapError("name at least one")
         for name in entries:
             if not isinstance(name, str) or not _NAME.fullmatch(name):
                 raise VidcapError(f"{name!r} cannot name a stage: use letters, digits, _ and -")
         return list(entries.items())
+
+
+def _dataset(entry: dict[str, Any]) -> DatasetParams:
+    test_sets = {}
+    for name, other in _named(entry, "also_test"):
+        with at(f"also_test.{name}"):
+            if name in ("val", "test") or "also_test" in _mapping(other):
+                raise VidcapError("it cannot be named val or test, or have an also_test of its own")
+            test_sets[name] = validated(DatasetParams, _mapping(other))
+    return validated(DatasetParams, entry | {"also_test": test_sets})
+
+
+def _imported_predictions(entry: dict[str, Any], dataset: DatasetParams) -> ImportedPredictions:
+    imported = validated(ImportedPredictions, entry)
+    for name in imported.also_test:
+        if name not in dataset.also_test:
+            raise VidcapError(unknown("test set", name, dataset.also_test))
+    return imported
 
 
 def _feature(entry: dict[str, Any], defaults: ExtractParams) -> Feature | ImportedFeature:
@@ -184,7 +213,7 @@ def _check_streams(experiment: Experiment, features: Mapping[str, object]) -> No
             raise VidcapError(f"{key} needs one value for each of the streams")
 
 
-def _check_report(report: ReportParams, experiments: Mapping[str, Experiment]) -> None:
+def _check_report(report: ReportParams, experiments: Mapping[str, object]) -> None:
     named = [report.against] if report.against else []
     for table, rows in report.tables.items():
         if table not in TABLES:

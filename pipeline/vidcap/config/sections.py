@@ -30,15 +30,20 @@ Decoder = Literal["decord", "pyav"]
 
 
 class DatasetParams(Strict):
-    format: Literal["demo", "msvd", "msrvtt", "charades", "vatex", "coco", "table"]
+    format: Literal[
+        "demo", "msvd", "msrvtt", "charades", "vatex", "coco", "activitynet", "youcook2",
+        "table", "subtitles", "videos",
+    ]  # fmt: skip
     root: str
     annotations: Texts = ()
     videos: str | None = None
     splits: str | None = None
     encoding: str = "utf-8-sig"
+    spans: bool = True  # table: whether a start and an end name a span of the file
     scripts: bool = False  # charades
     clips: Annotated[int, Field(ge=10, le=100_000)] = 320  # demo
     hard: bool = False  # demo
+    also_test: "dict[str, DatasetParams]" = {}
 
     @field_validator("encoding")
     @classmethod
@@ -144,7 +149,19 @@ class Experiment(Strict):
     decode: DecodeParams
 
 
+class ImportedPredictions(Strict):
+    """A system that was run elsewhere. Several files are taken for its seeds."""
+
+    predictions: Texts = Field(min_length=1)
+    also_test: dict[str, Texts] = {}  # its files for the other test sets
+
+
 class ReportParams(Strict):
     against: str | None = None  # the row that the others are tested against
     # published table -> its row -> our experiment
     tables: dict[str, dict[str, str]] = Field(default_factory=dict)
+    metrics: Texts = ()  # by default, the papers' seven
+    columns: Annotated[
+        tuple[Literal["parameters", "training_time", "epoch"], ...], BeforeValidator(_listed)
+    ] = ()
+    by_category: bool = False

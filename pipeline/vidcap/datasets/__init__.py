@@ -6,15 +6,18 @@ from typing import Any
 
 from vidcap.config.params import validated
 from vidcap.config.sections import DatasetParams
+from vidcap.datasets.activitynet import read_activitynet
 from vidcap.datasets.charades import read_charades
 from vidcap.datasets.coco import read_coco
 from vidcap.datasets.dataset import Collector, Dataset
+from vidcap.datasets.folders import read_subtitles, read_videos
 from vidcap.datasets.msrvtt import read_msrvtt
 from vidcap.datasets.msvd import read_msvd
 from vidcap.datasets.source import Source
 from vidcap.datasets.splits import with_splits
 from vidcap.datasets.table import read_table
 from vidcap.datasets.vatex import read_vatex
+from vidcap.datasets.youcook2 import read_youcook2
 from vidcap.errors import VidcapError
 from vidcap.files import PathLike
 
@@ -25,19 +28,27 @@ READERS: dict[str, Callable[[Source, Collector], None]] = {
     "charades": read_charades,
     "vatex": read_vatex,
     "coco": read_coco,
+    "activitynet": read_activitynet,
+    "youcook2": read_youcook2,
     "table": read_table,
+    "subtitles": read_subtitles,
+    "videos": read_videos,
 }
 
 
 def read_dataset(format: str, root: PathLike, **options: Any) -> Dataset:
     """The annotations below `root`. `options` are the other keys of `dataset` in `params.yaml`."""
     params = validated(DatasetParams, {"format": format, "root": str(root), **options})
-    source, collector = Source(Path(root), params), Collector()
-    READERS[format](source, collector)
-    dataset = with_splits(collector.dataset(), source)
+    return read_source(Source(Path(root), params))
+
+
+def read_source(source: Source) -> Dataset:
+    collector = Collector()
+    READERS[source.params.format](source, collector)
+    dataset = with_splits(collector.every_clip(), source)
     if not dataset.clips:
         why = ", ".join(f"{count} {what}" for what, count in dataset.dropped.items())
         raise VidcapError(
-            f"{root}: no clip has a caption and a split (dropped: {why or 'nothing'})"
+            f"{source.root}: no clip has a caption and a split (dropped: {why or 'nothing'})"
         )
     return dataset

@@ -13,12 +13,12 @@ _ABOUT = {"file": ("file_name",), "split": ("split",)}
 def read_coco(source: Source, found: Collector) -> None:
     for path in source.annotations(["*.json"]):
         whole = read_json(path, source.params.encoding)
-        if not isinstance(whole, dict) or "annotations" not in whole:
+        if not isinstance(whole, dict) or not whole.keys() & {"annotations", "images"}:
             raise VidcapError(f"{path}: expected COCO's list of annotations")
         listed = whole.get("images", whole.get("videos", []))
         images = {row.text("id"): row for row in json_rows(path, listed, {"id": ("id",)}, _ABOUT)}
         captions: dict[str, list[str]] = {id: [] for id in images}
-        for row in json_rows(path, whole["annotations"], _ANNOTATION, {}):
+        for row in json_rows(path, whole.get("annotations", []), _ANNOTATION, {}):
             images.setdefault(row.text("video"), row)
             captions.setdefault(row.text("video"), []).extend(row.texts("caption"))
         for id, row in images.items():

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from vidcap.datasets.times import span_id, without_span
 from vidcap.errors import VidcapError, unknown
 from vidcap.files import digest
 from vidcap.media.finding import without_suffix
@@ -15,6 +16,7 @@ from vidcap.strict import Strict
 
 SPLITS = ("train", "val", "test")
 MAX_CAPTION_CHARACTERS = 2000
+NO_CAPTION = "clips with no caption"
 
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -26,7 +28,7 @@ _SPREADSHEET_DAMAGE = re.compile(r"#(NAME\?|REF!|VALUE!|N/A|NUM!|DIV/0!)|\d([.,]
 
 @dataclass(frozen=True)
 class Clip:
-    """What is captioned: the file that `id` names or, with a `span`, those seconds of it."""
+    """What is captioned: a whole file or, with a `span`, those seconds of one."""
 
     id: str
     captions: tuple[str, ...]
@@ -34,6 +36,20 @@ class Clip:
     aliases: tuple[str, ...] = ()  # other names that its file or features may go by
     origin: str = field(default="", compare=False)  # the file and row that first named it
     span: Span | None = None
+    category: str = ""
+
+    @property
+    def video(self) -> str:
+        """The id of its file."""
+        return without_span(self.id) if self.span else self.id
+
+    @property
+    def start(self) -> float | None:
+        return self.span[0] if self.span else None
+
+    @property
+    def end(self) -> float | None:
+        return self.span[1] if self.span else None
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,12 @@ class Dataset:
     def split(self, name: str) -> list[Clip]:
         return [clip for clip in self.clips if clip.split == split_name(name)]
 
+    def keeping(self, is_kept: Callable[[Clip], bool], the_rest: str) -> "Dataset":
+        """Some of the clips. The others are counted as dropped, under the words `the_rest`."""
+        clips = tuple(filter(is_kept, self.clips))
+        lost = Counter({the_rest: len(self.clips) - len(clips)})
+        return Dataset(clips, dict(Counter(self.dropped) + lost))
+
 
 class DataCard(Strict):
     """What the annotations hold."""
@@ -53,11 +75,21 @@ class DataCard(Strict):
     captions: dict[str, int]
     dropped: dict[str, int]
     signature: str
+    # Of the test clips: the file of each one that is a span, and the category of each that has one.
+    files: dict[str, str] = {}
+    categories: dict[str, str] = {}
+    name: str = ""  # its key in `also_test`
+    also_test: "dict[str, DataCard]" = {}
 
 
 def footage_key(file_checksum: str, span: Span | None) -> str:
     """What a clip's features are cached under. A whole file's key is its checksum."""
     return digest([file_checksum, *map(float, span)]) if span else file_checksum
+
+
+def stored_id(test_set: str, id: str) -> str:
+    """A clip's id in the stores. Those of `also_test` have their set's name in front."""
+    return f"{test_set}:{id}" if test_set else id
 
 
 def split_name(text: str) -> str:
@@ -98,21 +130,36 @@ class Collector:
 
     def __init__(self) -> None:
         self.dropped: Counter[str] = Counter()
-        self.aliases: dict[str, tuple[str, ...]] = {}
+        self.aliases: dict[str, tuple[str, ...]] = {}  # by the id of a file
+        self._clips: dict[str, Clip] = {}
         self._captions: dict[str, list[str]] = {}
-        self._origins: dict[str, str] = {}
         self._splits: dict[str, tuple[str, str]] = {}
 
     def add(
-        self, name: str, captions: Iterable[str], origin: str, split: str | None = None
+        self,
+        name: str,
+        captions: Iterable[str],
+        origin: str,
+        split: str | None = None,
+        span: Span | None = None,
+        *,
+        category: str = "",
+        label: str = "",
     ) -> None:
-        id = clean_id(name)
-        if not id:
+        """Rows with the same file and span are one clip, unless a `label` keeps them apart."""
+        video = clean_id(name)
+        if not video:
             self.dropped["rows with no video"] += 1
             return
-        if id not in self._captions:
-            check_id(id, origin)
-            self._captions[id], self._origins[id] = [], origin
+        if span and span[1] <= span[0]:
+            self.dropped["empty spans" if span[1] == span[0] else "reversed spans"] += 1
+            return
+        id = span_id(video, span) + label
+        if id not in self._clips:
+            check_id(video, origin)
+            self._clips[id], self._captions[id] = Clip(id, (), "", (), origin, span), []
+        if category and not self._clips[id].category:
+            self._clips[id] = replace(self._clips[id], category=category)
         if split:
             self.assign(id, split, origin)
         for caption in captions:
@@ -137,18 +184,19 @@ class Collector:
                 f"{origin}: clip {id!r} is in {split} here, but in {first} at {where}"
             )
 
-    def dataset(self) -> Dataset:
+    def every_clip(self) -> Dataset:
         """The clips in the order first seen. One whose split no row gave has an empty split."""
-        clips = [
-            Clip(
-                id,
-                tuple(captions),
-                self._splits.get(id, [""])[0],
-                self.aliases.get(id, ()),
-                self._origins[id],
+        clips = (
+            replace(
+                clip,
+                captions=tuple(self._captions[id]),
+                split=self._splits.get(id, [""])[0],
+                aliases=self.aliases.get(clip.video, ()),
             )
-            for id, captions in self._captions.items()
-            if captions
-        ]
-        empty = Counter({"clips with no caption": len(self._captions) - len(clips)})
-        return Dataset(tuple(clips), dict(self.dropped + empty))
+            for id, clip in self._clips.items()
+        )
+        return Dataset(tuple(clips), dict(self.dropped))
+
+    def dataset(self) -> Dataset:
+        """Without the clips that have no caption."""
+        return self.every_clip().keeping(lambda clip: bool(clip.captions), NO_CAPTION)

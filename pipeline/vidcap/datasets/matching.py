@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from vidcap.datasets.dataset import Clip, clean_id
@@ -53,5 +54,6 @@ def find_videos(clips: Sequence[Clip], folder: Path) -> dict[str, Path]:
     """The file of each clip that has one below `folder`. An id may start above that folder."""
     above = folder.absolute().as_posix()
     paths = [path.relative_to(folder) for path in files_under(folder) if path.exists()]
-    matches = match_names(clips, [path.as_posix() for path in paths], above)
-    return {id: folder / name for id, name in matches.items()}
+    files = {clip.video: replace(clip, id=clip.video, span=None) for clip in clips}
+    matches = match_names(files.values(), [path.as_posix() for path in paths], above)
+    return {clip.id: folder / matches[clip.video] for clip in clips if clip.video in matches}

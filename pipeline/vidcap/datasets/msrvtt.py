@@ -7,6 +7,14 @@ from vidcap.errors import VidcapError
 from vidcap.files import read_json
 
 _ID = {"video": ("video_id",)}
+_CATEGORY = {"category": ("category",)}
+_CATEGORY_NAMES = (
+    "music", "people", "gaming", "sports/actions", "news/events/politics", "education", "tv shows",
+    "movie/comedy", "animation", "vehicles/autos", "howto", "travel", "science/technology",
+    "animals/pets", "kids/family", "documentary", "food/drink", "cooking", "beauty/fashion",
+    "advertisement",
+)  # fmt: skip
+_CATEGORIES = {str(number): name for number, name in enumerate(_CATEGORY_NAMES)}
 
 
 def read_msrvtt(source: Source, found: Collector) -> None:
@@ -14,8 +22,11 @@ def read_msrvtt(source: Source, found: Collector) -> None:
         whole = read_json(path, source.params.encoding)
         if not isinstance(whole, dict) or "videos" not in whole:
             raise VidcapError(f"{path}: expected MSR-VTT's lists of videos and sentences")
-        for row in json_rows(path, whole["videos"], _ID | {"split": ("split",)}, {}):
+        for row in json_rows(path, whole["videos"], _ID | {"split": ("split",)}, _CATEGORY):
             found.assign(clean_id(row.text("video")), row.text("split"), row.origin)
-            found.add(row.text("video"), [], row.origin)
+            category = row.label("category")
+            found.add(
+                row.text("video"), [], row.origin, category=_CATEGORIES.get(category, category)
+            )
         for row in json_rows(path, whole.get("sentences", []), _ID | {"caption": ("caption",)}, {}):
             found.add(row.text("video"), row.texts("caption"), row.origin)

@@ -20,11 +20,12 @@ Columns = Mapping[str, Sequence[str]]  # our name -> the headers that mean it, b
 
 _SEPARATORS = ",\t;|"
 _ROWS_ABOVE_HEADER = 50
+_MAY_REPEAT = ("category", "duration", "other times")  # of such columns, the first is read
 _PRINTED_LIST = re.compile(r"""\[['"].*['"]\]""")  # as pandas writes a list into a cell
 
 
 class NoHeader(VidcapError):
-    """No row near the top of a file names the columns."""
+    """No row near the top of a file names the columns, or a record lacks one."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Row:
         value = self.cells.get(column)
         if isinstance(value, list | dict | bool | float):
             raise VidcapError(f"{self.origin}: the {column} should be text, not {value!r:.60}")
+        return self.label(column)
+
+    def label(self, column: str) -> str:
+        """A cell of any kind, as text."""
+        value = self.cells.get(column)
         return "" if value is None else str(value).strip()
 
     def texts(self, column: str) -> list[str]:
@@ -103,7 +109,7 @@ def _record(origin: str, record: object, columns: Columns, optional: Columns) ->
         raise VidcapError(f"{origin}: expected a record with {_wanted(columns)}")
     places = _places(list(record), {**columns, **optional})
     if missing := {name: columns[name] for name in columns if name not in places}:
-        raise VidcapError(f"{origin}: it lacks {_wanted(missing)}")
+        raise NoHeader(f"{origin}: it lacks {_wanted(missing)}")
     values = list(record.values())
     return Row(origin, {name: values[place] for name, place in places.items()})
 
@@ -114,7 +120,7 @@ def _delimited(path: Path, text: str, columns: Columns, optional: Columns) -> It
     while not header[-1].strip():
         header.pop()
     places = _places(header, {**columns, **optional})
-    for place in places.values():
+    for place in (places[name] for name in places if name not in _MAY_REPEAT):
         if sum(_plain(name).rstrip("0123456789") == _plain(header[place]) for name in header) > 1:
             raise VidcapError(
                 f"{path}, row {start}: several columns are named {header[place]!r}. Keep one, "

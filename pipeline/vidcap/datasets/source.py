@@ -21,6 +21,7 @@ class Source:
     root: Path
     params: DatasetParams
     read: list[Path] = field(default_factory=list)  # the annotation files, once they are found
+    is_test_set: bool = False  # it is only tested on, so clips with no split are test clips
 
     @cached_property
     def _files(self) -> list[Path]:
@@ -48,5 +49,5 @@ class Source:
         state = "holds no annotation file" if self.root.is_dir() else "is not a folder"
         raise NoAnnotations(
             f"{self.root} {state}. The {self.params.format} format looks there for {wanted}; "
-            "dataset.annotations names any other file"
+            "dataset.annotations names any other file, and format: subtitles reads .srt and .vtt"
         )

@@ -1,10 +1,18 @@
 """Giving each clip its split."""
 
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from vidcap.datasets.dataset import Dataset, check_id, clean_id, hashed_split, split_of_file
+from vidcap.datasets.dataset import (
+    NO_CAPTION,
+    Clip,
+    Dataset,
+    check_id,
+    clean_id,
+    hashed_split,
+    split_of_file,
+)
 from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.errors import VidcapError
 from vidcap.files import read_json, read_text
@@ -23,7 +31,20 @@ def read_id_list(path: Path, encoding: str = "utf-8-sig") -> list[str]:
 
 
 def with_splits(dataset: Dataset, source: Source) -> Dataset:
-    """Split lists come first, then what the annotations say, then a hash of the id."""
+    """Split lists come first, then what the annotations say, then a hash of the file's id.
+
+    Clips with no caption are dropped, unless they are a whole test split that has no references.
+    """
+    placed = _placed(dataset, source)
+    has_references = any(clip.captions for clip in placed.split("test"))
+    placed = placed.keeping(
+        lambda clip: bool(clip.captions) or (clip.split == "test" and not has_references),
+        NO_CAPTION,
+    )
+    return placed.keeping(lambda clip: bool(clip.split), "clips in no split")
+
+
+def _placed(dataset: Dataset, source: Source) -> Dataset:
     params = source.params
     if params.splits:
         folder = source.root / params.splits
@@ -31,22 +52,24 @@ def with_splits(dataset: Dataset, source: Source) -> Dataset:
         if not lists:
             raise NoAnnotations(f"dataset.splits: {folder} holds no train, val or test list")
         return _from_lists(dataset, lists, params.encoding)
-    unplaced = [clip for clip in dataset.clips if not clip.split]
-    if not unplaced:
+    if any(clip.split for clip in dataset.clips):
+        unplaced = [clip for clip in dataset.clips if clip.captions and not clip.split]
+        # MSVD's CSV lists clips that were never released.
+        if unplaced and params.format not in ("msvd", "msrvtt"):
+            raise VidcapError(
+                f"{unplaced[0].origin}: clip {unplaced[0].id!r} has no split, though others have"
+            )
         return dataset
-    if len(unplaced) < len(dataset.clips):
-        if params.format in ("msvd", "msrvtt"):  # MSVD's CSV lists clips that were never released
-            return _keeping_placed(dataset)
-        raise VidcapError(
-            f"{unplaced[0].origin}: clip {unplaced[0].id!r} has no split, though others have"
-        )
     lists = [path for path in source.matching(*_LISTS) if path not in source.read]
-    if lists and params.format in ("msvd", "table"):
+    if lists and params.format in ("msvd", "table", "subtitles"):
         return _from_lists(dataset, lists, params.encoding)
+    if source.is_test_set:
+        return _with(dataset, lambda clip: "test")
+    if not any(clip.captions for clip in dataset.clips):
+        return dataset
     if params.format != "msvd":
-        note(f"{source.root} gives no splits: they are assigned by a hash of each id")
-        clips = (replace(clip, split=hashed_split(clip.id)) for clip in dataset.clips)
-        return replace(dataset, clips=tuple(clips))
+        note(f"{source.root} gives no splits: they are assigned by a hash of each file's id")
+        return _with(dataset, lambda clip: hashed_split(clip.video) if clip.captions else "")
     raise VidcapError(
         f"{source.root}: MSVD's standard split needs youtube_mapping.txt, or lists of clips named "
         "train, val and test (in the root, or in the folder that dataset.splits names)"
@@ -54,8 +77,9 @@ def with_splits(dataset: Dataset, source: Source) -> Dataset:
 
 
 def _from_lists(dataset: Dataset, lists: list[Path], encoding: str) -> Dataset:
-    ids = {name: clip.id for clip in dataset.clips for name in clip.aliases}
-    ids |= {clip.id: clip.id for clip in dataset.clips}
+    """A list names clips, or files and so all their spans."""
+    ids = {name: clip.video for clip in dataset.clips for name in clip.aliases}
+    ids |= {id: id for clip in dataset.clips for id in (clip.id, clip.video)}
     listed_in: dict[str, Path] = {}
     strangers = 0
     for path in lists:
@@ -67,12 +91,12 @@ def _from_lists(dataset: Dataset, lists: list[Path], encoding: str) -> Dataset:
             ):
                 raise VidcapError(f"{path}, entry {number}: clip {name!r} is also in {first}")
     splits = {id: split_of_file(path) or "" for id, path in listed_in.items()}
-    clips = tuple(replace(clip, split=splits.get(clip.id, "")) for clip in dataset.clips)
-    dropped = dataset.dropped | {"listed clips with no annotations": strangers}
-    return _keeping_placed(Dataset(clips, dropped))
+    counted = Dataset(
+        dataset.clips, dataset.dropped | {"listed clips with no annotations": strangers}
+    )
+    return _with(counted, lambda clip: splits.get(clip.id) or splits.get(clip.video, ""))
 
 
-def _keeping_placed(dataset: Dataset) -> Dataset:
-    clips = tuple(clip for clip in dataset.clips if clip.split)
-    lost = Counter({"clips in no split": len(dataset.clips) - len(clips)})
-    return Dataset(clips, dict(Counter(dataset.dropped) + lost))
+def _with(dataset: Dataset, split_of: Callable[[Clip], str]) -> Dataset:
+    clips = (replace(clip, split=split_of(clip)) for clip in dataset.clips)
+    return replace(dataset, clips=tuple(clips))

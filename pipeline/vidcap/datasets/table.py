@@ -1,9 +1,14 @@
-"""`table`: the user's own file with a video, a caption and perhaps a split."""
+"""`table`: the user's own file with a video, a caption and perhaps a split and a span."""
+
+from pathlib import Path
 
 from vidcap.datasets.dataset import Collector, split_of_file
-from vidcap.datasets.rows import read_rows
+from vidcap.datasets.rows import NoHeader, Row, read_rows
 from vidcap.datasets.source import Source
+from vidcap.datasets.times import span_of
 from vidcap.errors import VidcapError, some
+from vidcap.media.jobs import Span
+from vidcap.progress import note
 
 VIDEO_HEADERS = (
     "video", "video_id", "video_path", "video_name", "video_file", "file", "file_name", "path",
@@ -12,8 +17,21 @@ VIDEO_HEADERS = (
 CAPTION_HEADERS = (
     "caption", "captions", "description", "descriptions", "sentence", "sentences", "text", "enCap",
 )  # fmt: skip
+_IN_SECONDS = ("", "_time", "_s", "_sec", "_seconds", "_timestamp", "_time_s", "_time_sec")
 COLUMNS = {"video": VIDEO_HEADERS, "caption": CAPTION_HEADERS}
 SPLIT_COLUMN = {"split": ("split", "subset", "set", "partition", "phase")}
+SPAN_COLUMNS = {
+    name: [f"{word}{unit}" for word in words for unit in _IN_SECONDS]
+    for name, words in (
+        ("start", ("start", "begin")),
+        ("end", ("end", "stop")),
+        ("duration", ("duration", "length")),
+    )
+}
+_OTHER_COLUMNS = {
+    "category": ("category", "genre"),
+    "other times": ("start_frame", "start_ms", "start_time_ms", "timestamps", "segments"),
+}
 
 
 def read_table(source: Source, found: Collector) -> None:
@@ -25,6 +43,38 @@ def read_table(source: Source, found: Collector) -> None:
         )
     for path in files:
         implied = split_of_file(path) if len(files) > 1 else None
-        for row in read_rows(path, COLUMNS, SPLIT_COLUMN, source.params.encoding):
-            split = row.text("split") or implied
-            found.add(row.text("video"), row.texts("caption"), row.origin, split)
+        has_unread_times = False
+        for row in _rows(path, source, may_lack_captions=source.is_test_set or implied == "test"):
+            span = row_span(row) if source.params.spans else None
+            has_unread_times |= "other times" in row.cells and "start" not in row.cells
+            found.add(
+                row.text("video"),
+                row.texts("caption") if "caption" in row.cells else [],
+                row.origin,
+                row.text("split") or implied,
+                span,
+                category=row.label("category"),
+            )
+        if has_unread_times and source.params.spans:
+            note(
+                f"warning: {path} has times that vidcap does not read, so each file is one clip. "
+                "For spans, give each row a start and an end in seconds"
+            )
+
+
+def row_span(row: Row) -> Span | None:
+    start, end, duration = (row.cells.get(name) for name in SPAN_COLUMNS)
+    return span_of(start, end, duration, row.origin)
+
+
+def _rows(path: Path, source: Source, may_lack_captions: bool) -> list[Row]:
+    optional, encoding = {**SPLIT_COLUMN, **SPAN_COLUMNS, **_OTHER_COLUMNS}, source.params.encoding
+    try:
+        return list(read_rows(path, COLUMNS, optional, encoding))
+    except NoHeader:
+        if not may_lack_captions:
+            raise
+    note(f"{path} has no column of captions, so its clips will be captioned but not scored")
+    return list(
+        read_rows(path, {"video": VIDEO_HEADERS}, optional | {"caption": CAPTION_HEADERS}, encoding)
+    )

@@ -11,9 +11,23 @@ import numpy as np
 from vidcap.backbones.resolve import Extractable
 from vidcap.catalog.backbones import input_of
 from vidcap.errors import VidcapError
+from vidcap.media.gathering import Gathering, gather
 from vidcap.media.inputs import REQUESTS, Sampling
-from vidcap.media.jobs import Features, Job, Request, Span, Windows
-from vidcap.media.pool import Part, decode
+from vidcap.media.jobs import (
+    NO_SOUND,
+    Answer,
+    BadSpan,
+    Features,
+    FlowRequest,
+    FrameRequest,
+    Job,
+    Pixels,
+    Request,
+    Seconds,
+    Span,
+    Windows,
+)
+from vidcap.media.pool import Finished, Part, decode
 from vidcap.store.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -24,7 +38,11 @@ if TYPE_CHECKING:
 class Video:
     name: str
     path: Path
-    spans: tuple[Span | None, ...] = (None,)  # None is the whole clip
+    spans: tuple[Span | None, ...] = (None,)  # None is the whole file
+    keys: tuple[str, ...] = ()  # what each span is cached under, if not `name`
+
+    def key(self, span: int) -> str:
+        return self.keys[span] if self.keys else self.name
 
 
 @dataclass(frozen=True)
@@ -32,6 +50,25 @@ class Extracted:
     video: Video
     spans: list[list[Features]]  # [span][recipe], as float16
     error: str | None = None
+
+
+@dataclass(frozen=True)
+class ExtractedSpan:
+    video: Video
+    span: int  # its place in `video.spans`
+    features: list[Features]  # for each recipe, as float16
+    error: str | None = None
+
+
+class _UnderWay:
+    """A video's spans, from the decoder's first answer until their features are handed on."""
+
+    def __init__(self, video: Video) -> None:
+        self.video = video
+        self.open_spans = set(range(len(video.spans)))
+        self.parts: dict[int, dict[int, Ticket | Features]] = {}  # by span, and then by group
+        # A whole file may yet prove damaged, until its last frame is decoded.
+        self.is_trusted = None not in video.spans
 
 
 def network_of(recipe: Recipe) -> Recipe | None:
@@ -62,31 +99,87 @@ class Extractor:
         self, videos: Iterable[Video], workers: int | None = None
     ) -> Generator[Extracted, None, None]:
         """Give each video's features, or why it has none, in the order that they are ready."""
-        parts: dict[Video, dict[int, Ticket | Features]] = {}
-        decoded: list[Video] = []
+        by_video: dict[int, list[ExtractedSpan]] = {}
+        with closing(self.run_spans(videos, workers)) as results:
+            for result in results:
+                video = result.video
+                by_video.setdefault(id(video), []).append(result)
+                if len(by_video[id(video)]) == len(video.spans):
+                    spans = sorted(by_video.pop(id(video)), key=lambda done: done.span)
+                    error = next((done.error for done in spans if done.error), None)
+                    yield Extracted(
+                        video, [] if error else [done.features for done in spans], error
+                    )
 
-        def ready() -> Iterator[Extracted]:
-            for video in list(decoded):
-                if all(isinstance(p, Features) or p.is_done for p in parts[video].values()):
-                    decoded.remove(video)
-                    yield self._assemble(video, parts.pop(video))
-
-        with closing(decode(((video, self._job(video)) for video in videos), workers)) as events:
+    def run_spans(
+        self, videos: Iterable[Video], workers: int | None = None
+    ) -> Generator[ExtractedSpan, None, None]:
+        """Give each span as soon as it is ready, so that a long file's are never all in memory."""
+        under_way: dict[_UnderWay, None] = {}
+        jobs = ((_UnderWay(video), self._job(video)) for video in videos)
+        with closing(decode(jobs, workers)) as events:
             for event in events:
-                if isinstance(event, Part):
-                    answer: object = event.answer
-                    if isinstance(answer, Windows):
-                        answer = self.batcher(event.place % len(self._groups)).add(answer)
-                    parts.setdefault(event.tag, {})[event.place] = answer  # type: ignore[assignment]
-                elif event.error:
-                    parts.pop(event.tag, None)
-                    yield Extracted(event.tag, [], event.error)
-                else:
-                    decoded.append(event.tag)
-                yield from ready()
+                under_way[event.tag] = None
+                yield from self._take(event)
+                for work in list(under_way):
+                    yield from self._ready(work)
+                    if not work.open_spans:
+                        del under_way[work]
         for batcher in self._batchers.values():
             batcher.flush()
-        yield from ready()
+        for work in under_way:
+            yield from self._ready(work)
+
+    def of_frames(self, pixels: Pixels, seconds: Seconds, duration: float) -> list[Features]:
+        """Each recipe's features of frames that are in memory. They have no sound."""
+        work, gatherings = _UnderWay(Video("the frames", Path("the frames"))), []
+        work.is_trusted, work.parts[0] = True, {}
+        for group, places in enumerate(self._groups):
+            request = self._request(places, None)
+            if isinstance(request, FrameRequest | FlowRequest):
+                gatherings.append(Gathering(group, request, seconds, duration))
+            else:
+                work.parts[0][group] = self._started(group, NO_SOUND)
+        frames = enumerate(frame.copy for frame in pixels)
+        for group, answer in gather(frames, gatherings):
+            work.parts[0][group] = self._started(group, answer)
+        for batcher in self._batchers.values():
+            batcher.flush()
+        return next(self._ready(work)).features
+
+    def _take(self, event: Part[_UnderWay] | Finished[_UnderWay]) -> Iterator[ExtractedSpan]:
+        """Note a decoder's message, and give the spans that it shows to have failed."""
+        work, failed, cause = event.tag, [], None
+        if isinstance(event, Part):
+            span, group = divmod(event.place, len(self._groups))
+            if isinstance(event.answer, BadSpan):
+                failed, cause = [span], event.answer.cause
+            elif span in work.open_spans:
+                work.parts.setdefault(span, {})[group] = self._started(group, event.answer)
+        elif event.error:
+            failed, cause = sorted(work.open_spans), event.error
+        else:
+            work.is_trusted = True
+        for span in failed:
+            if span in work.open_spans:
+                work.open_spans.remove(span)
+                work.parts.pop(span, None)
+                yield ExtractedSpan(work.video, span, [], cause)
+
+    def _started(self, group: int, answer: Answer) -> "Ticket | Features":
+        if isinstance(answer, Windows):
+            return self.batcher(group).add(answer)
+        assert isinstance(answer, Features)
+        return answer
+
+    def _ready(self, work: _UnderWay) -> Iterator[ExtractedSpan]:
+        for span, parts in list(work.parts.items()) if work.is_trusted else ():
+            is_done = all(isinstance(part, Features) or part.is_done for part in parts.values())
+            if is_done and len(parts) == len(self._groups):
+                work.open_spans.remove(span)
+                yield ExtractedSpan(
+                    work.video, span, self._assemble(work.video, work.parts.pop(span))
+                )
 
     def _job(self, video: Video) -> Job:
         requests = (self._request(places, span) for span in video.spans for places in self._groups)
@@ -113,14 +206,13 @@ class Extractor:
             self._batchers[group] = Batcher(Runner(features, device))
         return self._batchers[group]
 
-    def _assemble(self, video: Video, parts: "dict[int, Ticket | Features]") -> Extracted:
-        spans: list[dict[int, Features]] = [{} for _ in video.spans]
-        for number, part in parts.items():
-            span, group = divmod(number, len(self._groups))
+    def _assemble(self, video: Video, parts: "dict[int, Ticket | Features]") -> list[Features]:
+        by_place = {}
+        for group, part in parts.items():
             group_features = [part] if isinstance(part, Features) else part.features()
             for place, features in zip(self._groups[group], group_features, strict=True):
-                spans[span][place] = _checked(features, self._features[place].recipe, video)
-        return Extracted(video, [[span[place] for place in sorted(span)] for span in spans])
+                by_place[place] = _checked(features, self._features[place].recipe, video)
+        return [by_place[place] for place in sorted(by_place)]
 
 
 def _checked(features: Features, recipe: Recipe, video: Video) -> Features:

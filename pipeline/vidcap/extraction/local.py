@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import closing
+from dataclasses import replace
 
 from vidcap.backbones.resolve import Extractable
 from vidcap.extraction.extractor import Extractor, Video
@@ -11,7 +12,7 @@ from vidcap.media.pool import worker_count
 from vidcap.store.cache import WorkCache
 from vidcap.store.entry import encode_entry
 
-Report = Callable[[str, str | None], None]  # takes a video's content hash, and its error if any
+Report = Callable[[str, str | None], None]  # takes a clip's `footage_key`, and its error if any
 
 
 def fill_cache(
@@ -22,24 +23,28 @@ def fill_cache(
     report: Report,
     workers: int | None = None,
 ) -> None:
-    """Extract videos, each named by its content hash. This is all that a Ray task runs too."""
+    """Extract each video's spans under their keys. This is all that a Ray task runs too."""
 
     def unclaimed() -> Iterator[Video]:
         for video in videos:
-            if cache.path(features[0].recipe, video.name).exists():  # another process was quicker
-                report(video.name, None)
-            else:
-                yield video
+            lacking = {}
+            for number, span in enumerate(video.spans):
+                if cache.path(features[0].recipe, video.key(number)).exists():
+                    report(video.key(number), None)  # another process was quicker
+                else:
+                    lacking[video.key(number)] = span
+            if lacking:
+                yield replace(video, spans=tuple(lacking.values()), keys=tuple(lacking))
 
-    with closing(extractor.run(unclaimed(), workers)) as results:
+    with closing(extractor.run_spans(unclaimed(), workers)) as results:
         for result in results:
-            if not result.error:
-                # The first recipe comes last: once it is there, so are its companions.
-                for place, extracted in reversed(list(enumerate(result.spans[0]))):
-                    values = extracted.values.astype("float16", copy=False)
-                    content = encode_entry(values, extracted.seconds, extractor.computed_in(place))
-                    cache.put(cache.path(features[place].recipe, result.video.name), content)
-            report(result.video.name, result.error)
+            key = result.video.key(result.span)
+            # The first recipe comes last: once it is there, so are its companions.
+            for place, extracted in reversed(list(enumerate(result.features))):
+                values = extracted.values.astype("float16", copy=False)
+                content = encode_entry(values, extracted.seconds, extractor.computed_in(place))
+                cache.put(cache.path(features[place].recipe, key), content)
+            report(key, result.error)
 
 
 def extract_locally(

@@ -1,7 +1,7 @@
 """Making a store: what the cache lacks is extracted, and then everything is linked in."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -72,7 +72,8 @@ def extract_store(
     cached = len(videos.hashes) - len(lacking)
     made = len(set(lacking.values()) - errors.keys())
     note(f"{recipe}: {made} extracted, {cached} cached, {len(skipped)} failed")
-    causes = "".join(f"\n  {videos.paths.get(id, id)}: {cause}" for id, cause in skipped.items())
+    lines = (f"\n  {videos.paths.get(id, id)}: {cause}" for id, cause in skipped.items())
+    causes = "".join(dict.fromkeys(lines))  # a broken file is named once for all its spans
     if skipped and not (skip_errors and digests):
         raise VidcapError(
             f"{len(skipped)} of {len(videos.hashes)} videos cannot be used:{causes}\n"
@@ -127,10 +128,7 @@ def _extract(
     if changed := [id for id in lacking if now[id] != lacking[id]]:
         raise VidcapError(f"{some(changed)} changed after the videos were listed: run dvc repro")
     cache.require_writable(features[0].recipe)
-    distinct = {
-        key: Video(key, paths[id].absolute(), (videos.spans.get(id),))
-        for id, key in lacking.items()
-    }
+    distinct = {key: id for id, key in lacking.items()}
     extract = extract_locally
     if os.environ.get("RAY_ADDRESS"):
         from vidcap.extraction.cluster import extract_on_ray as extract
@@ -141,5 +139,17 @@ def _extract(
                 errors[video] = error
             advance(1)
 
-        extract(features, list(distinct.values()), cache, report)
+        extract(features, _by_file(distinct.values(), videos), cache, report)
     return errors
+
+
+def _by_file(ids: Iterable[str], videos: Videos) -> list[Video]:
+    """A file's spans go together, so that one pass over it gives them all."""
+    groups: dict[tuple[Path, bool], list[str]] = {}
+    for id in ids:
+        groups.setdefault((videos.paths[id].absolute(), id in videos.spans), []).append(id)
+    files = []
+    for (path, _), clips in groups.items():
+        keys = tuple(videos.hashes[id] for id in clips)
+        files.append(Video(keys[0], path, tuple(map(videos.spans.get, clips)), keys))
+    return files

@@ -1,117 +1,129 @@
 """Answering all of a job's requests from one pass over its video."""
 
-from collections import defaultdict
-from collections.abc import Generator, Iterator
-from functools import cache, partial
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
-from vidcap.media import decoders, previews, sound
+from vidcap.media import decoders, previews, scenes, seeking, sound
+from vidcap.media.gathering import Answers, Gathering, NumberedFrames, gather
 from vidcap.media.jobs import (
-    Answer,
+    BadSpan,
     BadVideo,
     DurationRequest,
     FlowRequest,
     FrameRequest,
     Job,
-    Pixels,
+    Miscounted,
     PosterRequest,
     PreviewRequest,
+    ScenesRequest,
     SoundRequest,
+    Span,
     Windows,
 )
-from vidcap.media.probe import Heartbeat, Timeline, probe
-from vidcap.media.resize import apply_view
-from vidcap.media.sampling import Selection
+from vidcap.media.probe import Heartbeat, Probe, Timeline, probe
+from vidcap.media.sampling import overrun, shown_in
+from vidcap.media.waves import Wave
 
-Answers = Iterator[tuple[int, Answer]]  # with the place of each one's request in the job
-
-
-class Miscounted(Exception):
-    """The packets promised other frames than the decoder gave. A careful job will do."""
+__all__ = ["Answers", "Miscounted", "answer"]
 
 
-class _Gathering:
-    """The frames of one request, as they arrive."""
+class _File:
+    """A job's video. Each thing about it is found out once, and only if it is needed."""
 
-    def __init__(self, place: int, request: FrameRequest | FlowRequest, timeline: Timeline) -> None:
-        self.place = place
-        self._request = request
-        frames = request.frames if isinstance(request, FlowRequest) else request
-        self.view = frames.view
-        self.selection = Selection(frames, timeline.seconds, timeline.duration)
-        self._seconds = timeline.seconds[self.selection.frames]
-        self._pixels: list[Pixels] = []
+    def __init__(self, job: Job, beat: Heartbeat) -> None:
+        self.job, self.beat = job, beat
+        self.has_only_spans = all(request.span for request in job.requests)
 
-    def add(self, frame: Pixels) -> Answer | None:
-        """Take the next frame. Give the answer, and let go of the frames, if it was the last."""
-        self._pixels.append(frame)
-        if len(self._pixels) < len(self.selection.frames):
-            return None
-        windows = Windows(np.stack(self._pixels), self.selection.windows, self.selection.samples)
-        self._pixels = []
-        if isinstance(self._request, FrameRequest):
-            return windows
-        from vidcap.media.flow import describe_motion
+    @cached_property
+    def probed(self) -> Probe:
+        return probe(self.job.path, self.beat)
 
-        gaps = np.diff(self._seconds[windows.windows])[:, 0]
-        return describe_motion(windows, gaps, self._request.grid)
+    @cached_property
+    def timeline(self) -> Timeline:
+        """The packets' promise is taken only where reading the frames will check it.
+
+        A whole file's frames are counted, and a span's are held against the seek index.
+        """
+        promised = self.probed.timeline
+        is_checked = self.probed.seek_index is not None or not self.has_only_spans
+        if promised and is_checked and not self.job.careful:
+            return promised
+        return decoders.decoded_timeline(self.job.path, self.beat)
+
+    @cached_property
+    def cepstra(self) -> Wave:
+        _ = self.probed  # the sound of a broken video is not used either
+        return sound.cepstra(self.job.path, self.beat)
+
+    def keyframe(self, span: Span | None) -> int | None:
+        """The timestamp to seek to for a span, if seeking can spare any frames."""
+        if span and (index := self.probed.seek_index):
+            number = index.keyframe_before(shown_in(self.timeline.seconds, span).start)
+            return int(index.stamps[number]) if number else None
+        return None
+
+    def every_frame(self) -> NumberedFrames:
+        path, job = self.job.path, self.job
+        use_decord = (
+            job.decoder == "decord"
+            and not (job.careful or self.has_only_spans)
+            and self.probed.suits_decord
+            and decoders.is_upright(path)
+        )
+        frames, count = (decoders.decord_frames if use_decord else decoders.pyav_frames)(path), 0
+        for count, convert in enumerate(frames, 1):
+            self.beat()
+            yield count - 1, convert
+        if count != len(self.timeline.seconds):
+            raise BadVideo("it changed while it was read") if job.careful else Miscounted()
+
+    def frames(self, gatherings: list[Gathering]) -> NumberedFrames:
+        """At least those that the gatherings want."""
+        if not self.has_only_spans:
+            return self.every_frame()
+        wanted = np.unique(np.concatenate([each.selection.frames for each in gatherings])).tolist()
+        if self.probed.seek_index and not self.job.careful:
+            return seeking.chosen_frames(self.job.path, self.probed.seek_index, wanted, self.beat)
+        return islice(self.every_frame(), wanted[-1] + 1)
 
 
 def answer(job: Job, beat: Heartbeat) -> Answers:
     """Give each answer as soon as it is whole, so that memory does not grow with the video."""
-    probed = cache(partial(probe, job.path, beat))
-    cepstra = cache(partial(sound.cepstra, job.path, beat))
-
-    @cache
-    def timeline() -> Timeline:
-        promised = probed().timeline
-        return (
-            promised if promised and not job.careful else decoders.decoded_timeline(job.path, beat)
-        )
-
-    gatherings = []
+    file = _File(job, beat)
+    gatherings, sounds = [], {}
     for place, request in enumerate(job.requests):
+        if request.span and (cause := overrun(request.span, file.timeline.duration)):
+            yield place, BadSpan(cause)
+            continue
         match request:
             case FrameRequest() | FlowRequest():
-                gatherings.append(_Gathering(place, request, timeline()))
+                timeline = file.timeline
+                gatherings.append(Gathering(place, request, timeline.seconds, timeline.duration))
+            case SoundRequest(_, None):
+                yield place, sound.pool_sound(file.cepstra, request)
             case SoundRequest():
-                probed()  # the sound of a broken video is not used either
-                yield place, sound.pool_sound(cepstra(), request)
+                sounds[place] = request
             case DurationRequest():
-                yield place, timeline().duration
-            case PosterRequest(width):
+                yield place, file.timeline.duration
+            case ScenesRequest():
+                yield place, scenes.cut_times(file.every_frame(), file.timeline.seconds)
+            case PosterRequest(width, None):
                 yield place, previews.poster(job.path, width)
-            case PreviewRequest(target):
-                yield place, previews.write_preview(job.path, target, beat)
+            case PosterRequest(_, span):
+                middle, timeline = FrameRequest((1,), span=span), file.timeline
+                gatherings.append(Gathering(place, middle, timeline.seconds, timeline.duration))
+            case PreviewRequest(target, span):
+                yield (
+                    place,
+                    previews.write_preview(job.path, target, beat, span, file.keyframe(span)),
+                )
+    if sounds:
+        yield from sound.answer_sounds(job.path, sounds, file.timeline, beat)
     if gatherings:
-        use_decord = (
-            job.decoder == "decord"
-            and not job.careful
-            and probed().suits_decord
-            and decoders.is_upright(job.path)
-        )
-        frames = (decoders.decord_frames if use_decord else decoders.pyav_frames)(job.path)
-        count = yield from _gather(frames, gatherings, beat)
-        if count != len(timeline().seconds):
-            raise BadVideo("it changed while it was read") if job.careful else Miscounted()
-
-
-def _gather(
-    frames: decoders.LazyFrames, gatherings: list[_Gathering], beat: Heartbeat
-) -> Generator[tuple[int, Answer], None, int]:
-    """Hand each frame to those who want it, and return how many frames there were."""
-    wanted = defaultdict(list)
-    for gathering in gatherings:
-        for index in gathering.selection.frames.tolist():
-            wanted[index].append(gathering)
-    count = 0
-    for count, convert in enumerate(frames, 1):
-        beat()
-        if takers := wanted.pop(count - 1, None):
-            whole = convert()
-            views = {view: apply_view(whole, view) for view in {taker.view for taker in takers}}
-            for taker in takers:
-                if (done := taker.add(views[taker.view])) is not None:
-                    yield taker.place, done
-    return count
+        for place, gathered in gather(file.frames(gatherings), gatherings):
+            if isinstance(request := job.requests[place], PosterRequest):
+                assert isinstance(gathered, Windows)
+                gathered = previews.thumbnail(gathered.pixels[0], request.width)
+            yield place, gathered

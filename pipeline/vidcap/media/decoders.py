@@ -1,7 +1,7 @@
 """Reading frames strictly forward, with decord or PyAV.
 
-decord's seeking returns other frames than those asked for, so nothing here seeks. Both readers
-give a function for each frame, so that frames which are passed over are never converted.
+decord's seeking returns other frames than those asked for, so only `seeking.py` seeks. Both
+readers give a function for each frame, so that frames that are passed over are never converted.
 """
 
 from collections.abc import Callable, Iterator

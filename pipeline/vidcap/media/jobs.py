@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,10 @@ Span = tuple[float, float]
 
 class BadVideo(VidcapError):
     """One file cannot be used. The message is the cause, without the file's name."""
+
+
+class Miscounted(Exception):
+    """The packets promised other frames than the decoder gave. A careful job will do."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,10 @@ class FlowRequest:
     frames: FrameRequest
     grid: int | None  # None: one vector for each time
 
+    @property
+    def span(self) -> Span | None:
+        return self.frames.span
+
 
 @dataclass(frozen=True)
 class SoundRequest:
@@ -47,6 +56,7 @@ class PosterRequest:
     """A small JPEG from about the middle."""
 
     width: int
+    span: Span | None = None
 
 
 @dataclass(frozen=True)
@@ -54,15 +64,29 @@ class PreviewRequest:
     """A copy that browsers play, written to `target`."""
 
     target: Path
+    span: Span | None = None
 
 
 @dataclass(frozen=True)
 class DurationRequest:
-    pass
+    span: ClassVar[None] = None
+
+
+@dataclass(frozen=True)
+class ScenesRequest:
+    """The times at which one shot gives way to the next."""
+
+    span: ClassVar[None] = None
 
 
 Request = (
-    FrameRequest | FlowRequest | SoundRequest | PosterRequest | PreviewRequest | DurationRequest
+    FrameRequest
+    | FlowRequest
+    | SoundRequest
+    | PosterRequest
+    | PreviewRequest
+    | DurationRequest
+    | ScenesRequest
 )
 
 
@@ -100,12 +124,25 @@ class Features:
     seconds: Seconds
 
 
-Answer = Windows | Features | bytes | float | Path
+NO_SOUND = Features(np.zeros((0, 78), np.float32), np.zeros(0))
+
+
+@dataclass(frozen=True)
+class BadSpan:
+    """The answer to a request whose span the file does not have. Other spans may be sound."""
+
+    cause: str
+
+
+Answer = Windows | Features | BadSpan | Seconds | bytes | float | Path
 
 
 @dataclass(frozen=True)
 class Ended:
-    """A job's last message. With an `error`, its answers so far are not to be trusted."""
+    """A job's last message. With an `error`, answers about the whole file are not to be trusted.
+
+    A job of spans alone checks each answer before it gives it.
+    """
 
     error: str | None = None
     worth_retrying: bool = False

@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 from typing import Generic, TypeVar
 
 from vidcap.errors import VidcapError
-from vidcap.media.jobs import Answer, BadVideo, Ended, Job
+from vidcap.media.jobs import Answer, BadSpan, BadVideo, Ended, Job
 
 Tag = TypeVar("Tag")
 
@@ -166,6 +166,8 @@ def decode_one(job: Job) -> list[Answer]:
     answers = {}
     for event in decode([(None, job)], workers=1):
         if isinstance(event, Part):
+            if isinstance(event.answer, BadSpan):
+                raise BadVideo(f"{job.path}: {event.answer.cause}")
             answers[event.place] = event.answer
         elif event.error:
             raise BadVideo(f"{job.path}: {event.error}")

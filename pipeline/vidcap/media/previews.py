@@ -1,16 +1,19 @@
 """Pictures and clips for web pages."""
 
 import io
+import math
+from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 from PIL import Image
 
 from vidcap.files import replacing
 from vidcap.media.decoders import Converter
-from vidcap.media.jobs import BadVideo
-from vidcap.media.probe import Heartbeat, open_file, picture_stream
+from vidcap.media.jobs import BadVideo, Pixels, Span
+from vidcap.media.probe import Heartbeat, open_file, picture_stream, sound_stream
 
 _PREVIEW_SIDE = 640
 
@@ -24,20 +27,30 @@ def poster(path: Path, width: int) -> bytes:
         frame = next(container.decode(stream), None)
         if frame is None:
             raise BadVideo("no frame follows its middle")
-        image = Image.fromarray(Converter(frame)(frame))
+        return thumbnail(Converter(frame)(frame), width)
+
+
+def thumbnail(pixels: Pixels, width: int) -> bytes:
+    image = Image.fromarray(pixels)
     image.thumbnail((width, width))
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=60)
     return jpeg.getvalue()
 
 
-def write_preview(path: Path, target: Path, beat: Heartbeat) -> Path:
-    """H.264 and AAC in MP4, since browsers do not play AVI and its like."""
+def write_preview(
+    path: Path, target: Path, beat: Heartbeat, span: Span | None = None, keyframe: int | None = None
+) -> Path:
+    """H.264 and AAC in MP4, since browsers do not play AVI and its like.
+
+    `keyframe` is the timestamp of one before the span, from which to read.
+    """
     with open_file(path) as source:
         first = next(source.decode(picture_stream(source)))
         converter = Converter(first)
         height, width = converter(first).shape[:2]
     scale = min(1.0, _PREVIEW_SIDE / max(height, width))
+    start, end = ((first.time or 0) + time for time in span or (0, math.inf))
     with (
         open_file(path) as source,
         replacing(target) as temporary,
@@ -46,20 +59,46 @@ def write_preview(path: Path, target: Path, beat: Heartbeat) -> Path:
         picture = copy.add_stream("libx264", options={"preset": "veryfast"})
         picture.width, picture.height = (2 * max(1, round(n * scale / 2)) for n in (width, height))
         picture.codec_context.time_base = unit = Fraction(1, 1000)
-        sounds = source.streams.audio[:1]
-        sound = copy.add_stream("aac", rate=44_100, layout="stereo") if sounds else None
+        sound = (
+            copy.add_stream("aac", rate=44_100, layout="stereo") if sound_stream(source) else None
+        )
+        if keyframe is not None:
+            source.seek(keyframe, stream=picture_stream(source))
         shown = -1
-        for frame in source.decode(picture_stream(source), *sounds):
-            beat()
+        for frame in _between(source, start, end, beat):
             if isinstance(frame, av.VideoFrame):
                 upright = av.VideoFrame.from_ndarray(converter(frame), format="rgb24")
-                shown = max(shown + 1, round(((frame.time or 0) - (first.time or 0)) / unit))
+                shown = max(shown + 1, round(((frame.time or 0) - start) / unit))
                 upright.pts, upright.time_base = shown, unit
                 copy.mux(picture.encode(upright))
-            elif sound and isinstance(frame, av.AudioFrame):
+            elif sound:
                 frame.pts = None
                 copy.mux(sound.encode(frame))
         copy.mux(picture.encode(None))
         if sound:
             copy.mux(sound.encode(None))
     return target
+
+
+def _between(
+    source: InputContainer, start: float, end: float, beat: Heartbeat
+) -> Iterator[av.VideoFrame | av.AudioFrame]:
+    """The pictures and sound of those times, from the picture that is on screen at `start`."""
+    streams = [picture_stream(source), *filter(None, [sound_stream(source)])]
+    on_screen, ended = None, set[type]()
+    for frame in source.decode(*streams):
+        beat()
+        assert isinstance(frame, av.VideoFrame | av.AudioFrame)
+        time = start if frame.time is None else frame.time
+        if isinstance(frame, av.VideoFrame):
+            if on_screen and time > start:
+                yield on_screen
+            on_screen = frame if time < start else None
+        if time >= end:
+            ended.add(type(frame))
+            if len(ended) == len(streams):
+                return
+        elif time >= start:
+            yield frame
+    if on_screen:
+        yield on_screen

@@ -1,16 +1,20 @@
 """What a file's packets say: its frames' times, whether it is whole, and who can decode it."""
 
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
+from av.audio.stream import AudioStream
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Discard, Disposition
 from av.video.stream import VideoStream
 
-from vidcap.media.jobs import BadVideo, Seconds
+from vidcap.media.jobs import BadVideo, Indices, Seconds
 
 MAX_SIDE = 8192
 MAX_HOURS = 12
@@ -18,36 +22,53 @@ MAX_HOURS = 12
 Heartbeat = Callable[[], None]  # tells the parent process that work goes on
 
 _INDEXED = ("mov", "avi", "matroska")  # containers that state their length
+# The tests hold seeking in each of these against ffmpeg.
+_SEEKABLE_CODECS = ("h264", "hevc", "vp8", "vp9", "av1", "mpeg4", "mjpeg", "prores")
 
 
 @dataclass(frozen=True)
 class Timeline:
     seconds: Seconds  # when each frame appears, from 0
     duration: float
+    origin: float = 0.0  # the first frame's own timestamp, in seconds
 
     @classmethod
-    def of(cls, times: list[float | None], rate: float) -> "Timeline":
+    def of(cls, times: Sequence[float | None] | Seconds, rate: float) -> "Timeline":
         """From frame times in display order. Missing or disordered times give way to `rate`."""
         seconds = np.array(times, dtype=np.float64)
-        gaps = np.diff(seconds)
+        gaps, origin = np.diff(seconds), float(np.nan_to_num(seconds[0]))
         if np.isnan(seconds).any() or (gaps <= 0).any():
-            return cls(np.arange(len(times)) / rate, len(times) / rate)
-        seconds -= seconds[0]
-        return cls(seconds, float(seconds[-1] + (gaps[-1] if len(gaps) else 1 / rate)))
+            return cls(np.arange(len(times)) / rate, len(times) / rate, origin)
+        seconds -= origin
+        return cls(seconds, float(seconds[-1] + (gaps[-1] if len(gaps) else 1 / rate)), origin)
+
+
+@dataclass(frozen=True)
+class SeekIndex:
+    stamps: Indices  # each frame's timestamp, in display order and in the stream's own unit
+    keyframes: Indices  # the numbers of the frames that decoding can start from, and 0
+
+    def keyframe_before(self, frame: int) -> int:
+        return int(self.keyframes[np.searchsorted(self.keyframes, frame, "right") - 1])
 
 
 @dataclass(frozen=True)
 class Probe:
     timeline: Timeline | None  # None where only decoding can tell which packets give frames
     suits_decord: bool
+    seek_index: SeekIndex | None = None  # None where seeking is not known to be exact
 
 
 @dataclass
 class _Packets:
-    times: list[float | None] = field(default_factory=list)  # of those shown, in decoding order
+    """Timestamps are kept as machine integers, since an hour has some 100,000."""
+
+    stamps: "array[int]" = field(default_factory=partial(array, "q"))  # in decoding order
+    key_stamps: "array[int]" = field(default_factory=partial(array, "q"))
+    unstamped: int = 0
     discarded: int = 0
     starts_on_keyframe: bool = False
-    end: float = 0.0  # of any stream
+    end: float = 0.0  # in seconds
     last_is_cut: bool = False
 
 
@@ -74,6 +95,10 @@ def picture_stream(container: InputContainer) -> VideoStream:
     )
 
 
+def sound_stream(container: InputContainer) -> AudioStream | None:
+    return next(iter(container.streams.audio), None)
+
+
 def frame_rate(stream: VideoStream) -> float:
     return float(stream.average_rate or stream.guessed_rate or 25)
 
@@ -88,13 +113,13 @@ def probe(path: Path, beat: Heartbeat) -> Probe:
         packets = _read_packets(container, stream, beat)
         kind = container.format.name.split(",")[0]
         if kind in _INDEXED:
-            _check_whole(container, stream, packets, kind)
-        times = [time for time in packets.times if time is not None]
+            _check_whole(path, container, stream, packets)
+        stamps = np.unique(packets.stamps)
         one_frame_each = (
             kind in _INDEXED
             and packets.starts_on_keyframe
-            and len(set(times)) == len(packets.times)
-            and (packets.discarded > 0 or times[0] == min(times))  # no frames before the keyframe
+            and len(stamps) == len(packets.stamps) + packets.unstamped
+            and (packets.discarded > 0 or packets.stamps[0] == stamps[0])  # none before the first
             and not (kind == "avi" and codec.has_b_frames and codec.name != "h264")  # packed ones
         )
         if not one_frame_each:
@@ -108,7 +133,11 @@ def probe(path: Path, beat: Heartbeat) -> Probe:
             and codec.width % 2 == codec.height % 2 == 0
             and codec.width >= 192  # in narrow frames, it takes the padding for more channels
         )
-        return Probe(Timeline.of([*sorted(times)], frame_rate(stream)), plain)
+        timeline = Timeline.of(stamps * float(stream.time_base or 0), frame_rate(stream))
+        if kind == "avi" or codec.codec.canonical_name not in _SEEKABLE_CODECS:
+            return Probe(timeline, plain)  # AVI stores no times at which frames are shown
+        keyframes = np.union1d([0], np.searchsorted(stamps, packets.key_stamps))
+        return Probe(timeline, plain, SeekIndex(stamps, keyframes))
 
 
 def _check_duration(seconds: float) -> None:
@@ -117,38 +146,54 @@ def _check_duration(seconds: float) -> None:
 
 
 def _read_packets(container: InputContainer, stream: VideoStream, beat: Heartbeat) -> _Packets:
-    packets = _Packets()
-    for packet in container.demux():
+    """This loop is what a span of a long file costs, so it does little for each packet."""
+    for other in container.streams:
+        if other.index != stream.index:
+            other.discard = Discard.all
+    packets, unit, last, end = _Packets(), float(stream.time_base or 0), None, 0
+    for packet in container.demux(stream):
         if not packet.size:
             continue
-        beat()
-        unit = float(packet.time_base or 0)
-        stamp = packet.dts if packet.pts is None else packet.pts
-        packets.end = max(packets.end, ((stamp or 0) + (packet.duration or 0)) * unit)
-        packets.last_is_cut = packet.is_corrupt
-        if packet.stream.index != stream.index:
-            continue
-        if not packets.times and not packets.discarded:
+        last, stamp = packet, packet.pts
+        end = max(end, _end_of(packet))
+        if not (packets.stamps or packets.unstamped or packets.discarded):
             packets.starts_on_keyframe = packet.is_keyframe
         if packet.is_discard:
             packets.discarded += 1
+        elif stamp is None:
+            packets.unstamped += 1
         else:
-            packets.times.append(None if packet.pts is None else packet.pts * unit)
-            _check_duration((packets.times[-1] or 0) - (packets.times[0] or 0))
-    if not packets.times:
+            packets.stamps.append(stamp)
+            if packet.is_keyframe:
+                packets.key_stamps.append(stamp)
+                _check_duration((stamp - packets.stamps[0]) * unit)
+        beat()
+    if last is None or not (packets.stamps or packets.unstamped):
         raise BadVideo("it holds no frames")
+    if packets.stamps:
+        _check_duration((packets.stamps[-1] - packets.stamps[0]) * unit)
+    packets.last_is_cut = last.is_corrupt
+    packets.end = end * unit
     return packets
 
 
+def _end_of(packet: "av.Packet[Any]") -> int:
+    return ((packet.dts or 0) if packet.pts is None else packet.pts) + (packet.duration or 0)
+
+
 def _check_whole(
-    container: InputContainer, stream: VideoStream, packets: _Packets, kind: str
+    path: Path, container: InputContainer, stream: VideoStream, packets: _Packets
 ) -> None:
     stated = (container.duration or 0) / av.time_base
-    if kind == "avi":  # FFmpeg scales a short AVI's duration down, but not its frame count
+    if container.format.name == "avi":  # FFmpeg scales a short AVI's duration, but not its count
         stated = stream.frames * float(stream.time_base or 0)
-    slack = max(0.25, 2 / frame_rate(stream))
-    if packets.last_is_cut or packets.end < stated - slack:
+    end, enough = packets.end, stated - max(0.25, 2 / frame_rate(stream))
+    if end < enough:  # the sound may go on after the picture
+        with open_file(path) as again:
+            whole = (packet for packet in again.demux() if packet.size and not packet.is_corrupt)
+            end = max((_end_of(p) * float(p.time_base or 0) for p in whole), default=0)
+    if packets.last_is_cut or end < enough:
         raise BadVideo(
-            f"it is cut short, as after a broken download: {packets.end:.1f} of {stated:.1f} "
+            f"it is cut short, as after a broken download: {end:.1f} of {stated:.1f} "
             "seconds are there"
         )

@@ -1,10 +1,41 @@
 """Which frames to take."""
 
+import math
+
 import numpy as np
 
+from vidcap.errors import VidcapError
 from vidcap.media.jobs import FrameRequest, Indices, Sample, Seconds, Span
 
 _ROUNDING = 1e-6  # seconds: a time on a frame's boundary belongs to that frame
+_SLIGHT_SECONDS, _SLIGHT_SHARE = 2.0, 0.1  # by which a span may run past the end of its file
+
+
+def span_between(start: float | None, end: float | None) -> Span | None:
+    """From a caller's arguments. Without an end, the span runs to the end of its file."""
+    if start is None and end is None:
+        return None
+    span = float(start or 0), math.inf if end is None else float(end)
+    if not 0 <= span[0] < span[1]:
+        raise VidcapError(f"start must be 0 or more, and before end, not {start} and {end}")
+    return span
+
+
+def overrun(span: Span, duration: float) -> str | None:
+    """Why a file of that duration cannot give the span. One that is slightly long is trimmed."""
+    start, end = span
+    allowed = max(_SLIGHT_SECONDS, _SLIGHT_SHARE * (end - start))
+    if start < duration - _ROUNDING and end <= duration + allowed:
+        return None
+    return f"the span from {start:g} to {end:g} s runs past its end, at {duration:.2f} s"
+
+
+def shown_in(seconds: Seconds, span: Span | None) -> range:
+    """The frames that are on screen at some time in the span."""
+    if span is None:
+        return range(len(seconds))
+    first = int(np.searchsorted(seconds, span[0] + _ROUNDING, "right")) - 1
+    return range(first, max(int(np.searchsorted(seconds, span[1] - _ROUNDING)), first + 1))
 
 
 def spread(seconds: Seconds, duration: float, count: int, span: Span | None = None) -> Indices:
@@ -12,12 +43,11 @@ def spread(seconds: Seconds, duration: float, count: int, span: Span | None = No
 
     Where there are no more than `count` frames, each is given once.
     """
+    shown = shown_in(seconds, span)
+    if len(shown) <= count:
+        return np.arange(shown.start, shown.stop)
     start, end = span or (0.0, duration)
-    first = int(np.searchsorted(seconds, start + _ROUNDING, "right")) - 1
-    stop = max(int(np.searchsorted(seconds, end - _ROUNDING)), first + 1) if span else len(seconds)
-    if stop - first <= count:
-        return np.arange(first, stop)
-    centres = start + (np.arange(count) + 0.5) * (end - start) / count
+    centres = start + (np.arange(count) + 0.5) * (min(end, duration) - start) / count
     return np.searchsorted(seconds, centres + _ROUNDING, "right") - 1
 
 
@@ -33,8 +63,9 @@ class Selection:
 
     def __init__(self, request: FrameRequest, seconds: Seconds, duration: float) -> None:
         centres = [spread(seconds, duration, count, request.span) for count in request.counts]
-        every = windows_around(
-            np.concatenate(centres), request.window, request.stride, len(seconds)
+        shown = shown_in(seconds, request.span)  # no window reaches out of its span
+        every = shown.start + windows_around(
+            np.concatenate(centres) - shown.start, request.window, request.stride, len(shown)
         )
         distinct, rows = np.unique(every, axis=0, return_inverse=True)
         self.frames: Indices = np.unique(distinct)

@@ -1,48 +1,102 @@
 """`mfcc`: 13 cepstral coefficients with two orders of deltas, pooled over equal segments."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import av
 import numpy as np
-from numpy.typing import NDArray
 
-from vidcap.media.jobs import Features, SoundRequest
-from vidcap.media.probe import Heartbeat, open_file
+from vidcap.media.jobs import NO_SOUND, Features, SoundRequest
+from vidcap.media.probe import Heartbeat, Timeline
+from vidcap.media.waves import RATE, Wave, aligned_wave, recorded_wave, sample_range
 
-RATE = 16_000
 WINDOW, HOP = 400, 160  # 25 ms and 10 ms
 _BLOCK = 30 * RATE  # samples held at a time
-_SILENCE = 1e-4  # the peak below which a sound track counts as absent
+_SILENCE = 1e-4  # the peak below which sound counts as absent
 
-Wave = NDArray[np.float32]
+
+class Cepstra:
+    """Turns samples into cepstral coefficients as they arrive, a block at a time."""
+
+    def __init__(self) -> None:
+        self._held: list[Wave] = [np.zeros(1, np.float32)]  # pre-emphasis needs a sample before
+        self._blocks: list[Wave] = []
+        self._peak = 0.0
+
+    def add(self, samples: Wave) -> None:
+        self._held.append(samples)
+        if sum(map(len, self._held)) > _BLOCK:
+            self._analyse()
+
+    def steps(self) -> Wave:
+        """(steps, 39), with a step every 10 ms. No steps where there is no sound."""
+        self._analyse()
+        if self._peak < _SILENCE:
+            return np.zeros((0, 39), np.float32)
+        import librosa
+
+        still = np.concatenate(self._blocks, axis=1)
+        deltas = [librosa.feature.delta(still, width=5, order=n, mode="nearest") for n in (1, 2)]
+        return np.asarray(np.concatenate([still, *deltas]).T, dtype=np.float32)
+
+    def _analyse(self) -> None:
+        """Blocks overlap just so that their analysis windows follow on from each other."""
+        wave = np.concatenate(self._held)
+        emphasised = wave[1:] - np.float32(0.97) * wave[:-1]
+        if len(emphasised) >= WINDOW:
+            self._peak = max(self._peak, float(np.abs(emphasised).max()))
+            self._blocks.append(_mfcc(emphasised))
+            self._held = [wave[((len(emphasised) - WINDOW) // HOP + 1) * HOP :]]
+
+
+def answer_sounds(
+    path: Path, requests: Mapping[int, SoundRequest], timeline: Timeline, beat: Heartbeat
+) -> Iterator[tuple[int, Features]]:
+    """From one pass over the sound. A span's features are those of a file cut down to it."""
+    ranges = {place: sample_range(request.span, timeline) for place, request in requests.items()}
+    waiting = deque(sorted(ranges, key=ranges.__getitem__))
+    listening: dict[int, Cepstra] = {}
+    position = 0
+    for piece in aligned_wave(path, timeline, beat):
+        while waiting and ranges[waiting[0]][0] < position + len(piece):
+            listening[waiting.popleft()] = Cepstra()
+        for place in list(listening):
+            first, stop = ranges[place]
+            listening[place].add(piece[max(first - position, 0) : stop - position])
+            if stop <= position + len(piece):
+                yield (
+                    place,
+                    _pooled(listening.pop(place).steps(), requests[place].count, first / RATE),
+                )
+        position += len(piece)
+        if not (waiting or listening):
+            return
+    for place in waiting:  # the file has no sound track
+        yield place, NO_SOUND
 
 
 def cepstra(path: Path, beat: Heartbeat) -> Wave:
-    """(steps, 39), with a step every 10 ms. No steps where there is no sound."""
-    blocks, peak = [], 0.0
-    for wave in _emphasised_blocks(path, beat):
-        peak = max(peak, float(np.abs(wave).max()))
-        blocks.append(_mfcc(wave))
-    if peak < _SILENCE:
-        return np.zeros((0, 39), np.float32)
-    import librosa
-
-    still = np.concatenate(blocks, axis=1)
-    deltas = [librosa.feature.delta(still, width=5, order=n, mode="nearest") for n in (1, 2)]
-    return np.asarray(np.concatenate([still, *deltas]).T, dtype=np.float32)
+    """The whole file's steps."""
+    whole = Cepstra()
+    for piece in recorded_wave(path, beat):
+        whole.add(piece)
+    return whole.steps()
 
 
 def pool_sound(steps: Wave, request: SoundRequest) -> Features:
-    """The mean and the standard deviation of each segment."""
+    """From the whole file's steps."""
     first, stop = (round(t * RATE / HOP) for t in request.span) if request.span else (0, None)
-    steps = steps[first:stop]
+    return _pooled(steps[first:stop], request.count, (first or 0) * HOP / RATE)
+
+
+def _pooled(steps: Wave, count: int, start: float) -> Features:
+    """The mean and the standard deviation of each of `count` segments."""
     if not len(steps):
-        return Features(np.zeros((0, 78), np.float32), np.zeros(0))
-    count = min(request.count, len(steps))
+        return NO_SOUND
+    count = min(count, len(steps))
     edges = np.arange(count + 1) * len(steps) // count
     rows = [np.concatenate([part.mean(0), part.std(0)]) for part in np.split(steps, edges[1:-1])]
-    return Features(np.stack(rows), (first + (edges[:-1] + edges[1:]) / 2) * HOP / RATE)
+    return Features(np.stack(rows), start + (edges[:-1] + edges[1:]) / 2 * HOP / RATE)
 
 
 def _mfcc(wave: Wave) -> Wave:
@@ -54,44 +108,3 @@ def _mfcc(wave: Wave) -> Wave:
     # With no `top_db`, a block's values do not depend on the loudest sound in it.
     decibels = librosa.power_to_db(power, top_db=None)
     return np.asarray(librosa.feature.mfcc(S=decibels, n_mfcc=13, lifter=22), dtype=np.float32)
-
-
-def _emphasised_blocks(path: Path, beat: Heartbeat) -> Iterator[Wave]:
-    """Blocks that overlap just so that their analysis windows follow on from each other."""
-    held, size = [np.zeros(1, np.float32)], 0  # pre-emphasis needs one sample from before
-    for piece in _mono(path):
-        beat()
-        held.append(piece)
-        size += len(piece)
-        if size >= _BLOCK:
-            wave = np.concatenate(held)
-            yield wave[1:] - np.float32(0.97) * wave[:-1]
-            used = ((size - WINDOW) // HOP + 1) * HOP
-            held, size = [wave[used:]], size - used
-    if size >= WINDOW:
-        wave = np.concatenate(held)
-        yield wave[1:] - np.float32(0.97) * wave[:-1]
-
-
-def _mono(path: Path) -> Iterator[Wave]:
-    with open_file(path) as container:
-        if not container.streams.audio:
-            return
-        stream = container.streams.audio[0]
-        resampler, form = av.AudioResampler("flt", "mono", RATE), None
-        for packet in container.demux(stream):
-            try:
-                frames = stream.decode(packet)
-            except av.InvalidDataError:  # a glitch, which ffmpeg passes over too
-                continue
-            for frame in frames:
-                now = (frame.format.name, frame.layout.name, frame.sample_rate)
-                if form not in (None, now):  # broadcasts switch between stereo and surround
-                    resampler = av.AudioResampler("flt", "mono", RATE)
-                form = now
-                yield from map(_samples, resampler.resample(frame))
-        yield from map(_samples, resampler.resample(None))
-
-
-def _samples(frame: av.AudioFrame) -> Wave:
-    return np.asarray(frame.to_ndarray()[0], dtype=np.float32)

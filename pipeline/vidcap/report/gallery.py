@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import combinations
+from pathlib import Path
 
 from vidcap.captioning.results import Result
 from vidcap.errors import VidcapError
@@ -14,7 +15,7 @@ from vidcap.report.pages import data_address
 from vidcap.scoring.metrics import score_of
 from vidcap.store.cache import WorkCache
 
-_POSTER = PosterRequest(width=200)
+_POSTER_WIDTH = 200
 
 
 def gallery(
@@ -23,6 +24,8 @@ def gallery(
     """Of each system, the first seed's captions."""
     said: dict[str, list[tuple[str, str, float]]] = {}
     for name, result in results.items():
+        if not result.test:
+            continue
         run = result.test.runs[0]
         ciders = score_of("CIDEr", result.test.statistics()[0], videos=1).tolist()
         for id, caption, cider in zip(result.test.ids, run.captions, ciders, strict=True):
@@ -43,7 +46,7 @@ def gallery(
 def _disagreement(captions: Sequence[str]) -> float:
     """The mean, over pairs of captions, of the share of their words that only one has."""
     pairs = list(combinations((set(caption.split()) for caption in captions), 2))
-    return round(sum(len(a ^ b) / len(a | b) for a, b in pairs) / max(len(pairs), 1), 3)
+    return round(sum(len(a ^ b) / max(len(a | b), 1) for a, b in pairs) / max(len(pairs), 1), 3)
 
 
 def _posters(ids: Sequence[str], videos: Videos) -> dict[str, bytes]:
@@ -51,16 +54,23 @@ def _posters(ids: Sequence[str], videos: Videos) -> dict[str, bytes]:
     cache = WorkCache()
     files = {id: cache.folder / "posters" / f"{videos.hashes[id]}.jpg" for id in ids}
     posters = {id: file.read_bytes() for id, file in files.items() if file.exists()}
+    by_file: dict[Path, list[str]] = {}
+    for id in ids:
+        if id not in posters and id in videos.paths:
+            by_file.setdefault(videos.paths[id], []).append(id)
     jobs = [
-        (id, Job(videos.paths[id], (_POSTER,)))
-        for id in ids
-        if id not in posters and id in videos.paths
+        (
+            clips,
+            Job(path, tuple(PosterRequest(_POSTER_WIDTH, videos.spans.get(id)) for id in clips)),
+        )
+        for path, clips in by_file.items()
     ]
-    with progress("pictures for the gallery", len(jobs)) as advance:
+    with progress("pictures for the gallery", sum(map(len, by_file.values()))) as advance:
         for event in decode(jobs):
             if isinstance(event, Part) and isinstance(event.answer, bytes):
-                posters[event.tag] = event.answer
+                id = event.tag[event.place]
+                posters[id] = event.answer
                 with suppress(VidcapError):  # a read-only cache
-                    cache.put(files[event.tag], event.answer)
+                    cache.put(files[id], event.answer)
                 advance(1)
     return posters

@@ -1,16 +1,20 @@
 """Laying out the results: our own tables, and the papers' with their figures beside ours."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
 from string import ascii_lowercase
 
+from vidcap.captioning.results import SplitResult
 from vidcap.catalog.backbones import family_of
 from vidcap.catalog.published import PublishedRow, PublishedTable
 from vidcap.datasets.dataset import DataCard
 from vidcap.files import digest
+from vidcap.report.costs import Column
 from vidcap.report.summary import Summary
 from vidcap.report.tables import Table
-from vidcap.scoring.intervals import RESAMPLES
-from vidcap.scoring.metrics import CAPTION_METRICS
+from vidcap.scoring.choosing import metric_key
+from vidcap.scoring.intervals import FEWEST_FOR_AN_INTERVAL, LEAST_P, RESAMPLES
+from vidcap.scoring.metrics import CAPTION_METRICS, Metrics, corpus_scores
 
 Summaries = Mapping[str, Summary]
 
@@ -32,21 +36,43 @@ class _Marks:
         return [f"({letter}) {mark}" for mark, letter in self._letters.items()]
 
 
-def main_table(summaries: Summaries, data: DataCard) -> Table:
+def main_table(
+    summaries: Summaries,
+    data: DataCard,
+    metrics: Sequence[str] = (),
+    columns: Sequence[Column] = (),
+) -> Table:
+    """`metrics` are as `report.metrics` names them."""
     marks, rows = _Marks(), []
+    shown = _shown(metrics, next(iter(summaries.values())).result.test)
     for name, summary in summaries.items():
+        scores = (_score(summary, key) for key in shown)
         rows.append(
-            [marks.after(name, summary.marks), *(_score(summary, m) for m in CAPTION_METRICS)]
+            [marks.after(name, summary.marks), *scores, *(column.cells[name] for column in columns)]
         )
     notes = [
-        "Scores are x 100. With several seeds: their mean ± standard deviation.",
+        f"{_scale_note(shown)} With several seeds: their mean ± standard deviation.",
+        *(column.note for column in columns),
         *marks.notes(),
     ]
     return Table(
         f"Test scores on {_data_name(data)}",
-        ["Experiment", *(metric.title for metric in CAPTION_METRICS.values())],
+        ["Experiment", *(m.title for m in shown.values()), *(column.title for column in columns)],
         rows,
         [*notes, *_provenance(summaries.values(), data)],
+    )
+
+
+def validation_table(splits: Mapping[str, SplitResult], metrics: Sequence[str]) -> Table:
+    shown = _shown(metrics, next(iter(splits.values())))
+    scores = {name: split.scores() for name, split in splits.items()}
+    return Table(
+        "Validation scores",
+        ["Experiment", *(metric.title for metric in shown.values())],
+        [
+            [name, *(f"{metric.scale * scores[name][key]:.1f}" for key, metric in shown.items())]
+            for name in splits
+        ],
     )
 
 
@@ -56,22 +82,27 @@ def checks_table(summaries: Summaries, against: str | None, data: DataCard) -> T
         cider, paired = summary.scores["CIDEr"], ["", ""]
         if summary.difference:
             gap = summary.difference["CIDEr"]
-            paired = [gap.as_difference, f"{gap.p:.3f}"]
+            paired = [gap.as_difference, gap.p_text]
+            if not summary.has_paired_test:
+                paired = [f"{100 * gap.value:+.1f}", "-"]
+        val = summary.result.val
         rows.append(
             [
                 marks.after(name, summary.marks),
-                f"[{100 * cider.low:.1f}, {100 * cider.high:.1f}]",
+                f"[{100 * cider.low:.1f}, {100 * cider.high:.1f}]" if summary.has_interval else "-",
                 *(paired if against else []),
                 f"{100 * summary.shuffled:.1f}",
-                f"{100 * summary.result.val.scores()['CIDEr']:.1f}",
+                f"{100 * val.scores()['CIDEr']:.1f}" if val else "-",
                 f"{summary.distinct:.0f}",
                 f"{summary.length:.1f}",
             ]
         )
     compared = [f"Less {against}", "p"] if against else []
+    drawn = "files, each with all its clips" if data.files else "videos"
     notes = [
         f"Intervals{' and the paired test' if against else ''} come from {RESAMPLES} resamples of "
-        "the test videos; results.csv has them for every metric.",
+        f"the test {drawn}; results.csv has them for every metric.",
+        *[_too_few(data)] * any(map(_lacks_an_interval, summaries.values())),
         "Shuffled: each video is given another's features. Distinct: different captions. "
         "Words: their mean length.",
     ]
@@ -80,6 +111,32 @@ def checks_table(summaries: Summaries, against: str | None, data: DataCard) -> T
         ["Experiment", "95% interval", *compared, "Shuffled", "Validation", "Distinct", "Words"],
         rows,
         [*notes, *marks.notes(), *_provenance(summaries.values(), data)],
+    )
+
+
+def category_table(summaries: Summaries, data: DataCard) -> Table:
+    """A row for each category, and a column for each experiment."""
+    ids_by_category: dict[str, set[str]] = {}
+    for id, category in data.categories.items():
+        ids_by_category.setdefault(category, set()).add(id)
+
+    def cell(test: SplitResult, in_category: set[str]) -> str:
+        if not (ids := [id for id in test.ids if id in in_category]):
+            return "-"
+        return f"{100 * fmean(corpus_scores(run)['CIDEr'] for run in test.statistics(ids)):.1f}"
+
+    tests = [summary.result.test for summary in summaries.values()]
+    scored = {id for test in tests for id in test.ids}
+    rows = [
+        [category, str(len(ids & scored)), *(cell(test, ids) for test in tests)]
+        for category, ids in sorted(ids_by_category.items())
+        if ids & scored
+    ]
+    return Table(
+        f"CIDEr-D by category on {_data_name(data)}",
+        ["Category", "Clips", *summaries],
+        rows,
+        ["N-grams keep the weights of the whole test set. Few clips give noisy scores."],
     )
 
 
@@ -108,33 +165,57 @@ def csv_rows(summaries: Summaries, data: DataCard) -> list[list[object]]:
     )
     rows: list[list[object]] = [[*header.split()]]
     for name, summary in summaries.items():
-        notes = " ".join([f"On {_data_name(data)}.", *summary.marks, *_provenance([summary], data)])
-        for metric in CAPTION_METRICS:
-            title = CAPTION_METRICS[metric].title
-            estimate, gap = (
-                summary.scores[metric],
-                summary.difference and summary.difference[metric],
-            )
-            figures = [
-                estimate.value,
-                summary.spread[metric] if summary.spread else None,
-                estimate.low,
-                estimate.high,
+        caveats = [*summary.marks, *[_too_few(data)] * _lacks_an_interval(summary)]
+        notes = " ".join([f"On {_data_name(data)}.", *caveats, *_provenance([summary], data)])
+        for key, metric in summary.result.test.metrics.items():
+            score, gap = summary.scores[key], summary.difference and summary.difference[key]
+            tested = gap if summary.has_paired_test else None
+            figures = [score.value, summary.spread[key] if summary.spread else None]
+            figures += [score.low, score.high] if summary.has_interval else [None, None]
+            figures += [gap.value if gap else None]
+            figures += [tested.low, tested.high] if tested else [None, None]
+            scaled = [
+                None if value is None else round(metric.scale * value, 3) for value in figures
             ]
-            figures += [gap.value, gap.low, gap.high] if gap else [None] * 3
-            scaled = [None if figure is None else round(100 * figure, 3) for figure in figures]
-            rows.append([name, title, *scaled, round(gap.p, 4) if gap else None, notes])
+            floor = f"p {tested.p_text}. " if tested and tested.p <= LEAST_P else ""
+            rows.append(
+                [name, metric.title, *scaled, round(tested.p, 4) if tested else None, floor + notes]
+            )
     return rows
 
 
+def _shown(names: Sequence[str], split: SplitResult) -> Metrics:
+    return {key: split.metrics[key] for key in map(metric_key, names or CAPTION_METRICS)}
+
+
+def _scale_note(metrics: Metrics) -> str:
+    others = [
+        f"{metric.title} x {metric.scale:g}" for metric in metrics.values() if metric.scale != 100
+    ]
+    return f"Scores are x 100{', but ' * bool(others)}{', '.join(others)}."
+
+
+def _lacks_an_interval(summary: Summary) -> bool:
+    return not summary.has_interval or bool(summary.difference and not summary.has_paired_test)
+
+
+def _too_few(data: DataCard) -> str:
+    return (
+        f"With fewer than {FEWEST_FOR_AN_INTERVAL} test {'files' if data.files else 'clips'} there "
+        "is no interval or p-value, since resampling so few would claim too much."
+    )
+
+
 def _score(summary: Summary, metric: str) -> str:
-    spread = f" ± {100 * summary.spread[metric]:.1f}" if summary.spread else ""
-    return f"{100 * summary.scores[metric].value:.1f}{spread}"
+    scale = summary.result.test.metrics[metric].scale
+    spread = f" ± {scale * summary.spread[metric]:.1f}" if summary.spread else ""
+    return f"{scale * summary.scores[metric].value:.1f}{spread}"
 
 
 def _data_name(data: DataCard) -> str:
     names = {"demo": "the SYNTHETIC demo data", "table": "the captions table"}
-    return names.get(data.format, f"the {data.format} data")
+    kind = names.get(data.format, f"the {data.format} data")
+    return f"{data.name} ({kind})" if data.name else kind
 
 
 def _differences(
@@ -145,7 +226,7 @@ def _differences(
     same_split = (data.clips["train"], data.clips["test"]) == paper.clips
     differences = {
         f"Other features: {ours}, where the paper has {theirs}.": (
-            set(map(family_of, backbones)) != set(row.features)
+            bool(backbones) and set(map(family_of, backbones)) != set(row.features)
         ),
         "Other data, or another split, than the paper's.": data.format != paper.dataset
         or not same_split,

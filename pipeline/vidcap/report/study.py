@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 from vidcap.captioning.results import Result
 from vidcap.errors import VidcapError
 from vidcap.files import digest, read_json, write_text
-from vidcap.media.jobs import Job, PreviewRequest
+from vidcap.media.jobs import Job, PreviewRequest, Span
 from vidcap.media.pool import Finished, decode
 from vidcap.progress import progress
 from vidcap.report.pages import write_page
@@ -52,6 +52,7 @@ def write_study(
     videos: Mapping[str, Path],
     count: int,
     seed: int,
+    spans: Mapping[str, Span] | None = None,
 ) -> int:
     """Write `key.json`, and `pages/` to hand to the raters. Return the number of clips."""
     if (folder / "key.json").exists():
@@ -61,27 +62,31 @@ def write_study(
     said = {
         name: dict(zip(r.test.ids, r.test.runs[0].captions, strict=True))
         for name, r in results.items()
+        if r.test
     }
+    if len(said) < len(results):
+        raise VidcapError("a study needs a test split with references")
     ids = sorted(set(videos).intersection(references, *said.values()))
     if not ids:
         raise VidcapError("none of the test clips' videos is on this machine")
     shuffler, clips, jobs = random.Random(seed), [], []
     items: dict[str, list[str]] = {}
     for number, id in enumerate(shuffler.sample(ids, min(count, len(ids))), 1):
-        # Capitals and full stops would give the human's away.
-        human = detokenize(tokenize(shuffler.choice(references[id])))
+        human = shuffler.choice(references[id])
         authors = defaultdict(list)
         for name, caption in [
             *((name, system_captions[id]) for name, system_captions in said.items()),
             (HUMAN, human),
         ]:
-            authors[caption].append(name)
+            # Capitals and full stops would give the author away.
+            authors[detokenize(tokenize(caption))].append(name)
         captions = {
             f"{number}-{at}": c for at, c in enumerate(shuffler.sample([*authors], len(authors)), 1)
         }
         items |= {item: authors[caption] for item, caption in captions.items()}
         clips.append((f"clips/{number}.mp4", list(captions.items())))
-        jobs.append((id, Job(videos[id], (PreviewRequest(folder / "pages" / clips[-1][0]),))))
+        preview = PreviewRequest(folder / "pages" / clips[-1][0], (spans or {}).get(id))
+        jobs.append((id, Job(videos[id], (preview,))))
     with progress("copying clips", len(jobs)) as advance:
         for event in decode(jobs):
             if isinstance(event, Finished):

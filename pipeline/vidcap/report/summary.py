@@ -1,15 +1,18 @@
 """The figures and caveats of each experiment."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from vidcap.captioning.results import Result
+from vidcap.captioning.results import Result, SplitResult
 from vidcap.datasets.dataset import DataCard
-from vidcap.scoring.intervals import Estimate, estimates
-from vidcap.scoring.metrics import CAPTION_METRICS, Scores, corpus_scores
+from vidcap.scoring.intervals import FEWEST_FOR_AN_INTERVAL, Estimate, estimates
+from vidcap.scoring.metrics import Scores, Statistics, corpus_scores, statistic_columns
+from vidcap.scoring.scorer import Scorer
 from vidcap.text.tokens import tokenize
+
+References = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -22,49 +25,79 @@ class Summary:
     length: float
     shuffled: float
     marks: list[str]
+    # With too few clips, only the values of `scores` and `difference` mean anything.
+    has_interval: bool = True
+    has_paired_test: bool = True
 
 
 def summarise(
-    results: Mapping[str, Result], against: str | None, data: DataCard
+    results: Mapping[str, Result],
+    against: str | None,
+    data: DataCard,
+    references: References | None = None,
 ) -> dict[str, Summary]:
-    baseline = results[against] if against else None
+    """Of the experiments that have test scores."""
+    baseline = results[against].test if against else SplitResult()
     return {
-        name: _summary(r, None if name == against else baseline, data)
-        for name, r in results.items()
+        name: _summary(result, SplitResult() if name == against else baseline, data, references)
+        for name, result in results.items()
+        if result.test
     }
 
 
-def _summary(result: Result, baseline: Result | None, data: DataCard) -> Summary:
-    test = result.test
+def _summary(
+    result: Result, baseline: SplitResult, data: DataCard, references: References | None
+) -> Summary:
+    test, metrics = result.test, result.test.metrics
     statistics = test.statistics()
-    run_scores = [corpus_scores(run) for run in statistics]
+    run_scores = [corpus_scores(run, metrics) for run in statistics]
     spread = difference = None
     if len(run_scores) > 1:
-        spread = {
-            metric: float(np.std([s[metric] for s in run_scores], ddof=1))
-            for metric in CAPTION_METRICS
-        }
-    if baseline and (shared := sorted(set(test.ids) & set(baseline.test.ids))):
-        difference = estimates(test.statistics(shared), baseline.test.statistics(shared))
+        spread = {key: float(np.std([run[key] for run in run_scores], ddof=1)) for key in metrics}
+    shared = sorted(set(test.ids) & set(baseline.ids))
+    files, shared_files = ([data.files.get(id, id) for id in ids] for ids in (test.ids, shared))
+    if shared:
+        ours, theirs = (_statistics_among(shared, split, references) for split in (test, baseline))
+        difference = estimates(ours, theirs, shared_files, metrics)
+    marks = _marks(result, data)
+    if shared and test.ids != baseline.ids:
+        marks.append(f"Its paired test is on the {len(shared)} clips that both rows have.")
     return Summary(
         result,
-        estimates(statistics),
+        estimates(statistics, (), files, metrics),
         spread,
         difference,
         distinct=float(np.mean([len(set(run.captions)) for run in test.runs])),
         length=float(np.mean([len(tokenize(c)) for run in test.runs for c in run.captions])),
         shuffled=float(np.mean([run.shuffled_cider for run in test.runs])),
-        marks=_marks(result, data),
+        marks=marks,
+        has_interval=len(set(files)) >= FEWEST_FOR_AN_INTERVAL,
+        has_paired_test=len(set(shared_files)) >= FEWEST_FOR_AN_INTERVAL,
     )
+
+
+def _statistics_among(
+    ids: list[str], split: SplitResult, references: References | None
+) -> list[Statistics]:
+    """CIDEr-D weighs n-grams by the set scored, so for fewer clips it is measured again."""
+    statistics = split.statistics(ids)
+    if references and len(ids) < len(split.ids):
+        cider = split.metrics["CIDEr"]
+        scorer = Scorer({id: references[id] for id in ids}, {"CIDEr": cider})
+        systems = [dict(zip(split.ids, run.captions, strict=True)) for run in split.runs]
+        for run, scored in zip(statistics, scorer.score(systems), strict=True):
+            run[:, statistic_columns(split.metrics)[cider.statistic]] = scored.statistics
+    return statistics
 
 
 def _marks(result: Result, data: DataCard) -> list[str]:
     """What a reader must know before quoting a row."""
-    used = {"train": result.train_clips, "val": len(result.val.ids), "test": len(result.test.ids)}
+    used = {"train": result.train_clips, "val": len(result.val.ids)} if result.train_clips else {}
+    used["test"] = len(result.test.ids)
     coverage = ", ".join(f"{used[split]} of {data.clips[split]} {split}" for split in used)
     is_learned = result.model.name == "mam_rnn" and result.model.settings["embeddings"] == "learned"
     marks = {
-        f"A subset of the clips: {coverage}.": used != data.clips,
+        f"A subset of the clips: {coverage}.": not used.items() <= data.clips.items(),
         "RANDOM backbone weights: the scores mean nothing.": any(
             recipe.weights == "random" for recipe in result.recipes.values()
         ),
@@ -76,4 +109,4 @@ def _marks(result: Result, data: DataCard) -> list[str]:
             "tok:unicode" in result.test.signature
         ),
     }
-    return [mark for mark, holds in marks.items() if holds]
+    return [*result.marks, *(mark for mark, holds in marks.items() if holds)]

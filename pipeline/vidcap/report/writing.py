@@ -9,12 +9,20 @@ from vidcap.config.sections import ReportParams
 from vidcap.datasets.dataset import DataCard
 from vidcap.extraction.stores import Videos
 from vidcap.files import write_json, write_text
+from vidcap.report.costs import Column, cost_columns
 from vidcap.report.curves import curve_pictures, mean_curve
 from vidcap.report.gallery import gallery
 from vidcap.report.pages import data_address, write_page
-from vidcap.report.results_tables import checks_table, csv_rows, main_table, published_table
-from vidcap.report.summary import summarise
-from vidcap.report.tables import to_csv, to_latex, to_markdown
+from vidcap.report.results_tables import (
+    Summaries,
+    category_table,
+    checks_table,
+    csv_rows,
+    main_table,
+    published_table,
+)
+from vidcap.report.summary import References, summarise
+from vidcap.report.tables import Table, to_csv, to_latex, to_markdown
 
 
 def write_report(
@@ -24,18 +32,29 @@ def write_report(
     data: DataCard,
     references: Mapping[str, Sequence[str]],
     videos: Videos,
+    *,
+    training_seconds: Mapping[str, float] | None = None,
+    other_references: Mapping[str, References] | None = None,
 ) -> str:
     """Return the tables as Markdown."""
-    summaries = summarise(results, params.against, data)
-    tables = [main_table(summaries, data), checks_table(summaries, params.against, data)]
+    columns = cost_columns(params.columns, results, training_seconds or {})
+    summaries = summarise(results, params.against, data, references)
+    tables = _tables_of(summaries, params, data, columns)
+    figures = csv_rows(summaries, data)
+    for name, card in data.also_test.items():
+        on_this_set = {experiment: result.on(name) for experiment, result in results.items()}
+        others = summarise(on_this_set, params.against, card, (other_references or {}).get(name))
+        tables += _tables_of(others, params, card, ())
+        by_row = {f"{experiment} on {name}": summary for experiment, summary in others.items()}
+        figures += csv_rows(by_row, card)[1:]
     for key, rows in params.tables.items():
-        ours = {row: summaries[name] for row, name in rows.items()}
+        ours = {row: summaries[name] for row, name in rows.items() if name in summaries}
         tables.append(published_table(TABLES[key], ours, data))
     markdown = "\n".join(map(to_markdown, tables))
     write_text(folder / "results.md", markdown)
     write_text(folder / "results.tex", "\n".join(map(to_latex, tables)))
-    write_text(folder / "results.csv", to_csv(csv_rows(summaries, data)))
-    write_json(folder / "results.json", {name: r.test.scores() for name, r in results.items()})
+    write_text(folder / "results.csv", to_csv(figures))
+    write_json(folder / "results.json", {name: _test_scores(r) for name, r in results.items()})
     for name, result in results.items():
         write_json(folder / "curves" / f"{name}.json", mean_curve(result))
     write_page(
@@ -45,7 +64,34 @@ def write_report(
         curves={
             title: data_address(svg, "svg+xml") for title, svg in curve_pictures(results).items()
         },
-        systems=list(results),
+        systems=list(summaries),
         clips=gallery(results, references, videos),
     )
     return markdown
+
+
+def _tables_of(
+    summaries: Summaries, params: ReportParams, data: DataCard, columns: Sequence[Column]
+) -> list[Table]:
+    """One test set's."""
+    if not summaries:
+        name = data.name or "test"
+        why = (
+            "No experiment has captions of its clips."
+            if data.captions["test"]
+            else f"It has no references. Its captions: results/EXPERIMENT/submissions/{name}/."
+        )
+        return [Table(f"No scores on {name}", ["Clips"], [[str(data.clips["test"])]], [why])]
+    against = params.against if params.against in summaries else None
+    tables = [
+        main_table(summaries, data, params.metrics, columns),
+        checks_table(summaries, against, data),
+    ]
+    if params.by_category and data.categories:
+        tables.append(category_table(summaries, data))
+    return tables
+
+
+def _test_scores(result: Result) -> dict[str, object]:
+    others = {name: split.scores() for name, split in result.also_test.items() if split}
+    return {**result.test.scores(), **others}

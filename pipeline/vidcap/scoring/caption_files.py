@@ -1,29 +1,36 @@
 """Predictions and references from other programs' files, and matching their ids."""
 
+import json
 import re
-from collections.abc import Collection, Iterator
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from vidcap.datasets.dataset import check_id, clean_id
-from vidcap.datasets.rows import NoHeader, read_rows
-from vidcap.datasets.table import COLUMNS
+from vidcap.datasets.rows import NoHeader, Row, json_rows, read_rows
+from vidcap.datasets.table import COLUMNS, SPAN_COLUMNS, row_span
+from vidcap.datasets.times import span_id, without_span
 from vidcap.errors import VidcapError, some
 from vidcap.files import read_text
+
+Source = Path | Mapping[Any, Any]  # a file, `-` for JSON on standard input, or captions by id
 
 _NUMBERED = re.compile(r"(?:vid|video)?(\d+)")
 
 
-def read_references(path: Path) -> dict[str, list[str]]:
+def read_references(path: Source) -> dict[str, list[str]]:
     references: dict[str, list[str]] = {}
     for _, id, caption in _entries(path):
         if caption:
             references.setdefault(id, []).append(caption)
     if not references:
-        raise VidcapError(f"{path} holds no captions")
+        raise VidcapError(f"{path if isinstance(path, Path) else 'the mapping'} holds no captions")
     return references
 
 
-def read_predictions(path: Path) -> dict[str, str]:
+def read_predictions(path: Source) -> dict[str, str]:
     predictions = {}
     for origin, id, caption in _entries(path):
         if id in predictions:
@@ -33,17 +40,8 @@ def read_predictions(path: Path) -> dict[str, str]:
 
 
 def under_reference_ids(predictions: dict[str, str], references: Collection[str]) -> dict[str, str]:
-    """Ids match when they are equal or, failing that, are one number after `vid` or `video`."""
-    by_number: dict[str, list[str]] = {}
-    for id in references:
-        by_number.setdefault(_number(id), []).append(id)
-    renamed, extra = {}, []
-    for id, caption in predictions.items():
-        matches = [id] if id in references else by_number.get(_number(id), [])
-        if len(matches) == 1 and matches[0] not in renamed:
-            renamed[matches[0]] = caption
-        else:
-            extra.append(id)
+    """The two must cover the same clips."""
+    renamed, extra = matched(predictions, dict.fromkeys(references, ()))
     missing = [id for id in references if id not in renamed]
     problems = [f"{len(missing)} videos have no prediction ({some(missing)})"] * bool(missing)
     problems += [f"{len(extra)} predictions match no one video ({some(extra)})"] * bool(extra)
@@ -52,27 +50,87 @@ def under_reference_ids(predictions: dict[str, str], references: Collection[str]
     return renamed
 
 
+def matched(
+    predictions: Mapping[str, str], clips: Mapping[str, Iterable[str]]
+) -> tuple[dict[str, str], list[str]]:
+    """The predictions under the ids of `clips`, which have aliases; and the ids that match none.
+
+    Ids match when they are equal. Failing that, folders may come before one of them, only one may
+    name a span, or they may be the same number after `vid` or `video`.
+    """
+    by_name: defaultdict[str, set[str]] = defaultdict(set)
+    for id, aliases in clips.items():
+        for name in (id, *aliases):
+            by_name[_number(name)].add(id)
+    by_short_name: defaultdict[str, set[str]] = defaultdict(set)
+    by_file: defaultdict[str, set[str]] = defaultdict(set)
+    for id in clips:
+        by_file[without_span(id)].add(id)
+        for name in _endings(id) + _endings(without_span(id)):
+            by_short_name[name].add(id)
+    renamed, extra = {id: text for id, text in predictions.items() if id in clips}, []
+    for id in (id for id in predictions if id not in clips):
+        choices = [by_name.get(_number(name)) for name in _endings(id)]
+        choices += [by_short_name.get(id)]
+        choices += [by_name.get(_number(name)) for name in _endings(without_span(id))]
+        choices += [by_file.get(name) for name in _endings(id)]
+        candidates = next(filter(None, choices), set())
+        if len(candidates) == 1 and (clip := min(candidates)) not in renamed:
+            renamed[clip] = predictions[id]
+        else:
+            extra.append(id)
+    return renamed, extra
+
+
+def _endings(id: str) -> list[str]:
+    """The id, and then the same with fewer and fewer of its folders."""
+    parts = id.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
 def _number(id: str) -> str:
     numbered = _NUMBERED.fullmatch(id)
     return str(int(numbered[1])) if numbered else id
 
 
-def _entries(path: Path) -> Iterator[tuple[str, str, str]]:
+def _entries(source: Source) -> Iterator[tuple[str, str, str]]:
+    for row in _rows(source):
+        check_id(row.text("video"), row.origin)
+        id = span_id(clean_id(row.text("video")), row_span(row))
+        for caption in row.texts("caption"):
+            yield row.origin, id, " ".join(caption.split())
+
+
+def _rows(source: Source) -> list[Row]:
+    if isinstance(source, Mapping):
+        return [
+            Row(f"id {id!r}", {"video": str(id), "caption": _as_cell(captions)})
+            for id, captions in source.items()
+        ]
+    if source == Path("-"):
+        try:
+            return list(json_rows(source, json.load(sys.stdin), COLUMNS, SPAN_COLUMNS))
+        except json.JSONDecodeError as error:
+            raise VidcapError(f"standard input is not valid JSON: {error}") from None
     try:
-        rows = read_rows(path, COLUMNS, {}, "utf-8-sig")
-        entries = [(row.origin, row.text("video"), t) for row in rows for t in row.texts("caption")]
+        return list(read_rows(source, COLUMNS, SPAN_COLUMNS, "utf-8-sig"))
     except NoHeader:
-        if path.suffix.lower() == ".csv":
+        if source.suffix.lower() in (".csv", ".json", ".jsonl", ".ndjson"):
             raise
-        entries = list(_id_and_text_lines(path))
-    for origin, id, caption in entries:
-        check_id(id, origin)
-        yield origin, clean_id(id), " ".join(caption.split())
+        return list(_id_and_text_lines(source))
 
 
-def _id_and_text_lines(path: Path) -> Iterator[tuple[str, str, str]]:
+def _as_cell(captions: object) -> object:
+    """pycocoevalcap's own mappings hold each caption in a record."""
+    if isinstance(captions, str) or not isinstance(captions, Iterable):
+        return captions
+    listed = [captions] if isinstance(captions, Mapping) else captions
+    return [item.get("caption", item) if isinstance(item, Mapping) else item for item in listed]
+
+
+def _id_and_text_lines(path: Path) -> Iterator[Row]:
     """A line that is neither will have an id that the other file lacks, and so is refused."""
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if line.strip() and not line.startswith("# "):
             id, *text = line.split(maxsplit=1)
-            yield f"{path}, line {number}", id, "".join(text)
+            yield Row(f"{path}, line {number}", {"video": id, "caption": "".join(text)})

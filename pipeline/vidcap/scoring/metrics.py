@@ -4,7 +4,7 @@ So any resample of the videos is scored by adding up rows, which makes intervals
 metric, add an entry to `CAPTION_METRICS`: scores, intervals, tables and DVC's metrics run over it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +20,7 @@ from vidcap.scoring.paraphrases import paraphrases_for
 
 Statistics = NDArray[np.float64]  # (videos, columns): every metric's numbers, side by side
 Scores = dict[str, float]
+Videos = int | NDArray[np.float64]  # how many were summed; resamples may differ in that
 
 
 @dataclass
@@ -30,6 +31,9 @@ class Comparison:
     captions: Sequence[tuple[int, str]]  # each with its video's number
     paraphrase_folder: Path  # where METEOR's tables are kept
     other_words: Sequence[str]  # that a kept table should cover too
+    written: Sequence[str] = ()  # each of `captions` before it was tokenised
+    written_references: Sequence[Sequence[str]] = ()
+    ids: Sequence[str] = ()  # of the videos
 
     @cached_property
     def overlaps(self) -> list[Overlap]:
@@ -52,7 +56,11 @@ class Statistic:
 class Metric:
     title: str
     statistic: Statistic
-    score: Callable[[Statistics, int], Statistics]  # from (..., width) sums over that many videos
+    score: Callable[[Statistics, Videos], Statistics]  # from (..., width) sums over so many videos
+    scale: float = 100  # by which tables multiply it
+
+
+Metrics = Mapping[str, Metric]
 
 
 def _bleu_counts(comparison: Comparison) -> ArrayLike:
@@ -81,7 +89,7 @@ def _bleu(order: int) -> Metric:
     return Metric(f"BLEU-{order}", counts, lambda sums, videos: bleu(sums)[..., order - 1])
 
 
-def mean_over_videos(sums: Statistics, videos: int) -> Statistics:
+def mean_over_videos(sums: Statistics, videos: Videos) -> Statistics:
     return sums[..., 0] / videos
 
 
@@ -93,26 +101,28 @@ CAPTION_METRICS = {  # under pycocoevalcap's keys
 }
 
 
-def statistic_columns() -> dict[Statistic, slice]:
+def statistic_columns(metrics: Metrics = CAPTION_METRICS) -> dict[Statistic, slice]:
     """Where each statistic lies in a video's row."""
     columns, start = {}, 0
-    for statistic in dict.fromkeys(metric.statistic for metric in CAPTION_METRICS.values()):
+    for statistic in dict.fromkeys(metric.statistic for metric in metrics.values()):
         columns[statistic] = slice(start, start + statistic.width)
         start += statistic.width
     return columns
 
 
-def score_of(name: str, sums: Statistics, videos: int) -> Statistics:
+def score_of(
+    name: str, sums: Statistics, videos: Videos, metrics: Metrics = CAPTION_METRICS
+) -> Statistics:
     """One metric, from (..., columns) statistics summed over that many videos."""
-    metric = CAPTION_METRICS[name]
-    return metric.score(sums[..., statistic_columns()[metric.statistic]], videos)
+    metric = metrics[name]
+    return metric.score(sums[..., statistic_columns(metrics)[metric.statistic]], videos)
 
 
-def metrics_of(sums: Statistics, videos: int) -> Statistics:
+def metrics_of(sums: Statistics, videos: Videos, metrics: Metrics = CAPTION_METRICS) -> Statistics:
     """Every metric, along the last axis."""
-    return np.stack([score_of(name, sums, videos) for name in CAPTION_METRICS], -1)
+    return np.stack([score_of(name, sums, videos, metrics) for name in metrics], -1)
 
 
-def corpus_scores(statistics: Statistics) -> Scores:
-    scores = metrics_of(statistics.sum(0), len(statistics))
-    return dict(zip(CAPTION_METRICS, scores.tolist(), strict=True))
+def corpus_scores(statistics: Statistics, metrics: Metrics = CAPTION_METRICS) -> Scores:
+    scores = metrics_of(statistics.sum(0), len(statistics), metrics)
+    return dict(zip(metrics, scores.tolist(), strict=True))

@@ -11,7 +11,13 @@ import numpy as np
 
 from vidcap.files import digest
 from vidcap.scoring.cider import Cider
-from vidcap.scoring.metrics import Comparison, Statistics, statistic_columns
+from vidcap.scoring.metrics import (
+    CAPTION_METRICS,
+    Comparison,
+    Metrics,
+    Statistics,
+    statistic_columns,
+)
 from vidcap.scoring.ptb import ptb_tokenize
 from vidcap.text.tokens import is_mostly_latin, tokenize
 from vidcap.version import __version__
@@ -26,8 +32,11 @@ class Scored:
 
 
 class Scorer:
-    def __init__(self, references: Mapping[str, Sequence[str]]) -> None:
-        self.ids = list(references)
+    def __init__(
+        self, references: Mapping[str, Sequence[str]], metrics: Metrics = CAPTION_METRICS
+    ) -> None:
+        self.ids, self.metrics = list(references), metrics
+        self._written_references = list(references.values())
         texts = [text for captions in references.values() for text in captions]
         self._is_latin = is_mostly_latin(texts)
         tokenized = iter(self._tokenize(texts))
@@ -51,22 +60,30 @@ class Scorer:
 
         METEOR's paraphrases are kept in `tables`, for any later systems within `vocabulary`.
         """
-        tokenized = iter(self._tokenize([system[id] for system in systems for id in self.ids]))
-        system_texts = [list(islice(tokenized, len(self.ids))) for _ in systems]
-        distinct = list(dict.fromkeys(pair for texts in system_texts for pair in enumerate(texts)))
+        by_system = [list(enumerate(system[id] for id in self.ids)) for system in systems]
+        distinct = list(dict.fromkeys(pair for pairs in by_system for pair in pairs))
+        written = [caption for _, caption in distinct]
+        tokenized = dict(zip(distinct, self._tokenize(written), strict=True))
         # With two threads, Java aligns while Python counts.
         with TemporaryDirectory() as spare, ThreadPoolExecutor(2) as threads:
             comparison = Comparison(
-                self._references, distinct, tables or Path(spare), [*vocabulary]
+                self._references,
+                [(video, text) for (video, _), text in tokenized.items()],
+                tables or Path(spare),
+                [*vocabulary],
+                written,
+                self._written_references,
+                self.ids,
             )
-            columns = list(threads.map(lambda part: part.measure(comparison), statistic_columns()))
+            statistics = statistic_columns(self.metrics)
+            columns = list(threads.map(lambda part: part.measure(comparison), statistics))
         rows = dict(zip(distinct, np.column_stack(columns), strict=True))
         return [
             Scored(
-                np.array([rows[pair] for pair in enumerate(texts)]),
-                _shuffled(comparison.cider, texts),
+                np.array([rows[pair] for pair in pairs]),
+                _shuffled(comparison.cider, [tokenized[pair] for pair in pairs]),
             )
-            for texts in system_texts
+            for pairs in by_system
         ]
 
     def _tokenize(self, captions: Sequence[str]) -> list[str]:

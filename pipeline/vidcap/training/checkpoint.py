@@ -19,6 +19,7 @@ class Position(BaseModel):
     phase: int = 0
     epoch: int = 0  # how many of the phase's are done
     curves: list[Epoch] = []
+    seconds: float = 0.0  # that those epochs took
 
 
 @dataclass

@@ -19,8 +19,11 @@ from vidcap.training.ranks import Rank
 from vidcap.training.seed import train_seed
 
 
-def train_experiment(job: TrainingJob, folder: Path) -> None:
-    """Seeds that were finished before, by a killed run or with another list of seeds, are kept."""
+def train_experiment(job: TrainingJob, folder: Path) -> dict[int, float]:
+    """Return the seconds that each seed took.
+
+    Seeds that were finished before, by a killed run or with another list of seeds, are kept.
+    """
     data = TrainingData(job)
     note(f"{len(data.ids)} train and {len(data.val_ids)} val clips, {len(data.tokenizer)} words")
     seeds = [seed for seed in job.train.seeds if not Checkpoint.load(finished_file(job.work, seed))]
@@ -34,15 +37,17 @@ def train_experiment(job: TrainingJob, folder: Path) -> None:
     else:
         for seed in seeds:
             train_seed(data, seed, Rank(devices()[0]))
-    curves = []
+    curves, seconds = [], {}
     for seed in job.train.seeds:
         result = Checkpoint.load(finished_file(job.work, seed))
         if result is None:
             raise VidcapError(f"seed {seed} left no result in {job.work}")
         save_tensors(weights_file(folder, seed), result.groups["best"])
         curves += result.position.curves
+        seconds[seed] = round(result.position.seconds, 1)
     card = data.card.model_copy(update={"curves": tuple(curves)})
     write_folder(folder, card, data.tokenizer, data.reward.frequencies)
+    return seconds
 
 
 def _in_processes(

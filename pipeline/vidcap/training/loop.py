@@ -55,6 +55,7 @@ def validate(model: CaptionModel, data: TrainingData, device: torch.device) -> f
 class Trainer:
     def __init__(self, data: TrainingData, seed: int, rank: Rank) -> None:
         self.data, self.seed, self.rank, self.params = data, seed, rank, data.job.train
+        self._clock = time.monotonic()
         self.model = new_model(data, seed).to(rank.device)
         self.dtype = number_type(rank.device, self.params.precision)
         if self.dtype == torch.float16:  # it would need loss scaling
@@ -80,11 +81,11 @@ class Trainer:
         if isinstance(self.model, FittedModel):
             score = validate(self.model, self.data, self.rank.device)
             curves = [Epoch(seed=self.seed, epoch=1, val_cider=score)]
-            return Checkpoint(Position(curves=curves), {"best": self.best})
+            return Checkpoint(Position(curves=curves, seconds=self._lap()), {"best": self.best})
         first_phase = finished_file(self._first_work, self.seed)
         resumed = Checkpoint.load(self.checkpoint_file)
         if not resumed and (shared := Checkpoint.load(first_phase)):
-            self.position = Position(phase=1, curves=shared.position.curves)
+            self.position = shared.position.model_copy(update={"phase": 1, "epoch": 0})
             self.best = shared.groups["best"]
             self._say("its first phase was trained before")
         elif resumed := resumed or Checkpoint.load(self._first_checkpoint):
@@ -189,7 +190,13 @@ class Trainer:
             Epoch(seed=self.seed, epoch=number, val_cider=score, **{name: measure})
         )
         self.position.epoch += 1
+        self.position.seconds += self._lap()
         self._say(f"epoch {number}: {name} {measure:.3f}, validation CIDEr-D {100 * score:.1f}")
+
+    def _lap(self) -> float:
+        """The seconds since this was last asked."""
+        earlier, self._clock = self._clock, time.monotonic()
+        return self._clock - earlier
 
     def _out_of_patience(self) -> bool:
         patience, scores = self.params.patience, [epoch.val_cider for epoch in self.position.curves]

@@ -24,6 +24,7 @@ from vidcap.workspace.prepare import (
     has_earlier_list,
     inventory_or_pulled,
     plans_for,
+    require_current_stages,
     stage_inputs,
     video_list,
     warnings,
@@ -45,6 +46,7 @@ def check(params: Params) -> Iterator[Finding]:
     inventory = yield from _data(params)
     videos = len(inventory.videos) if inventory else 0
     try:
+        require_current_stages(params)
         make_plans(params, has_videos=videos > 0)
     except VidcapError as error:
         yield Finding("error", "params", str(error))
@@ -87,7 +89,8 @@ def _data(params: Params) -> Generator[Finding, None, Inventory | None]:
     if needs_videos(params) and (missing := inventory.missing()):
         splits = {clip.split for clip in inventory.dataset.clips if clip.id in inventory.videos}
         is_pulled = not inventory.videos and has_earlier_list(params)
-        lacking = "" if is_pulled else " or ".join(split for split in SPLITS if split not in splits)
+        needed = SPLITS if params.trained else ("test",)
+        lacking = "" if is_pulled else " or ".join(split for split in needed if split not in splits)
         consequence = f"there is none for {lacking}" if lacking else "the run goes on without them"
         yield Finding("error" if lacking else "warning", "videos", f"{missing}: {consequence}")
     return inventory
@@ -111,7 +114,7 @@ def _weights(params: Params, videos: int) -> Iterator[Finding]:
                     yield _manual_download(name, backbone.manual_download)
                 if backbone.caveat:
                     yield Finding("warning", "weights", backbone.caveat)
-    if any(e.model.settings.get("embeddings") == "glove" for e in params.experiments.values()):
+    if any(e.model.settings.get("embeddings") == "glove" for e in params.trained.values()):
         sources[GLOVE] = "embeddings"
     with ThreadPoolExecutor() as threads:
         asked = {

@@ -5,16 +5,19 @@ from typing import TYPE_CHECKING
 
 from vidcap.backbones.weights import fetch
 from vidcap.config.sections import TrainParams
+from vidcap.datasets.dataset import DataCard, stored_id
 from vidcap.errors import VidcapError
 from vidcap.files import digest, read_json, write_json
 from vidcap.store.cache import scratch
 from vidcap.store.reader import FeatureStore
+from vidcap.store.recipe import IMPORTED
 from vidcap.text.glove import GLOVE
 from vidcap.workspace import layout
-from vidcap.workspace.layout import TrainPlan, plan_file, read_record
+from vidcap.workspace.layout import DecodePlan, ExtractPlan, TrainPlan, plan_file, read_record
 from vidcap.workspace.plans import word_vectors_file
 
 if TYPE_CHECKING:
+    from vidcap.captioning.results import Predictions
     from vidcap.training.job import TrainingJob
 
 
@@ -27,9 +30,7 @@ class PlannedExperiment:
 
     def captions(self, split: str) -> dict[str, tuple[str, ...]]:
         every = layout.read_captions(split)
-        with_features = {
-            id: texts for id, texts in every.items() if all(id in s for s in self._stores.values())
-        }
+        with_features = {id: texts for id, texts in every.items() if self._has_features(id)}
         if not with_features:
             raise VidcapError(
                 f"{self.name}: none of the {len(every)} {split} clips has features in "
@@ -37,10 +38,16 @@ class PlannedExperiment:
             )
         return with_features
 
+    def test_ids(self) -> list[str]:
+        """Of every test set, as the stores name them."""
+        others = layout.read_other_tests()
+        ids = (stored_id(name, id) for name, clips in others.items() for id in clips)
+        return [*self.captions("test"), *filter(self._has_features, ids)]
+
     def write_inputs(self) -> None:
         """Training depends on `fit.json` alone, so a new test clip retrains nothing."""
-        for part, splits in (("fit", ("train", "val")), ("test", ("test",))):
-            ids = [id for split in splits for id in self.captions(split)]
+        fit_ids = [*self.captions("train"), *self.captions("val")]
+        for part, ids in (("fit", fit_ids), ("test", self.test_ids())):
             streams = {
                 stream: {
                     "recipe": store.recipe.key,
@@ -50,6 +57,24 @@ class PlannedExperiment:
                 for stream, store in self._stores.items()
             }
             write_json(self._inputs(part), streams)
+
+    def train(self, folder: Path) -> dict[int, float]:
+        """Return the seconds that each seed took."""
+        from vidcap.report.model_card import write_model_card
+        from vidcap.training.experiment import train_experiment
+
+        job = self.training_job()
+        seconds = train_experiment(job, folder)
+        data = read_record(DataCard, layout.DATA_CARD)
+        write_model_card(folder, job, data.format, self._licences())
+        return seconds
+
+    def predict(self) -> "Predictions":
+        from vidcap.captioning.prediction import predict
+
+        options = read_record(DecodePlan, plan_file("decode", self.name)).decode
+        ids = [*self.captions("val"), *self.test_ids()]
+        return predict(layout.MODELS / self.name, list(self.folders.values()), options, ids)
 
     def training_job(self) -> "TrainingJob":
         from vidcap.training.job import TrainingJob
@@ -78,6 +103,19 @@ class PlannedExperiment:
             work=work_folder(self.plan) if has_second else first_phase,
             first_phase_work=first_phase if has_second else None,
         )
+
+    def _has_features(self, id: str) -> bool:
+        return all(id in store for store in self._stores.values())
+
+    def _licences(self) -> dict[str, str]:
+        licences = {}
+        for stream, store in self._stores.items():
+            plan = read_record(ExtractPlan, plan_file("extract", stream))
+            name = stream if store.recipe.backbone == IMPORTED else store.recipe.backbone
+            licences[name] = plan.licence or "not known: ask whoever made the features"
+        if self.plan.model.settings.get("embeddings") == "glove":
+            licences["GloVe"] = "PDDL-1.0"
+        return licences
 
     def _inputs(self, part: str) -> Path:
         return layout.INPUTS / self.name / f"{part}.json"

@@ -1,11 +1,12 @@
 """A checksum of the code that a stage uses, so that an edit or upgrade makes the stage stale."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from vidcap.catalog.backbones import family_of
 from vidcap.catalog.models import model_entry
 from vidcap.config.sections import Feature, ImportedFeature
-from vidcap.plugins import plugin_sources
+from vidcap.plugins import is_plugin, plugin_sources
 from vidcap.source_code import code_checksum, imported_files
 
 PACKAGE = Path(__file__).parents[1]
@@ -54,15 +55,23 @@ def decode_code() -> str:
     )
 
 
-def score_code() -> str:
-    return _checksum(
-        "scoring/*.py", "captioning/evaluation.py", "captioning/results.py", "text/tokens.py"
-    )
+def import_code() -> str:
+    return _checksum("workspace/imported.py", "scoring/caption_files.py", "datasets/rows.py")
 
 
-def report_code() -> str:
+def score_code(metrics: Iterable[str] = ()) -> str:
+    results = (f"captioning/{name}.py" for name in ("evaluation", "results", "submissions"))
+    return _checksum("scoring/*.py", *results, "text/tokens.py") + _users_code(metrics)
+
+
+def report_code(metrics: Iterable[str] = ()) -> str:
     scores = "scoring/intervals.py", "scoring/metrics.py", "captioning/results.py", "text/tokens.py"
-    return _checksum("report/*.py", "report/templates/*", "catalog/published.py", *scores)
+    pages = "report/*.py", "report/templates/*", "catalog/published.py"
+    return _checksum(*pages, *scores) + _users_code(metrics)
+
+
+def _users_code(metrics: Iterable[str]) -> str:
+    return "".join(code_checksum(plugin_sources(name)) for name in metrics if is_plugin(name))
 
 
 def _checksum(*patterns: str) -> str:

@@ -1,13 +1,15 @@
 """What a workspace's data set holds, and which of its videos are here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from vidcap.config.params import Params
-from vidcap.config.sections import Feature
-from vidcap.datasets import read_dataset
-from vidcap.datasets.dataset import SPLITS, DataCard, Dataset
+from vidcap.config.sections import DatasetParams, Feature
+from vidcap.datasets import read_source
+from vidcap.datasets.dataset import SPLITS, Clip, DataCard, Dataset, stored_id
 from vidcap.datasets.matching import find_videos
+from vidcap.datasets.source import Source
 from vidcap.errors import VidcapError, some
 from vidcap.files import digest
 from vidcap.media.jobs import Span
@@ -19,13 +21,24 @@ class Inventory:
     dataset: Dataset
     card: DataCard
     folder: Path  # where the videos were looked for
-    videos: dict[str, Path]
+    videos: dict[str, Path]  # by `stored_id`, of every test set too
+    also_test: dict[str, Dataset] = field(default_factory=dict)
+
+    @cached_property
+    def clips(self) -> dict[str, Clip]:
+        """By `stored_id`."""
+        sets = {"": self.dataset, **self.also_test}
+        return {stored_id(name, clip.id): clip for name in sets for clip in sets[name].clips}
 
     def aliases(self) -> dict[str, tuple[str, ...]]:
-        return dict(sorted((clip.id, clip.aliases) for clip in self.dataset.clips))
+        """Other names for a clip's features or captions. A span does not have its file's."""
+        return {
+            id: (*[clip.id] * (id != clip.id), *(() if clip.span else clip.aliases))
+            for id, clip in sorted(self.clips.items())
+        }
 
     def spans(self) -> dict[str, Span]:
-        return {clip.id: clip.span for clip in self.dataset.clips if clip.span}
+        return {id: clip.span for id, clip in self.clips.items() if clip.span}
 
     def lines(self) -> list[str]:
         """The counts, for people."""
@@ -34,14 +47,21 @@ class Inventory:
             present = sum(clip.id in self.videos for clip in self.dataset.split(split))
             clips, captions = self.card.clips[split], self.card.captions[split]
             lines.append(f"{split}: {clips} clips, {captions} captions, {present} videos here")
+        for name, other in self.also_test.items():
+            present = sum(stored_id(name, clip.id) in self.videos for clip in other.clips)
+            captions = self.card.also_test[name].captions["test"]
+            lines.append(
+                f"{name}: {len(other.clips)} clips, {captions} captions, {present} videos here"
+            )
         return lines + [f"dropped: {count} {what}" for what, count in self.card.dropped.items()]
 
     def missing(self) -> str | None:
-        absent = [clip.id for clip in self.dataset.clips if clip.id not in self.videos]
+        absent = [id for id in self.clips if id not in self.videos]
         if not absent:
             return None
-        share = f"{len(absent)} of {len(self.dataset.clips)} clips"
-        return f"{share} have no video in {self.folder} ({some(absent, 3)})"
+        share = f"{len(absent)} of {len(self.clips)} clips"
+        elsewhere = " or a test set's folder" * bool(self.also_test)
+        return f"{share} have no video in {self.folder}{elsewhere} ({some(absent, 3)})"
 
 
 def needs_videos(params: Params) -> bool:
@@ -49,20 +69,48 @@ def needs_videos(params: Params) -> bool:
 
 
 def take_inventory(params: Params) -> Inventory:
-    settings, root = params.dataset, user_path(params.dataset.root)
+    dataset, folder = _read(params.dataset, is_test_set=not params.trained)
+    needed = SPLITS if params.trained else ("test",)
+    if empty := [split for split in needed if not dataset.split(split)]:
+        raise VidcapError(
+            f"{user_path(params.dataset.root)}: no clip is in {' or '.join(empty)}. Training needs "
+            "train, val and test: give each clip its split in a split column, or in lists that "
+            "dataset.splits names"
+        )
+    card, videos = _card(params.dataset, dataset), find_videos(dataset.clips, folder)
+    others, cards = {}, {}
+    for name, settings in params.dataset.also_test.items():
+        whole, its_folder = _read(settings, is_test_set=True)
+        others[name] = other = Dataset(tuple(whole.split("test")), whole.dropped)
+        its_videos = find_videos(other.clips, its_folder)
+        if not other.clips or (needs_videos(params) and videos and not its_videos):
+            lack = (
+                f"{its_folder} holds none of its videos" if other.clips else "it has no test clips"
+            )
+            raise VidcapError(f"dataset.also_test.{name}: {lack}")
+        videos |= {stored_id(name, id): path for id, path in its_videos.items()}
+        its_card = _card(settings, other)
+        clips = card.clips | {"test": len(other.clips)}  # the models learned from the main data
+        cards[name] = its_card.model_copy(update={"name": name, "clips": clips})
+    return Inventory(dataset, card.model_copy(update={"also_test": cards}), folder, videos, others)
+
+
+def _read(settings: DatasetParams, is_test_set: bool) -> tuple[Dataset, Path]:
+    """The annotations, and the folder of their videos."""
+    root = user_path(settings.root)
     if settings.format == "demo":
         from vidcap.datasets.demo import ensure_demo
 
         ensure_demo(root, settings.clips, settings.hard)
-    dataset = read_dataset(settings.format, root, **settings.model_dump(exclude={"format", "root"}))
+    dataset = read_source(Source(root, settings, is_test_set=is_test_set))
+    return dataset, user_path(settings.videos or ".", root)
+
+
+def _card(settings: DatasetParams, dataset: Dataset) -> DataCard:
     clips = {split: dataset.split(split) for split in SPLITS}
-    if empty := [split for split in SPLITS if not clips[split]]:
-        raise VidcapError(
-            f"{root}: no clip is in {' or '.join(empty)}. Training needs train, val and test: give "
-            "each clip its split in a split column, or in lists that dataset.splits names"
-        )
     annotations = sorted((clip.id, clip.split, clip.captions) for clip in dataset.clips)
-    card = DataCard(
+    test_clips = sorted(clips["test"], key=lambda clip: clip.id)
+    return DataCard(
         format=settings.format,
         clips={split: len(in_split) for split, in_split in clips.items()},
         captions={
@@ -70,6 +118,6 @@ def take_inventory(params: Params) -> Inventory:
         },
         dropped=dataset.dropped,
         signature=digest(annotations)[:8],
+        files={clip.id: clip.video for clip in test_clips if clip.span},
+        categories={clip.id: clip.category for clip in test_clips if clip.category},
     )
-    folder = user_path(settings.videos or ".", root)
-    return Inventory(dataset, card, folder, find_videos(dataset.clips, folder))

@@ -10,6 +10,7 @@ from vidcap.config.sections import (
     DecodeParams,
     Feature,
     ImportedFeature,
+    ImportedPredictions,
     ReportParams,
     TrainParams,
 )
@@ -25,6 +26,7 @@ FEATURES = Path("data/features")
 INPUTS = Path("data/inputs")
 MODELS = Path("models")
 PREDICTIONS = Path("data/predictions")
+TIMES = Path("data/times")
 RESULTS = Path("results")
 REPORTS = Path("reports")
 
@@ -33,6 +35,7 @@ VIDEO_FILES = PREPARED / "files.json"  # no stage depends on it, so moving video
 VIDEO_SPANS = PREPARED / "spans.json"  # of the clips that are part of a file
 ALIASES = PREPARED / "aliases.json"
 DATA_CARD = PREPARED / "dataset.json"
+OTHER_TESTS = PREPARED / "captions/also_test.json"
 READ_WITH = PREPARED / "read_with.json"
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -43,6 +46,7 @@ class ExtractPlan(Strict):
     content: str | None  # a checksum of the local files that the settings name
     code: str
     clips: str | None = None  # a checksum of the ids that an import picks out
+    licence: str | None = None  # of the backbone's weights, for the model cards
 
 
 class TrainPlan(Strict):
@@ -59,8 +63,23 @@ class DecodePlan(Strict):
     code: str
 
 
+class UntrainedPlan(Strict):
+    """It stands in for the `TrainPlan` of an experiment that trains nothing."""
+
+    untrained: str  # the key that makes it so
+
+
+class ImportedPlan(Strict):
+    """It stands in for the `DecodePlan` of a system that was run elsewhere."""
+
+    experiment: ImportedPredictions
+    content: str  # a checksum of its files
+    code: str
+
+
 class EvaluatePlan(Strict):
     code: str
+    metrics: tuple[str, ...] = ()  # besides the papers'
 
 
 class ReportPlan(Strict):
@@ -81,6 +100,10 @@ def predictions_file(experiment: str) -> Path:
     return PREDICTIONS / experiment / "predictions.json"
 
 
+def times_file(experiment: str) -> Path:
+    return TIMES / f"{experiment}.json"
+
+
 def read_record(kind: type[Record], path: Path) -> Record:
     return kind.model_validate_json(_existing(path).read_bytes())
 
@@ -95,6 +118,11 @@ def write_record(path: Path, record: BaseModel) -> None:
 
 def read_captions(split: str) -> dict[str, tuple[str, ...]]:
     return {id: tuple(texts) for id, texts in read_json(_existing(captions_file(split))).items()}
+
+
+def read_other_tests() -> dict[str, dict[str, list[str]]]:
+    """The references of each set in `dataset.also_test`."""
+    return dict(read_json(OTHER_TESTS)) if OTHER_TESTS.exists() else {}
 
 
 def read_videos() -> Videos:

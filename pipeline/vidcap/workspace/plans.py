@@ -11,10 +11,11 @@ from pydantic import BaseModel, ValidationError
 from vidcap.backbones.resolve import checksum, describe, local_weights, resolve
 from vidcap.catalog.backbones import family_of
 from vidcap.config.params import Params, at
-from vidcap.config.sections import Experiment, Feature, ImportedFeature
+from vidcap.config.sections import Experiment, Feature, ImportedFeature, ImportedPredictions
 from vidcap.errors import VidcapError, did_you_mean
-from vidcap.files import FileMemo, digest
+from vidcap.files import FileMemo, digest, file_digest
 from vidcap.plugins import plugin_sources
+from vidcap.scoring.choosing import further_keys, metrics_with
 from vidcap.source_code import syntax
 from vidcap.store.cache import scratch
 from vidcap.store.exchange import source_files
@@ -24,8 +25,10 @@ from vidcap.workspace.layout import (
     DecodePlan,
     EvaluatePlan,
     ExtractPlan,
+    ImportedPlan,
     ReportPlan,
     TrainPlan,
+    UntrainedPlan,
     plan_file,
     read_record,
     user_path,
@@ -42,7 +45,12 @@ def make_plans(params: Params, has_videos: bool, clips: str | None = None) -> di
     decode_code = fingerprint.decode_code()
     if scores_while_decoding():
         decode_code += fingerprint.score_code()
-    for name, experiment in params.experiments.items():
+    for name, imported in params.experiments.items():
+        if isinstance(imported, ImportedPredictions):
+            with at(f"params.yaml: experiments.{name}"):
+                plans[plan_file("decode", name)] = _imported_plan(name, imported)
+            plans[plan_file("train", name)] = UntrainedPlan(untrained="predictions")
+    for name, experiment in params.trained.items():
         with at(f"params.yaml: experiments.{name}"):
             if has_videos:
                 _check_regions(experiment, params.features)
@@ -58,16 +66,23 @@ def make_plans(params: Params, has_videos: bool, clips: str | None = None) -> di
                 else None,
             )
         plans[plan_file("decode", name)] = DecodePlan(decode=experiment.decode, code=decode_code)
-    plans[plan_file("evaluate", "all")] = EvaluatePlan(code=fingerprint.score_code())
+    with at("params.yaml: report.metrics"):
+        metrics = further_keys(params.report.metrics)
+        metrics_with(metrics)
+    plans[plan_file("evaluate", "all")] = EvaluatePlan(
+        code=fingerprint.score_code(metrics), metrics=metrics
+    )
     plans[plan_file("report", "all")] = ReportPlan(
-        experiments=tuple(params.experiments), report=params.report, code=fingerprint.report_code()
+        experiments=tuple(params.experiments),
+        report=params.report,
+        code=fingerprint.report_code(metrics),
     )
     return plans
 
 
 def unused_settings(params: Params) -> Iterator[str]:
     """A warning for each key of a plugin model's experiment that its code never mentions."""
-    for name, experiment in params.experiments.items():
+    for name, experiment in params.trained.items():
         settings = experiment.model.typed_settings()
         if not settings.model_extra:  # only a plugin that declares no settings has any
             continue
@@ -114,11 +129,32 @@ def _extract_plan(
         )
     if not has_videos and (pulled := _earlier_plan(name, feature)):
         return pulled  # nothing could be extracted here, so nothing should make the store stale
-    describe(feature)
+    licence = describe(feature).licence
     weights = local_weights(feature)
     is_custom = family_of(feature.backbone) == "custom"
     identity = resolve(feature).recipe.weights if is_custom else weights and checksum(weights)
-    return ExtractPlan(feature=feature, content=identity, code=fingerprint.extract_code(feature))
+    if feature.weights != "pretrained":
+        licence = (
+            "none: they are random"
+            if feature.weights == "random"
+            else f"the user's own file. The published weights: {licence}"
+        )
+    code = fingerprint.extract_code(feature)
+    return ExtractPlan(feature=feature, content=identity, code=code, licence=licence)
+
+
+def _imported_plan(name: str, experiment: ImportedPredictions) -> ImportedPlan:
+    groups = (experiment.predictions, *experiment.also_test.values())
+    paths = [user_path(path) for group in groups for path in group]
+    if absent := [path for path in paths if not path.is_file()]:
+        with suppress(VidcapError, ValidationError):  # a colleague may have pulled its results
+            if (
+                pulled := read_record(ImportedPlan, plan_file("decode", name))
+            ).experiment == experiment:
+                return pulled
+        raise VidcapError(f"predictions: no such file: {absent[0]}")
+    content = digest([file_digest(path) for path in paths])
+    return ImportedPlan(experiment=experiment, content=content, code=fingerprint.import_code())
 
 
 def _earlier_plan(name: str, feature: Feature | ImportedFeature) -> ExtractPlan | None:

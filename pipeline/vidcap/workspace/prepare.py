@@ -7,16 +7,19 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from vidcap.config.params import Params
-from vidcap.datasets.dataset import SPLITS
+from vidcap.config.sections import DatasetParams
+from vidcap.datasets.dataset import SPLITS, DataCard
 from vidcap.datasets.source import NoAnnotations
 from vidcap.errors import VidcapError
 from vidcap.extraction.stores import hash_videos
 from vidcap.files import digest, json_text, read_json, write_json, write_text
 from vidcap.progress import note
+from vidcap.scoring.choosing import further_keys
 from vidcap.store.cache import home
 from vidcap.workspace import layout
-from vidcap.workspace.creating import scores_while_decoding
+from vidcap.workspace.creating import has_earlier_stages
 from vidcap.workspace.inventory import Inventory, needs_videos, take_inventory
+from vidcap.workspace.layout import read_record
 from vidcap.workspace.plans import make_plans, unused_settings
 from vidcap.workspace.safeguard import discard_damaged_models, safeguard, stores_on_disk
 
@@ -24,7 +27,10 @@ from vidcap.workspace.safeguard import discard_damaged_models, safeguard, stores
 def prepare(params: Params) -> None:
     """Nothing is written until all is known to be in order."""
     inventory = inventory_or_pulled(params)
+    require_current_stages(params)
     plans = plans_for(params, inventory)
+    if params.report.by_category and inventory and not _has_categories(inventory.card):
+        raise VidcapError("report.by_category: no test clip has a category. Add that column")
     for warning in warnings(params):
         note(f"warning: {warning}")
     earlier = read_json(layout.VIDEO_HASHES) if layout.VIDEO_HASHES.exists() else {}
@@ -49,6 +55,9 @@ def prepare(params: Params) -> None:
     for path, text in stage_inputs(plans, hashes, inventory).items():
         write_text(path, text)
     write_json(layout.VIDEO_FILES, files)
+    layout.FEATURES.mkdir(exist_ok=True)  # stages depend on it, even where there are no features
+    if not layout.OTHER_TESTS.exists():  # in what an earlier release prepared
+        write_json(layout.OTHER_TESTS, {})
     if inventory:
         write_json(layout.VIDEO_SPANS, inventory.spans())
         write_json(layout.ALIASES, inventory.aliases())
@@ -63,8 +72,21 @@ def plans_for(params: Params, inventory: Inventory | None) -> dict[Path, BaseMod
 
 def warnings(params: Params) -> Iterator[str]:
     yield from unused_settings(params)
-    if scores_while_decoding():
-        yield "dvc.yaml is from an earlier vidcap, and reruns more than it must: run vidcap upgrade"
+    if has_earlier_stages():
+        yield "dvc.yaml is from an earlier vidcap, and lacks some stages: run vidcap upgrade"
+
+
+def require_current_stages(params: Params) -> None:
+    """An earlier release's stages would pass over these settings in silence."""
+    in_use = {
+        "dataset.also_test": params.dataset.also_test,
+        "an experiment that trains nothing": params.experiments.keys() - params.trained.keys(),
+        "report.columns": params.report.columns,
+        "a metric besides the papers'": further_keys(params.report.metrics),
+    }
+    for what, is_used in in_use.items():
+        if is_used and has_earlier_stages():
+            raise VidcapError(f"{what} needs this vidcap's dvc.yaml: run vidcap upgrade")
 
 
 def stage_inputs(
@@ -78,6 +100,12 @@ def stage_inputs(
         for split in SPLITS:
             captions = {clip.id: clip.captions for clip in clips if clip.split == split}
             texts[layout.captions_file(split)] = json_text(captions)
+        texts[layout.OTHER_TESTS] = json_text(
+            {
+                name: dict(sorted((clip.id, clip.captions) for clip in other.clips))
+                for name, other in inventory.also_test.items()
+            }
+        )
         texts[layout.DATA_CARD] = layout.record_text(inventory.card)
     return texts
 
@@ -87,7 +115,10 @@ def inventory_or_pulled(params: Params) -> Inventory | None:
     try:
         return take_inventory(params)
     except NoAnnotations:
-        if not layout.READ_WITH.exists() or read_json(layout.READ_WITH) != _reading(params):
+        if (
+            not layout.READ_WITH.exists()
+            or read_record(DatasetParams, layout.READ_WITH) != params.dataset
+        ):
             raise
     note(f"no annotations in {params.dataset.root}: keeping those that were pulled or read before")
     return None
@@ -115,6 +146,10 @@ def video_list(params: Params, inventory: Inventory | None) -> dict[str, str]:
     earlier: dict[str, str] = read_json(layout.VIDEO_HASHES)
     note(f"no videos here: keeping the list of {len(earlier)} that was pulled or made before")
     return earlier
+
+
+def _has_categories(card: DataCard) -> bool:
+    return any(test_set.categories for test_set in (card, *card.also_test.values()))
 
 
 def _reading(params: Params) -> dict[str, object]:

@@ -41,10 +41,11 @@ def reruns(params: Params, prepared: Mapping[Path, str]) -> Reruns:
 
 
 def _stages(params: Params) -> dict[str, list[str]]:
-    """Each stage in order, with those that it reads from. The quick `inputs` are left out."""
+    """Each stage in order, with those that it reads from. Those that take no time are left out."""
     stages: dict[str, list[str]] = {f"extract@{name}": [] for name in params.features}
-    for name, experiment in params.experiments.items():
-        stages[f"train@{name}"] = [f"extract@{stream}" for stream in experiment.streams]
+    for name in params.experiments:
+        if experiment := params.trained.get(name):
+            stages[f"train@{name}"] = [f"extract@{stream}" for stream in experiment.streams]
         if not scores_while_decoding():
             stages[f"decode@{name}"] = [f"train@{name}"]
         stages[f"evaluate@{name}"] = [f"train@{name}", f"decode@{name}"]

@@ -1,0 +1,95 @@
+"""Data sets that are a folder of videos: `subtitles` has .srt or .vtt files, `videos` has none."""
+
+import html
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+
+from vidcap.datasets.dataset import SPLIT_NAMES, Collector
+from vidcap.datasets.source import NoAnnotations, Source
+from vidcap.datasets.times import seconds_of
+from vidcap.errors import VidcapError, some
+from vidcap.files import read_text
+from vidcap.media.finding import files_under
+from vidcap.media.jobs import Span
+from vidcap.progress import note
+
+SUBTITLE_SUFFIXES = (".srt", ".vtt")
+
+_TIMING = re.compile(r"\s*(?P<start>\d\S*?)\s*-->\s*(?P<end>\d\S*).*")  # settings may follow
+_MARKUP = re.compile(
+    r"</?(?:[biucv]|em|strong|font|lang|ruby|rt|[\d:.]+)(?:[ .][^>]*)?>|\{\\.*?\}", re.I
+)
+_BROKEN_TIMING = re.compile(r"[\d:]+:\d\d[.,]\d+\W+[\d:]+:\d\d[.,]\d+")
+_COMMENT = re.compile(r"NOTE(\s|$)")
+
+
+def read_videos(source: Source, found: Collector) -> None:
+    """Every video is a test clip with no references."""
+    paths = files_under(source.root)
+    if not paths:
+        raise NoAnnotations(f"{source.root} holds no videos")
+    for path in paths:
+        found.add(path.relative_to(source.root).as_posix(), [], str(path), "test")
+
+
+def read_subtitles(source: Source, found: Collector) -> None:
+    """Each cue is a clip. A folder named train, val or test gives its videos' split."""
+    for video, path in _subtitles_by_video(source).items():
+        folders = (folder.lower() for folder in video.split("/")[:-1])
+        split = next((folder for folder in folders if folder in SPLIT_NAMES), None)
+        for origin, span, text in _cues(path, source.params.encoding):
+            found.add(video, [text], origin, split, span)
+
+
+def _subtitles_by_video(source: Source) -> dict[str, Path]:
+    patterns = source.params.annotations
+    paths = [
+        path
+        for path in files_under(source.root, SUBTITLE_SUFFIXES)
+        if not patterns or any(map(path.match, patterns))
+    ]
+    if not paths:
+        raise NoAnnotations(
+            f"{source.root} holds no {' or '.join(patterns or SUBTITLE_SUFFIXES)} files"
+        )
+    folder = source.root / (source.params.videos or ".")
+    video_names = {path.stem.casefold() for path in files_under(folder)}
+    choices: defaultdict[str, list[Path]] = defaultdict(list)
+    for path in paths:
+        name = path.relative_to(source.root).with_suffix("")
+        if name.name.casefold() not in video_names and name.stem.casefold() in video_names:
+            name = name.with_suffix("")  # talk.en.srt belongs to talk.mp4
+        choices[name.as_posix()].append(path)
+    for video, files in choices.items():
+        if len({file.stem for file in files}) > 1:
+            ending = "".join(files[0].suffixes[-2:])
+            raise VidcapError(
+                f"{video} has several subtitle files ({some(file.name for file in files)}). "
+                f"Choose with a pattern in dataset.annotations, such as '*{ending}'"
+            )
+        if len(files) > 1:
+            note(f"{files[1]} is not read, since {files[0].name} is")
+    return {video: files[0] for video, files in choices.items()}
+
+
+def _cues(path: Path, encoding: str) -> Iterator[tuple[str, Span, str]]:
+    """A cue is a line of times, and the lines of text down to the next cue or comment."""
+    lines = read_text(path, encoding).split("\n")
+    starts = [number for number, line in enumerate(lines) if _TIMING.fullmatch(line)]
+    if not starts and lines[0].strip() and not lines[0].startswith("WEBVTT"):
+        raise VidcapError(f"{path} has no line of times, such as 00:00:01,200 --> 00:00:04,000")
+    for start, stop in zip(starts, [*starts[1:], len(lines)], strict=False):
+        origin, timing = f"{path}, line {start + 1}", _TIMING.fullmatch(lines[start])
+        assert timing
+        body = [line.strip() for line in lines[start + 1 : stop]]
+        if stop < len(lines) and body and (body[-1].isdigit() or body[-2:-1] == [""]):
+            body.pop()  # the next cue's number or name
+        paragraphs = re.split(r"\n{2,}", "\n".join(body).strip())
+        if any(map(_BROKEN_TIMING.match, body)):
+            raise VidcapError(f"{path}, below line {start + 1}: a line of times lacks its -->")
+        text = " ".join(takewhile(lambda paragraph: not _COMMENT.match(paragraph), paragraphs))
+        span = seconds_of(timing["start"], origin), seconds_of(timing["end"], origin)
+        yield origin, span, html.unescape(_MARKUP.sub("", text))

@@ -1,0 +1,69 @@
+"""Times in annotations, and the names of clips that are a span of a file."""
+
+import math
+import re
+
+from vidcap.errors import VidcapError
+from vidcap.media.jobs import Span
+
+_CLOCK = re.compile(
+    r"(?:0 days )?"  # as pandas writes a Timedelta
+    r"(?:(?:(?P<hours>\d+):)?(?P<minutes>\d+):)?(?P<seconds>\d*[.,]\d+|\d+)(?: ?s)?"
+)
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_SPAN_IN_AN_ID = re.compile(r"@[\d.]+-[\d.]+(#\w+)?$")
+_DECIMALS = 6  # so that a start plus a duration equals the same end when it is written out
+
+
+def seconds_of(value: object, origin: str) -> float:
+    """From a number, or from text such as `62.5`, `1:02`, `00:01:02.5` or `00:01:02,500`."""
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf:
+        return round(float(value), _DECIMALS)
+    text = str(value).strip()
+    if _THOUSANDS_OR_DECIMALS.fullmatch(text):
+        raise VidcapError(
+            f"{origin}: the comma in the time {text!r} may mark thousands or decimals. "
+            f"Write {text.replace(',', '')} or {text.replace(',', '.')}"
+        )
+    if clock := _CLOCK.fullmatch(text):
+        hours, minutes = int(clock["hours"] or 0), int(clock["minutes"] or 0)
+        seconds = float(clock["seconds"].replace(",", "."))
+        overflows = (clock["minutes"] and seconds >= 60) or (clock["hours"] and minutes >= 60)
+        if not overflows:
+            return round(3600 * hours + 60 * minutes + seconds, _DECIMALS)
+    raise VidcapError(
+        f"{origin}: {text!r:.40} is not a time. Write seconds, as in 62.5, or 1:02 or 00:01:02.5"
+    )
+
+
+def span_of(start: object, end: object, duration: object, origin: str) -> Span | None:
+    """From a row's cells, of which any may be empty. None stands for the whole file."""
+    begins, ends, lasts = (None if _is_empty(cell) else cell for cell in (start, end, duration))
+    if begins is None and ends is None:  # a duration alone is the whole file's
+        return None
+    if begins is None or (ends is None and lasts is None):
+        raise VidcapError(
+            f"{origin}: a span needs a start, and an end or a duration. If each file is already "
+            "one clip, set dataset.spans: false"
+        )
+    first = seconds_of(begins, origin)
+    if ends is not None:
+        return first, seconds_of(ends, origin)
+    return first, round(first + seconds_of(lasts, origin), _DECIMALS)
+
+
+def span_id(video: str, span: Span | None) -> str:
+    """Such as `kitchen@61.3-67.9`."""
+    if span is None:
+        return video
+    start, end = (f"{time:.{_DECIMALS}f}".rstrip("0").rstrip(".") for time in span)
+    return f"{video}@{start}-{end}"
+
+
+def without_span(id: str) -> str:
+    return _SPAN_IN_AN_ID.sub("", id)
+
+
+def _is_empty(cell: object) -> bool:
+    """pandas writes a missing number as NaN."""
+    return cell is None or str(cell).strip().lower() in ("", "nan")

@@ -1,0 +1,90 @@
+"""A file's sound as mono samples, on the picture's clock."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from vidcap.media.jobs import Span
+from vidcap.media.probe import Heartbeat, Timeline, open_file, sound_stream
+
+RATE = 16_000
+
+Wave = NDArray[np.float32]
+
+_PIECE = 10 * RATE  # samples that are handed on at a time
+_JITTER = 0.03  # seconds by which timestamps may be off without there being a gap
+
+
+def aligned_wave(path: Path, timeline: Timeline, beat: Heartbeat) -> Iterator[Wave]:
+    """Pieces that run from the first frame to the picture's end. None if there is no sound track.
+
+    Silence stands in where the sound starts late, has a gap or ends early.
+    """
+    total = round(timeline.duration * RATE)
+    held: list[Wave] = []
+    given = done = 0  # samples handed on, and those with the ones that are held
+    for position, samples in _placed(path, timeline.origin, total):
+        beat()
+        for piece in (*_silence(min(position, total) - done), samples[max(done - position, 0) :]):
+            piece = piece[: total - done]
+            held.append(piece)
+            done += len(piece)
+            if done - given >= _PIECE or (done == total and given < total):
+                yield np.concatenate(held)
+                held, given = [], done
+        if done == total:
+            return
+
+
+def recorded_wave(path: Path, beat: Heartbeat) -> Iterator[Wave]:
+    """The samples one after another, whatever their times."""
+    for _, samples in _placed(path, 0.0, 0):
+        beat()
+        yield samples
+
+
+def sample_range(span: Span | None, timeline: Timeline) -> tuple[int, int]:
+    """The first sample of a span, and the one after its last."""
+    start, end = span or (0.0, timeline.duration)
+    return round(start * RATE), round(min(end, timeline.duration) * RATE)
+
+
+def _silence(count: int) -> Iterator[Wave]:
+    for start in range(0, count, _PIECE):
+        yield np.zeros(min(_PIECE, count - start), np.float32)
+
+
+def _placed(path: Path, origin: float, total: int) -> Iterator[tuple[int, Wave]]:
+    """Runs of samples, each with the position of its first. The last is empty, at `total`."""
+    with open_file(path) as container:
+        if (stream := sound_stream(container)) is None:
+            return
+        resampler: av.AudioResampler | None = None
+        form, position, clock = None, 0, 0.0
+
+        def resampled(frame: av.AudioFrame | None) -> Iterator[tuple[int, Wave]]:
+            nonlocal position
+            for part in resampler.resample(frame) if resampler else ():
+                yield position, np.asarray(part.to_ndarray()[0], dtype=np.float32)
+                position += part.samples
+
+        for packet in container.demux(stream):
+            try:
+                frames = stream.decode(packet)
+            except av.InvalidDataError:  # a glitch, which leaves a gap
+                continue
+            for frame in frames:
+                time = clock if frame.time is None else frame.time - origin
+                # Broadcasts switch between stereo and surround.
+                new_form = (frame.format.name, frame.layout.name, frame.sample_rate)
+                if new_form != form or abs(time - clock) > _JITTER:
+                    yield from resampled(None)
+                    resampler, form = av.AudioResampler("flt", "mono", RATE), new_form
+                    position, clock = round(time * RATE), time
+                clock += frame.samples / frame.sample_rate
+                yield from resampled(frame)
+        yield from resampled(None)
+        yield total, np.zeros(0, np.float32)

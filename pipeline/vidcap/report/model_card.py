@@ -1,0 +1,79 @@
+"""A model folder's README: what the model learned from, how well, and on what terms."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from vidcap.files import digest, write_text
+from vidcap.report.tables import Table, to_markdown
+from vidcap.training.curves import kept_epochs
+from vidcap.training.job import TrainingJob
+from vidcap.training.model_folder import ModelFolder
+from vidcap.version import __version__
+
+_NO_TEST_SCORES = (
+    "These are greedy captions of the validation clips, which also chose the epoch. Training never "
+    "sees the test clips, so their scores are in the workspace's reports/."
+)
+
+
+def write_model_card(
+    folder: Path, job: TrainingJob, data_format: str, licences: Mapping[str, str]
+) -> None:
+    """`licences` are by the name of each set of pretrained weights that the model needs."""
+    card = ModelFolder(folder).card
+    splits = {"Training": job.train_captions, "Validation": job.val_captions}
+    settings = {**card.model.settings, **{f"train.{key}": value for key, value in card.train}}
+    tables = [
+        Table(
+            "Data",
+            ["Split", "Clips", "Captions", "Checksum"],
+            [
+                [name, str(len(clips)), str(sum(map(len, clips.values()))), digest(clips)[:8]]
+                for name, clips in splits.items()
+            ],
+            [
+                f"The data set's format is {data_format}."
+                + " It is synthetic." * (data_format == "demo")
+            ],
+        ),
+        Table(
+            "Features",
+            ["Stream", "Recipe", "Shape", "Weights' SHA-256"],
+            [
+                [
+                    name,
+                    str(stream.recipe),
+                    " x ".join(map(str, stream.shape)),
+                    stream.recipe.weights or "-",
+                ]
+                for name, stream in card.streams.items()
+            ],
+        ),
+        Table(
+            "Scores",
+            ["Seed", "Kept epoch", "Validation CIDEr-D"],
+            [
+                [str(epoch.seed), str(epoch.epoch), f"{100 * epoch.val_cider:.1f}"]
+                for epoch in kept_epochs(card.curves)
+            ],
+            [_NO_TEST_SCORES],
+        ),
+        Table(
+            "Licences",
+            ["Weights", "Licence"],
+            [[name, licence] for name, licence in licences.items()],
+            ["The terms of the training data apply to this model's own weights too."],
+        ),
+        Table(
+            "Settings",
+            ["Key", "Value"],
+            [[key, json.dumps(value)] for key, value in settings.items()],
+        ),
+    ]
+    lead = (
+        f"# A video captioner: {card.model.name}\n\n"
+        f"Trained with vidcap {__version__}. To caption a video:\n\n"
+        "```sh\nvidcap caption VIDEO --model THIS_FOLDER\n```\n"
+    )
+    write_text(folder / "README.md", "\n".join([lead, *map(to_markdown, tables)]))

@@ -1,0 +1,164 @@
+"""Annotations with times."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from support.videos import write_video
+from vidcap import VidcapError, read_dataset
+from vidcap.datasets.matching import find_videos
+
+
+def table(text, name="captions.csv", **options):
+    Path(name).write_text(text)
+    return read_dataset("table", ".", **options)
+
+
+def spans(dataset):
+    return [(clip.video, clip.start, clip.end, *clip.captions) for clip in dataset.clips]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("start;end", "62.5;70"),
+        ("Start Time;End Time", "1:02.5;1:10"),
+        ("start_timestamp;stop_timestamp", "00:01:02.50;00:01:10.00"),
+        ("start;end", "00:01:02,500;00:01:10,000"),
+        ("Start (s);Duration (s)", "62,5;7,5"),
+        ("start;duration", "0 days 00:01:02.500000;0:07.5"),
+    ],
+)
+def test_times_as_people_write_them(header, cells):
+    (clip,) = table(f"video;{header};caption\na.mp4;{cells};a dog\n").clips
+    assert (clip.id, clip.start, clip.end) == ("a@62.5-70", 62.5, 70)
+
+
+def test_rows_with_the_same_file_and_span_are_one_clip():
+    rows = [
+        {"video": "a", "start": 0.1, "duration": 0.2, "caption": "one"},
+        {"video": "a.mp4", "start": "0:00.1", "end": 0.3, "caption": "two"},
+        {"video": "a", "start": 5, "end": 5, "caption": "empty"},
+        {"video": "a", "start": 6, "end": 5, "caption": "reversed"},
+        {"video": "a", "start": None, "end": None, "duration": 9, "caption": "whole"},
+    ]
+    dataset = table(json.dumps(rows), "captions.json")
+    assert spans(dataset) == [("a", 0.1, 0.3, "one", "two"), ("a", None, None, "whole")]
+    assert dataset.dropped == {"empty spans": 1, "reversed spans": 1}
+    path = write_video(Path("a.mp4"))
+    assert find_videos(dataset.clips, Path()) == {"a@0.1-0.3": path, "a": path}
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ("1;", "needs a start, and an end"),
+        (";2", "needs a start, and an end"),
+        ("-1;2", "'-1' is not a time"),
+        ("1:75;2:00", "'1:75' is not a time"),
+        ("12:01:02 AM;2", "is not a time"),
+        ("1,234;2000", "thousands or decimals"),
+    ],
+)
+def test_times_that_cannot_be_read_name_their_row(cells, cause):
+    text = f"video;start;end;caption\na;{cells};a dog\n"
+    with pytest.raises(VidcapError, match=f"row 2: .*{cause}"):
+        table(text)
+    assert spans(table(text, spans=False)) == [("a", None, None, "a dog")]
+
+
+def test_times_in_another_unit_get_a_warning(capsys):
+    table("video,start_frame,end_frame,caption\na,10,50,a dog\n")
+    assert "times that vidcap does not read" in capsys.readouterr().err
+
+
+def test_all_spans_of_a_file_go_to_one_side():
+    rows = "".join(f"v{n % 40},{n},{n + 1},a dog\n" for n in range(400))
+    clips = table(f"video,start,end,caption\n{rows}").clips
+    assert len({(clip.video, clip.split) for clip in clips}) == 40
+    assert {clip.split for clip in clips} == {"train", "val", "test"}
+    for split, listed in (("train", "v0\nv1.mp4"), ("val", "v2"), ("test", "v3@3-4")):
+        Path(f"{split}.txt").write_text(listed)
+    listed = read_dataset("table", ".")
+    assert [len(listed.split(split)) for split in ("train", "val", "test")] == [20, 10, 1]
+
+
+SRT = """1
+00:00:01,000 --> 00:00:02,500
+<i>A dog</i> runs
+{\\an8}in 2 < 3 steps
+
+2
+00:00:03,000 --> 00:00:04,000
+1984
+
+3
+00:00:05,000 --> 00:00:06,000
+
+"""
+VTT = """WEBVTT - a title
+
+NOTE first
+
+00:01.000 --> 00:02.500 align:left
+<v Guide>A dog</v> runs
+in 2 &lt; 3 <00:02.000>steps
+
+NOTE a remark
+over two lines
+
+the year
+00:03.000 --> 00:04.000
+1984
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("talk.srt", SRT), ("talk.en.SRT", "\ufeff" + SRT.replace("\n", "\r\n")), ("talk.vtt", VTT)],
+)
+def test_subtitles_beside_videos_are_a_data_set(name, text):
+    video = write_video(Path("Test/talk.mp4"))
+    Path("Test", name).write_bytes(text.encode())
+    dataset = read_dataset("subtitles", ".")
+    assert spans(dataset) == [
+        ("Test/talk", 1, 2.5, "A dog runs in 2 < 3 steps"),
+        ("Test/talk", 3, 4, "1984"),
+    ]
+    assert len(dataset.split("test")) == 2
+    assert set(find_videos(dataset.clips, Path()).values()) == {video}
+
+
+def test_subtitles_in_two_languages_need_a_choice():
+    write_video(Path("talk.mp4"))
+    Path("talk.en.srt").write_text(SRT)
+    Path("talk.fr.srt").write_text(SRT.replace("A dog", "Un chien"))
+    with pytest.raises(VidcapError, match=r"several subtitle files .* '\*\.en\.srt'"):
+        read_dataset("subtitles", ".")
+    assert "chien" in read_dataset("subtitles", ".", annotations="*.fr.srt").clips[0].captions[0]
+    Path("talk.fr.srt").write_text(SRT.replace("03,000 -->", "03,000 ->"))
+    with pytest.raises(VidcapError, match="lacks its -->"):
+        read_dataset("subtitles", ".", annotations="*.fr.srt")
+
+
+def test_a_films_srt_and_vtt_agree(real):
+    srt, vtt = (
+        read_dataset("subtitles", real / "timed/subtitles", annotations=f"lunchroom*.{suffix}")
+        for suffix in ("srt", "vtt")
+    )
+    assert len(srt.clips) == 107 and spans(srt) == spans(vtt)
+
+
+def test_activitynet(real):
+    dataset = read_dataset("activitynet", real / "timed/activitynet")
+    assert [len(dataset.split(s)) for s in ("train", "val", "test")] == [37_417, 17_505, 17_031]
+    assert sum(dataset.dropped.values()) == 4
+    assert all(clip.end > clip.start and clip.video.startswith("v_") for clip in dataset.clips)
+
+
+def test_youcook2(real):
+    dataset = read_dataset("youcook2", real / "timed/youcook2")
+    captions = {s: sum(len(c.captions) for c in dataset.split(s)) for s in ("train", "val", "test")}
+    assert (captions["train"] + captions["val"], captions["test"]) == (10_337, 3_492)
+    assert len({(clip.video, clip.split) for clip in dataset.clips}) == 1_790
