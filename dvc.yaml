@@ -26,6 +26,7 @@ stages:
       deps:
         - data/features
         - data/prepared/captions
+        - data/prepared/aliases.json
       outs: ["data/inputs/${key}"]
 
   train:
@@ -60,6 +61,7 @@ stages:
         - data/prepared/captions/val.json
         - data/prepared/captions/test.json
         - data/prepared/captions/also_test.json
+        - data/prepared/aliases.json
       outs: ["results/${key}"]
 
   validation:

@@ -23,6 +23,9 @@ def spans(dataset):
     ("header", "cells"),
     [
         ("start;end", "62.5;70"),
+        ("Start time (seconds);End time (seconds)", "6.25E+01;70"),
+        ("t_start;t_end", "62.5;70"),
+        ("clip_start_secs;clip_end_secs", "62.5;70"),
         ("Start Time;End Time", "1:02.5;1:10"),
         ("start_timestamp;stop_timestamp", "00:01:02.50;00:01:10.00"),
         ("start;end", "00:01:02,500;00:01:10,000"),
@@ -162,3 +165,16 @@ def test_youcook2(real):
     captions = {s: sum(len(c.captions) for c in dataset.split(s)) for s in ("train", "val", "test")}
     assert (captions["train"] + captions["val"], captions["test"]) == (10_337, 3_492)
     assert len({(clip.video, clip.split) for clip in dataset.clips}) == 1_790
+
+
+@pytest.mark.parametrize("header", ["start_msec;end_msec", "begin_frame;last_frame", "from;to"])
+def test_times_that_are_not_read_get_a_warning(header, capsys):
+    (clip,) = table(f"video;{header};caption\na;1;2;a dog\n").clips
+    assert clip.span is None and "has times that vidcap does not read" in capsys.readouterr().err
+
+
+def test_a_subtitles_id_is_the_same_without_its_video():
+    Path("talk.pt-BR.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nOlá\n")
+    without = read_dataset("subtitles", ".").clips
+    write_video(Path("talk.mp4"))
+    assert without == read_dataset("subtitles", ".").clips and without[0].id == "talk@1-2"

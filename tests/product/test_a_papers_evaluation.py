@@ -211,6 +211,21 @@ def test_moving_one_span_extracts_one_clip_and_retrains_nothing(lab):
     assert contents(lab.folder / "models") == models
 
 
+def test_a_missing_test_set_is_named_and_a_new_one_keeps_the_pulled_list(tmp_path):
+    lab = Lab.create(tmp_path / "lab", videos=5)
+    write_video(lab.folder / "data/new/7.mp4")
+    lab.set("dataset.also_test.new", {"format": "videos", "root": "data/new"})
+    lab.run("python", "stages/prepare.py")
+    listed = (lab.folder / "data/prepared/videos.json").read_text()
+    (lab.folder / "data/new").rename(lab.folder / "data/away")
+    assert "also_test.new" in lab.run("python", "stages/prepare.py", fails=True).text
+    (lab.folder / "data/away").rename(lab.folder / "data/new")
+    for video in lab.root.glob("*.mp4"):
+        video.unlink()
+    lab.run("python", "stages/prepare.py")
+    assert (lab.folder / "data/prepared/videos.json").read_text() == listed
+
+
 def test_published_systems_need_no_videos_and_no_features(real, tmp_path):
     lab = Lab(tmp_path / "lab")
     create_workspace(lab.folder, "demo")

@@ -161,6 +161,9 @@ def test_score_takes_mappings_and_paths():
         ("videos/video7", "7"),
         ("videos/talk@1-2", "talk@1-2"),
         ("videos/talk", "talk@1-2"),
+        ("7", "video7@1-2"),
+        ("7@1-2", "video7@1-2"),
+        ("talk@1-2", "talk@1-2#val_2"),
     ],
 )
 def test_a_path_matches_its_clip(predicted, reference):
@@ -172,3 +175,12 @@ def test_a_path_matches_its_clip(predicted, reference):
 def test_another_folder_or_span_is_another_clip(predicted, reference):
     with pytest.raises(VidcapError, match="must cover the same videos"):
         under_reference_ids({predicted: "a"}, [reference])
+
+
+def test_two_predictions_for_one_clip_are_refused():
+    with pytest.raises(VidcapError, match="'a/7' and 'b/7' are both for 'video7'"):
+        under_reference_ids({"a/7": "one", "b/7": "two"}, ["video7"])
+
+
+def test_a_start_with_no_end_names_no_span():
+    assert read_references([{"video": "a", "start_time": 3, "caption": "b"}]) == {"a": ["b"]}

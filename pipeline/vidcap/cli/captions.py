@@ -79,7 +79,7 @@ def caption(
         raise VidcapError("give only one of --explain, --every and --scenes")
     if forms[as_json:] and not is_timed:
         raise VidcapError(f"--{forms[-1]} needs --every or --scenes")
-    if len(forms[as_json:]) > 1:
+    if len(forms) > 1 and forms != ["json", "srt"]:  # that pair has always given JSON
         raise VidcapError(f"--{forms[-2]} cannot go with --{forms[-1]}")
     for target in explain or []:
         if target.suffix.lower() not in _FIGURES:

@@ -23,6 +23,7 @@ _MARKUP = re.compile(
     r"</?(?:[biucv]|em|strong|font|lang|ruby|rt|[\d:.]+)(?:[ .][^>]*)?>|\{\\.*?\}", re.I
 )
 _BROKEN_TIMING = re.compile(r"[\d:]+:\d\d[.,]\d+\W+[\d:]+:\d\d[.,]\d+")
+_LANGUAGE = re.compile(r"\.[a-z]{2,3}([-_][A-Za-z]{2,4})?")  # as in .en, .eng and .pt-BR
 _COMMENT = re.compile(r"NOTE(\s|$)")
 
 
@@ -60,7 +61,8 @@ def _subtitles_by_video(source: Source) -> dict[str, Path]:
     choices: defaultdict[str, list[Path]] = defaultdict(list)
     for path in paths:
         name = path.relative_to(source.root).with_suffix("")
-        if name.name.casefold() not in video_names and name.stem.casefold() in video_names:
+        has_language = _LANGUAGE.fullmatch(name.suffix) or name.stem.casefold() in video_names
+        if has_language and name.name.casefold() not in video_names:
             name = name.with_suffix("")  # talk.en.srt belongs to talk.mp4
         choices[name.as_posix()].append(path)
     for video, files in choices.items():

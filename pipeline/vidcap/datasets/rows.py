@@ -5,9 +5,10 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -70,8 +71,9 @@ def json_rows(path: Path, records: object, columns: Columns, optional: Columns) 
         records = _unwrapped(records, columns)
     if not isinstance(records, list):
         raise VidcapError(f"{path}: expected a list of records with {_wanted(columns)}")
+    read_record = _record_reader(columns, optional)
     for number, record in enumerate(records, 1):
-        yield _record(f"{path}, record {number}", record, columns, optional)
+        yield read_record(f"{path}, record {number}", record)
 
 
 def _unwrapped(whole: dict[str, Any], columns: Columns) -> object:
@@ -95,23 +97,30 @@ def _unwrapped(whole: dict[str, Any], columns: Columns) -> object:
 
 
 def _json_lines(path: Path, text: str, columns: Columns, optional: Columns) -> Iterator[Row]:
+    read_record = _record_reader(columns, optional)
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             origin = f"{path}, line {number}"
             try:
-                yield _record(origin, json.loads(line), columns, optional)
+                yield read_record(origin, json.loads(line))
             except json.JSONDecodeError as error:
                 raise VidcapError(f"{origin}: not valid JSON: {error.msg}") from None
 
 
-def _record(origin: str, record: object, columns: Columns, optional: Columns) -> Row:
-    if not isinstance(record, dict):
-        raise VidcapError(f"{origin}: expected a record with {_wanted(columns)}")
-    places = _places(list(record), {**columns, **optional})
-    if missing := {name: columns[name] for name in columns if name not in places}:
-        raise NoHeader(f"{origin}: it lacks {_wanted(missing)}")
-    values = list(record.values())
-    return Row(origin, {name: values[place] for name, place in places.items()})
+def _record_reader(columns: Columns, optional: Columns) -> Callable[[str, object], Row]:
+    """A file's records mostly have the same keys, so each set of keys is matched once."""
+    places_of = cache(lambda keys: _places(list(keys), {**columns, **optional}))
+
+    def read(origin: str, record: object) -> Row:
+        if not isinstance(record, dict):
+            raise VidcapError(f"{origin}: expected a record with {_wanted(columns)}")
+        places = places_of(tuple(record))
+        if missing := {name: columns[name] for name in columns if name not in places}:
+            raise NoHeader(f"{origin}: it lacks {_wanted(missing)}")
+        values = list(record.values())
+        return Row(origin, {name: values[place] for name, place in places.items()})
+
+    return read
 
 
 def _delimited(path: Path, text: str, columns: Columns, optional: Columns) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """`table`: the user's own file with a video, a caption and perhaps a split and a span."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from vidcap.datasets.dataset import Collector, split_of_file
@@ -17,20 +18,29 @@ VIDEO_HEADERS = (
 CAPTION_HEADERS = (
     "caption", "captions", "description", "descriptions", "sentence", "sentences", "text", "enCap",
 )  # fmt: skip
-_IN_SECONDS = ("", "_time", "_s", "_sec", "_seconds", "_timestamp", "_time_s", "_time_sec")
+_SECONDS = ("", "s", "sec", "secs", "second", "seconds", "in seconds")
+_OTHER_UNITS = ("ms", "msec", "millis", "milliseconds", "frame", "frames", "idx", "index")
+
+
+def _time_headers(words: Sequence[str], units: Sequence[str]) -> list[str]:
+    """Such as `start`, `clip_start`, `t_start` and `Start time (seconds)`."""
+    forms = ("{}", "{} time", "{} timestamp", "time {}", "t {}", "clip {}", "segment {}")
+    return [f"{form.format(word)} {unit}" for word in words for form in forms for unit in units]
+
+
 COLUMNS = {"video": VIDEO_HEADERS, "caption": CAPTION_HEADERS}
 SPLIT_COLUMN = {"split": ("split", "subset", "set", "partition", "phase")}
 SPAN_COLUMNS = {
-    name: [f"{word}{unit}" for word in words for unit in _IN_SECONDS]
-    for name, words in (
-        ("start", ("start", "begin")),
-        ("end", ("end", "stop")),
-        ("duration", ("duration", "length")),
-    )
+    "start": _time_headers(("start", "begin"), _SECONDS),
+    "end": _time_headers(("end", "stop"), _SECONDS),
+    "duration": _time_headers(("duration", "length"), _SECONDS),
 }
 _OTHER_COLUMNS = {
     "category": ("category", "genre"),
-    "other times": ("start_frame", "start_ms", "start_time_ms", "timestamps", "segments"),
+    "other times": [
+        *_time_headers(("start", "begin"), _OTHER_UNITS),
+        *("frame start", "from", "onset", "timestamp", "timestamps", "segment", "segments", "span"),
+    ],
 }
 
 

@@ -8,7 +8,8 @@ from vidcap.media.jobs import Span
 
 _CLOCK = re.compile(
     r"(?:0 days )?"  # as pandas writes a Timedelta
-    r"(?:(?:(?P<hours>\d+):)?(?P<minutes>\d+):)?(?P<seconds>\d*[.,]\d+|\d+)(?: ?s)?"
+    r"(?:(?:(?P<hours>\d+):)?(?P<minutes>\d+):)?(?P<seconds>(?:\d*[.,]\d+|\d+)(?:[eE][+-]?\d\d?)?)"
+    r"(?: ?s)?"
 )
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _SPAN_IN_AN_ID = re.compile(r"@[\d.]+-[\d.]+(#\w+)?$")
@@ -62,6 +63,12 @@ def span_id(video: str, span: Span | None) -> str:
 
 def without_span(id: str) -> str:
     return _SPAN_IN_AN_ID.sub("", id)
+
+
+def without_label(id: str) -> str:
+    """`v@0-5#val_2` is `v@0-5`, as a second set of annotations has it."""
+    span = _SPAN_IN_AN_ID.search(id)
+    return id.removesuffix(span[1]) if span and span[1] else id
 
 
 def _is_empty(cell: object) -> bool:

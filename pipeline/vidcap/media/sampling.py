@@ -15,7 +15,10 @@ def span_between(start: float | None, end: float | None) -> Span | None:
     """From a caller's arguments. Without an end, the span runs to the end of its file."""
     if start is None and end is None:
         return None
-    span = float(start or 0), math.inf if end is None else float(end)
+    try:
+        span = float(start or 0), math.inf if end is None else float(end)
+    except (TypeError, ValueError):
+        raise VidcapError(f"start and end must be seconds, not {start!r} and {end!r}") from None
     if not 0 <= span[0] < span[1]:
         raise VidcapError(f"start must be 0 or more, and before end, not {start} and {end}")
     return span

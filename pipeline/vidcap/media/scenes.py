@@ -24,7 +24,8 @@ def cut_times(frames: NumberedFrames, seconds: Seconds) -> Seconds:
         small = cv2.resize(rgb, (round(rgb.shape[1] * scale), max(1, round(rgb.shape[0] * scale))))
         bgr = cv2.cvtColor(small, cv2.COLOR_RGB2BGR)
         cuts += [cut.frame_num for cut in detector.process_frame(FrameTimecode(number, 25.0), bgr)]
-    return _spaced(seconds[cut] for cut in cuts if cut < len(seconds))
+    times = (seconds[cut] for cut in cuts if cut < len(seconds))
+    return _spaced(time for time in times if seconds[-1] - time >= _SHORTEST_SCENE)
 
 
 def _spaced(times: Iterable[float]) -> Seconds:

@@ -11,11 +11,12 @@ from typing import Any
 from vidcap.datasets.dataset import check_id, clean_id
 from vidcap.datasets.rows import NoHeader, Row, json_rows, read_rows
 from vidcap.datasets.table import COLUMNS, SPAN_COLUMNS, row_span
-from vidcap.datasets.times import span_id, without_span
+from vidcap.datasets.times import span_id, without_label, without_span
 from vidcap.errors import VidcapError, some
 from vidcap.files import read_text
 
-Source = Path | Mapping[Any, Any]  # a file, `-` for JSON on standard input, or captions by id
+# A file, `-` for JSON on standard input, captions by id, or a list of records.
+Source = Path | Mapping[Any, Any] | list[Any]
 
 _NUMBERED = re.compile(r"(?:vid|video)?(\d+)")
 
@@ -26,7 +27,7 @@ def read_references(path: Source) -> dict[str, list[str]]:
         if caption:
             references.setdefault(id, []).append(caption)
     if not references:
-        raise VidcapError(f"{path if isinstance(path, Path) else 'the mapping'} holds no captions")
+        raise VidcapError(f"{path if isinstance(path, Path) else 'the argument'} holds no captions")
     return references
 
 
@@ -60,25 +61,28 @@ def matched(
     """
     by_name: defaultdict[str, set[str]] = defaultdict(set)
     for id, aliases in clips.items():
-        for name in (id, *aliases):
+        for name in (id, without_label(id), *aliases):
             by_name[_number(name)].add(id)
     by_short_name: defaultdict[str, set[str]] = defaultdict(set)
     by_file: defaultdict[str, set[str]] = defaultdict(set)
     for id in clips:
-        by_file[without_span(id)].add(id)
+        by_file[_number(without_span(id))].add(id)
         for name in _endings(id) + _endings(without_span(id)):
             by_short_name[name].add(id)
     renamed, extra = {id: text for id, text in predictions.items() if id in clips}, []
+    matched_by: dict[str, str] = {}
     for id in (id for id in predictions if id not in clips):
         choices = [by_name.get(_number(name)) for name in _endings(id)]
         choices += [by_short_name.get(id)]
         choices += [by_name.get(_number(name)) for name in _endings(without_span(id))]
-        choices += [by_file.get(name) for name in _endings(id)]
+        choices += [by_file.get(_number(name)) for name in _endings(id)]
         candidates = next(filter(None, choices), set())
-        if len(candidates) == 1 and (clip := min(candidates)) not in renamed:
+        if len(candidates) != 1 or (clip := min(candidates)) in predictions:
+            extra.append(id)
+        elif matched_by.setdefault(clip, id) == id:
             renamed[clip] = predictions[id]
         else:
-            extra.append(id)
+            raise VidcapError(f"predictions {matched_by[clip]!r} and {id!r} are both for {clip!r}")
     return renamed, extra
 
 
@@ -89,14 +93,16 @@ def _endings(id: str) -> list[str]:
 
 
 def _number(id: str) -> str:
-    numbered = _NUMBERED.fullmatch(id)
-    return str(int(numbered[1])) if numbered else id
+    video = without_span(id)
+    numbered = _NUMBERED.fullmatch(video)
+    return str(int(numbered[1])) + id.removeprefix(video) if numbered else id
 
 
 def _entries(source: Source) -> Iterator[tuple[str, str, str]]:
     for row in _rows(source):
         check_id(row.text("video"), row.origin)
-        id = span_id(clean_id(row.text("video")), row_span(row))
+        has_span = "start" in row.cells and not row.cells.keys().isdisjoint(("end", "duration"))
+        id = span_id(clean_id(row.text("video")), row_span(row) if has_span else None)
         for caption in row.texts("caption"):
             yield row.origin, id, " ".join(caption.split())
 
@@ -107,6 +113,8 @@ def _rows(source: Source) -> list[Row]:
             Row(f"id {id!r}", {"video": str(id), "caption": _as_cell(captions)})
             for id, captions in source.items()
         ]
+    if isinstance(source, list):
+        return list(json_rows(Path("the list"), source, COLUMNS, SPAN_COLUMNS))
     if source == Path("-"):
         try:
             return list(json_rows(source, json.load(sys.stdin), COLUMNS, SPAN_COLUMNS))

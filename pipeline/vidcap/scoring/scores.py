@@ -4,20 +4,26 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from vidcap.errors import VidcapError
 from vidcap.files import PathLike
-from vidcap.scoring.caption_files import read_predictions, read_references, under_reference_ids
+from vidcap.scoring.caption_files import (
+    Source,
+    read_predictions,
+    read_references,
+    under_reference_ids,
+)
 from vidcap.scoring.choosing import further_keys, metrics_with
 from vidcap.scoring.metrics import Scores, corpus_scores
 from vidcap.scoring.scorer import Scorer
 
-Captions = PathLike | Mapping[Any, str | Iterable[str]]
+Captions = PathLike | Mapping[Any, str | Iterable[str]] | list[dict[str, Any]]
 
 
 def score(predictions: Captions, references: Captions, metrics: Iterable[str] = ()) -> Scores:
     """BLEU, METEOR, ROUGE-L and CIDEr-D, as fractions under pycocoevalcap's keys.
 
-    Each argument is a file, or a mapping from a clip's id to its caption or captions. `metrics`
-    names more of them, as `module:Class`.
+    Each argument is a file, a list of records, or a mapping from a clip's id to its caption or
+    captions. `metrics` names more of them, as `module:Class`.
     """
     return signed_scores(predictions, references, metrics)[0]
 
@@ -26,11 +32,16 @@ def signed_scores(
     predictions: Captions, references: Captions, metrics: Iterable[str] = ()
 ) -> tuple[Scores, str]:
     """The scores, and the signature that says how they were made."""
-    truth = read_references(references if isinstance(references, Mapping) else Path(references))
-    captions = read_predictions(
-        predictions if isinstance(predictions, Mapping) else Path(predictions)
-    )
+    truth, captions = read_references(_source(references)), read_predictions(_source(predictions))
     chosen = metrics_with(further_keys(metrics))
     scorer = Scorer(truth, chosen)
     (scored,) = scorer.score([under_reference_ids(captions, truth)])
     return corpus_scores(scored.statistics, chosen), scorer.signature
+
+
+def _source(captions: Captions) -> Source:
+    if isinstance(captions, Mapping | list):
+        return captions
+    if (path := Path(captions)) != Path("-") and not path.exists():
+        raise VidcapError(f"{path}: No such file or directory")
+    return path

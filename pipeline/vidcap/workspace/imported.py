@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from vidcap.captioning.results import IMPORTED_MODEL, Predictions
+from vidcap.config.params import at
 from vidcap.datasets.dataset import stored_id
 from vidcap.errors import VidcapError, some
 from vidcap.files import digest, read_json, write_json, write_text
@@ -36,14 +37,13 @@ class UntrainedExperiment:
 
 class ImportedExperiment(UntrainedExperiment):
     def clips(self) -> dict[str, Aliases]:
-        """By test set, each clip's other names. The data set's own clips are under ""."""
+        """Each clip's other names, by set: `val`, "" for the test split, and `also_test`'s."""
         aliases = read_json(layout.ALIASES)
-        ids = {"": [*layout.read_captions("val"), *layout.read_captions("test")]}
-        ids |= {name: list(clips) for name, clips in layout.read_other_tests().items()}
+        sets = {"": layout.read_captions("test"), **layout.read_other_tests()}
         return {
             name: {id: aliases.get(stored_id(name, id), ()) for id in in_set}
-            for name, in_set in ids.items()
-        }
+            for name, in_set in sets.items()
+        } | {"val": {id: aliases.get(id, ()) for id in layout.read_captions("val")}}
 
     def predict(self) -> Predictions:
         settings = read_record(ImportedPlan, plan_file("decode", self.name)).experiment
@@ -53,7 +53,9 @@ class ImportedExperiment(UntrainedExperiment):
             if len(paths) != len(runs):
                 raise VidcapError(f"{self.name}: also_test.{test_set} needs {len(runs)} files")
             for run, path in zip(runs, paths, strict=True):
-                captions = _captions_of(clips[test_set], user_path(path))
+                captions = _captions_of(
+                    user_path(path), clips[test_set], {} if test_set else clips["val"]
+                )
                 run |= {stored_id(test_set, id): caption for id, caption in captions.items()}
         if any(run.keys() != runs[0].keys() for run in runs):
             raise VidcapError(f"{self.name}: its files must all caption the same clips")
@@ -64,12 +66,16 @@ class ImportedExperiment(UntrainedExperiment):
         )
 
 
-def _captions_of(clips: Aliases, path: Path) -> dict[str, str]:
-    captions, strangers = matched(read_predictions(path), clips)
-    if not captions:
-        raise VidcapError(
-            f"{path}: none of its ids ({some(strangers, 3)}) is a test clip's ({some(clips, 3)})"
-        )
+def _captions_of(path: Path, test_clips: Aliases, val_clips: Aliases) -> dict[str, str]:
+    """An id that could be either's is the test clip's."""
+    predictions = read_predictions(path)
+    with at(str(path)):
+        captions, rest = matched(predictions, test_clips)
+        if not captions:
+            raise VidcapError(
+                f"none of its ids ({some(rest, 3)}) is a test clip's ({some(test_clips, 3)})"
+            )
+        val_captions, strangers = matched({id: predictions[id] for id in rest}, val_clips)
     if strangers:
         note(f"{path}: left out {len(strangers)} captions of other clips ({some(strangers, 3)})")
-    return captions
+    return val_captions | captions

@@ -9,7 +9,7 @@ from vidcap.config.sections import DatasetParams, Feature
 from vidcap.datasets import read_source
 from vidcap.datasets.dataset import SPLITS, Clip, DataCard, Dataset, stored_id
 from vidcap.datasets.matching import find_videos
-from vidcap.datasets.source import Source
+from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.errors import VidcapError, some
 from vidcap.files import digest
 from vidcap.media.jobs import Span
@@ -53,6 +53,7 @@ class Inventory:
             lines.append(
                 f"{name}: {len(other.clips)} clips, {captions} captions, {present} videos here"
             )
+            lines += [f"{name}, dropped: {count} {what}" for what, count in other.dropped.items()]
         return lines + [f"dropped: {count} {what}" for what, count in self.card.dropped.items()]
 
     def missing(self) -> str | None:
@@ -80,7 +81,12 @@ def take_inventory(params: Params) -> Inventory:
     card, videos = _card(params.dataset, dataset), find_videos(dataset.clips, folder)
     others, cards = {}, {}
     for name, settings in params.dataset.also_test.items():
-        whole, its_folder = _read(settings, is_test_set=True)
+        try:
+            whole, its_folder = _read(settings, is_test_set=True)
+        except NoAnnotations as error:
+            # Where the main videos are here, keeping a pulled list would hide edits to them.
+            kind = VidcapError if videos else NoAnnotations
+            raise kind(f"dataset.also_test.{name}: {error}") from None
         others[name] = other = Dataset(tuple(whole.split("test")), whole.dropped)
         its_videos = find_videos(other.clips, its_folder)
         if not other.clips or (needs_videos(params) and videos and not its_videos):

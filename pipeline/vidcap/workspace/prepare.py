@@ -31,6 +31,10 @@ def prepare(params: Params) -> None:
     plans = plans_for(params, inventory)
     if params.report.by_category and inventory and not _has_categories(inventory.card):
         raise VidcapError("report.by_category: no test clip has a category. Add that column")
+    if inventory and not inventory.card.captions["test"] and has_earlier_stages():
+        raise VidcapError(
+            "a test split with no references needs a new dvc.yaml: run vidcap upgrade"
+        )
     for warning in warnings(params):
         note(f"warning: {warning}")
     earlier = read_json(layout.VIDEO_HASHES) if layout.VIDEO_HASHES.exists() else {}
@@ -60,7 +64,6 @@ def prepare(params: Params) -> None:
         write_json(layout.OTHER_TESTS, {})
     if inventory:
         write_json(layout.VIDEO_SPANS, inventory.spans())
-        write_json(layout.ALIASES, inventory.aliases())
         write_json(layout.READ_WITH, _reading(params))
         note("\n".join(inventory.lines()))
 
@@ -106,6 +109,7 @@ def stage_inputs(
                 for name, other in inventory.also_test.items()
             }
         )
+        texts[layout.ALIASES] = json_text(inventory.aliases())
         texts[layout.DATA_CARD] = layout.record_text(inventory.card)
     return texts
 
@@ -114,13 +118,13 @@ def inventory_or_pulled(params: Params) -> Inventory | None:
     """None where the annotations are absent, but what was prepared from them is here."""
     try:
         return take_inventory(params)
-    except NoAnnotations:
+    except NoAnnotations as error:
         if (
             not layout.READ_WITH.exists()
             or read_record(DatasetParams, layout.READ_WITH) != params.dataset
         ):
             raise
-    note(f"no annotations in {params.dataset.root}: keeping those that were pulled or read before")
+        note(f"{error}\nno annotations here: keeping those that were pulled or read before")
     return None
 
 
@@ -139,7 +143,13 @@ def video_list(params: Params, inventory: Inventory | None) -> dict[str, str]:
     if inventory and inventory.videos:
         if missing := inventory.missing():
             note(f"{missing}: going on with the rest")
-        return dict(sorted(hash_videos(inventory.videos, inventory.spans()).hashes.items()))
+        hashes = dict(hash_videos(inventory.videos, inventory.spans()).hashes)
+        main_ids = {clip.id for clip in inventory.dataset.clips}
+        if main_ids.isdisjoint(hashes) and has_earlier_list(params):  # only a test set is here
+            hashes |= {
+                id: key for id, key in read_json(layout.VIDEO_HASHES).items() if id in main_ids
+            }
+        return dict(sorted(hashes.items()))
     if not has_earlier_list(params):
         missing = inventory.missing() if inventory else "there are no videos here"
         raise VidcapError(f"{missing}. Set dataset.videos, or `dvc pull` the features")
