@@ -1,4 +1,7 @@
-"""`hf:NAME`: an image model of transformers, or the vision tower of a CLIP or SigLIP."""
+"""`hf:NAME`: an image model of transformers, or the vision tower of a CLIP or SigLIP.
+
+`hf_sound.py` has the networks for sound, and `text.py` the text towers.
+"""
 
 from collections.abc import Collection
 from inspect import signature
@@ -9,20 +12,17 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
+from vidcap.backbones import hf_sound
 from vidcap.backbones.hf_preprocess import is_reproduced, preprocess_of
 from vidcap.backbones.network import Network, grid_of, measured
+from vidcap.backbones.pretrained import import_transformers
 from vidcap.backbones.weights import SHARD_INDEX, SINGLE_FILE
 from vidcap.catalog.backbones import Backbone
 from vidcap.errors import VidcapError, some
 
-try:
-    import transformers
-except ImportError:
-    raise VidcapError("hf: backbones need an extra: pip install 'vidcap[transformers]'") from None
+transformers = import_transformers("an hf: backbone")
 
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
-
+_IMAGE_TEXT_MODELS = ("clip", "siglip")  # SigLIP 2 of one size is a siglip
 _WITH_PROJECTION = "VisionModelWithProjection"
 _OTHER_PIXELS = (
     "vidcap cannot resize frames as the image processor of {} does, so its features will differ "
@@ -71,6 +71,9 @@ class Transformers(Network):
 
 def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
     config = _load(transformers.AutoConfig, name, weights)
+    source = f"hf://{name.removeprefix('hf:')}/{SINGLE_FILE}"
+    if config.model_type in hf_sound.MODEL_TYPES:
+        return hf_sound.describe(config, source)
     _require_still_images(name, config)
     processor = _load(transformers.AutoImageProcessor, name, weights)
     # Revision 1 masked ViT-MAE's patches at random, and left out a lone tower's projection.
@@ -81,7 +84,8 @@ def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
             "hf",
             Transformers(_untrained(config), preprocess.view.crop),
             preprocess,
-            source=f"hf://{name.removeprefix('hf:')}/{SINGLE_FILE}",
+            source=source,
+            embeds_text=config.model_type in _IMAGE_TEXT_MODELS,
             licence="see its model card",
             revision=2 if is_lone_tower or config.model_type == "vit_mae" else 1,
             revision_1_layers={"map": "map", "pool": "before_projection"} if is_lone_tower else {},

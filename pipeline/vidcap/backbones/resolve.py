@@ -42,6 +42,7 @@ class Extractable:
     recipe: Recipe
     weights: Path | None
     layers: tuple[str, ...]  # all that the backbone has
+    embeds_text: bool = False  # in the space of the recipe's features
 
 
 def family_module(backbone: str) -> ModuleType:
@@ -84,6 +85,12 @@ def describe(feature: Feature) -> Backbone:
     return backbone
 
 
+def embeds_text(feature: Feature) -> bool:
+    """Whether captions can be compared with the feature's vectors."""
+    is_candidate = family_of(feature.backbone) == "hf" and feature.weights != "random"
+    return is_candidate and feature.layer == "pool" and describe(feature).embeds_text
+
+
 def resolve(feature: Feature) -> Extractable:
     backbone = describe(feature)
     weights, identity = _weights(feature, backbone)
@@ -102,7 +109,7 @@ def resolve(feature: Feature) -> Extractable:
         precision=precision,
         revision=_revision(backbone, precision),
     )
-    return Extractable(recipe, weights, backbone.layers)
+    return Extractable(recipe, weights, backbone.layers, embeds_text(feature))
 
 
 def recover(recipe: Recipe, files: Sequence[Path]) -> Extractable:
@@ -134,7 +141,8 @@ def recover(recipe: Recipe, files: Sequence[Path]) -> Extractable:
         if backbone.family == "custom":
             cause = "its code, the modules beside it that it imports, or its weights have changed"
         if identity == recipe.weights or has_first_release_checksum(recipe, path):
-            return Extractable(_as_computed_now(recipe, backbone), path, backbone.layers)
+            recipe = _as_computed_now(recipe, backbone)
+            return Extractable(recipe, path, backbone.layers, embeds_text(feature))
     raise VidcapError(
         f"it needs the {recipe.backbone} weights with SHA-256 {recipe.weights}, but {cause}. "
         "Give that file with --weights"

@@ -8,8 +8,9 @@ from vidcap.errors import VidcapError, unknown
 from vidcap.plugins import is_plugin
 
 # What a backbone is given. `media/inputs.py` says how each is asked for. "frames" are single
-# pictures or, where the preprocessing has a window, short clips.
-Input = Literal["frames", "optical flow", "sound"]
+# pictures or, where the preprocessing has a window, short clips. "sound" is given as cepstra,
+# and "waveform" as samples.
+Input = Literal["frames", "optical flow", "sound", "waveform"]
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Backbone:
     manual_download: ManualDownload | None = None  # in place of a `source`
     caveat: str | None = None  # what a user should know before extracting with it
     input: Input = "frames"
+    embeds_text: bool = False  # it also takes text, and gives vectors in the space of `pool`
 
     @property
     def is_network(self) -> bool:
@@ -170,5 +172,5 @@ def family_of(name: str) -> str:
 
 
 def input_of(name: str) -> Input:
-    """Backbones from outside the catalog all take frames."""
+    """As far as a name tells. `Recipe.input` also knows the networks that take a waveform."""
     return BACKBONES[name].input if name in BACKBONES else "frames"

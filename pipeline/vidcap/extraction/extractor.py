@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vidcap.backbones.resolve import Extractable
-from vidcap.catalog.backbones import input_of
 from vidcap.errors import VidcapError
 from vidcap.media.gathering import Gathering, gather
 from vidcap.media.inputs import REQUESTS, Sampling
 from vidcap.media.jobs import (
+    NO_SEGMENTS,
     NO_SOUND,
     Answer,
     BadSpan,
@@ -24,13 +24,18 @@ from vidcap.media.jobs import (
     Pixels,
     Request,
     Seconds,
+    Segments,
     Span,
+    WaveformRequest,
     Windows,
 )
 from vidcap.media.pool import Finished, Part, decode
 from vidcap.store.recipe import Recipe
 
 if TYPE_CHECKING:
+    import torch
+
+    from vidcap.backbones.hf_sound import SoundNetwork
     from vidcap.extraction.batching import Batcher, Ticket
 
 
@@ -73,7 +78,7 @@ class _UnderWay:
 
 def network_of(recipe: Recipe) -> Recipe | None:
     """What two recipes have in common when one pass of a network serves both."""
-    if recipe.weights is None:
+    if recipe.weights is None or recipe.input == "waveform":
         return None
     return recipe.model_copy(update={"layer": None, "frames": None, "grid": None})
 
@@ -87,6 +92,7 @@ class Extractor:
             groups.setdefault(network_of(feature.recipe) or place, []).append(place)
         self._groups = list(groups.values())  # each is one request to the decoder
         self._batchers: dict[int, Batcher] = {}
+        self._sound_networks: dict[int, SoundNetwork] = {}
 
     def computed_in(self, place: int) -> str:
         """The number type that a recipe's features were computed in."""
@@ -139,7 +145,8 @@ class Extractor:
             if isinstance(request, FrameRequest | FlowRequest):
                 gatherings.append(Gathering(group, request, seconds, duration))
             else:
-                work.parts[0][group] = self._started(group, NO_SOUND)
+                silence = NO_SEGMENTS if isinstance(request, WaveformRequest) else NO_SOUND
+                work.parts[0][group] = self._started(group, silence)
         frames = enumerate(frame.copy for frame in pixels)
         for group, answer in gather(frames, gatherings):
             work.parts[0][group] = self._started(group, answer)
@@ -169,6 +176,8 @@ class Extractor:
     def _started(self, group: int, answer: Answer) -> "Ticket | Features":
         if isinstance(answer, Windows):
             return self.batcher(group).add(answer)
+        if isinstance(answer, Segments):
+            return self._sound_network(group).features(answer)
         assert isinstance(answer, Features)
         return answer
 
@@ -190,21 +199,32 @@ class Extractor:
         recipe = self._features[places[0]].recipe
         counts = tuple(self._features[place].recipe.frames or 1 for place in places)
         sampling = Sampling(counts, span, recipe.preprocess, recipe.grid)
-        return REQUESTS[input_of(recipe.backbone)](sampling)
+        return REQUESTS[recipe.input](sampling)
 
     def batcher(self, group: int) -> "Batcher":
         """torch and the network are loaded at the first frames, while the decoders go on."""
         if group not in self._batchers:
-            import torch
-
             from vidcap.backbones.runner import Runner
-            from vidcap.devices import devices
             from vidcap.extraction.batching import Batcher
 
-            device = torch.device(self._device) if self._device else devices()[0]
             features = [self._features[place] for place in self._groups[group]]
-            self._batchers[group] = Batcher(Runner(features, device))
+            self._batchers[group] = Batcher(Runner(features, self._torch_device()))
         return self._batchers[group]
+
+    def _sound_network(self, group: int) -> "SoundNetwork":
+        if group not in self._sound_networks:
+            from vidcap.backbones.hf_sound import SoundNetwork
+
+            (place,) = self._groups[group]
+            self._sound_networks[group] = SoundNetwork(self._features[place], self._torch_device())
+        return self._sound_networks[group]
+
+    def _torch_device(self) -> "torch.device":
+        import torch
+
+        from vidcap.devices import devices
+
+        return torch.device(self._device) if self._device else devices()[0]
 
     def _assemble(self, video: Video, parts: "dict[int, Ticket | Features]") -> list[Features]:
         by_place = {}
@@ -224,6 +244,6 @@ def _checked(features: Features, recipe: Recipe, video: Video) -> Features:
             f"{recipe} gave NaN, infinity or values past float16's range for {video.path}. "
             "Check its weights, or try precision: fp32"
         )
-    if largest == 0 and recipe.weights:
+    if largest == 0 and recipe.weights and values.size:
         raise VidcapError(f"{recipe} gave only zeros for {video.path}. Check its weights")
     return Features(values, features.seconds)

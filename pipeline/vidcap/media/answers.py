@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from vidcap.media import decoders, previews, scenes, seeking, sound
+from vidcap.media import decoders, previews, scenes, seeking, segments, sound
 from vidcap.media.gathering import Answers, Gathering, NumberedFrames, gather
 from vidcap.media.jobs import (
     BadSpan,
@@ -20,6 +20,7 @@ from vidcap.media.jobs import (
     ScenesRequest,
     SoundRequest,
     Span,
+    WaveformRequest,
     Windows,
 )
 from vidcap.media.probe import Heartbeat, Probe, Timeline, probe
@@ -92,7 +93,7 @@ class _File:
 def answer(job: Job, beat: Heartbeat) -> Answers:
     """Give each answer as soon as it is whole, so that memory does not grow with the video."""
     file = _File(job, beat)
-    gatherings, sounds = [], {}
+    gatherings, sounds, waveforms = [], {}, {}
     for place, request in enumerate(job.requests):
         if request.span and (cause := overrun(request.span, file.timeline.duration)):
             yield place, BadSpan(cause)
@@ -105,6 +106,8 @@ def answer(job: Job, beat: Heartbeat) -> Answers:
                 yield place, sound.pool_sound(file.cepstra, request)
             case SoundRequest():
                 sounds[place] = request
+            case WaveformRequest():
+                waveforms[place] = request
             case DurationRequest():
                 yield place, file.timeline.duration
             case ScenesRequest():
@@ -121,6 +124,8 @@ def answer(job: Job, beat: Heartbeat) -> Answers:
                 )
     if sounds:
         yield from sound.answer_sounds(job.path, sounds, file.timeline, beat)
+    if waveforms:
+        yield from segments.answer_waveforms(job.path, waveforms, file.timeline, beat)
     if gatherings:
         for place, gathered in gather(file.frames(gatherings), gatherings):
             if isinstance(request := job.requests[place], PosterRequest):

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from vidcap.catalog.backbones import Input
 from vidcap.catalog.preprocess import Preprocess
-from vidcap.media.jobs import FlowRequest, FrameRequest, Request, SoundRequest, Span
+from vidcap.media.jobs import (
+    FlowRequest,
+    FrameRequest,
+    Request,
+    SoundRequest,
+    Span,
+    WaveformRequest,
+)
 
 
 @dataclass(frozen=True)
@@ -28,4 +35,5 @@ REQUESTS: dict[Input, Callable[[Sampling], Request]] = {
     "frames": _frames,
     "optical flow": lambda sampling: FlowRequest(_frames(sampling), sampling.grid),
     "sound": lambda sampling: SoundRequest(sampling.counts[0], sampling.span),
+    "waveform": lambda sampling: WaveformRequest(sampling.counts[0], sampling.span),
 }

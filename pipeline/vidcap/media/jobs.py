@@ -52,6 +52,14 @@ class SoundRequest:
 
 
 @dataclass(frozen=True)
+class WaveformRequest:
+    """The samples of each of `count` equal segments."""
+
+    count: int
+    span: Span | None = None
+
+
+@dataclass(frozen=True)
 class PosterRequest:
     """A small JPEG from about the middle."""
 
@@ -83,6 +91,7 @@ Request = (
     FrameRequest
     | FlowRequest
     | SoundRequest
+    | WaveformRequest
     | PosterRequest
     | PreviewRequest
     | DurationRequest
@@ -124,6 +133,15 @@ class Features:
     seconds: Seconds
 
 
+@dataclass(frozen=True)
+class Segments:
+    """The answer to a `WaveformRequest`. A clip without sound has none."""
+
+    waves: tuple[NDArray[np.float32], ...]
+    seconds: Seconds  # the middle of each
+
+
+NO_SEGMENTS = Segments((), np.zeros(0))
 NO_SOUND = Features(np.zeros((0, 78), np.float32), np.zeros(0))
 
 
@@ -134,7 +152,7 @@ class BadSpan:
     cause: str
 
 
-Answer = Windows | Features | BadSpan | Seconds | bytes | float | Path
+Answer = Windows | Features | Segments | BadSpan | Seconds | bytes | float | Path
 
 
 @dataclass(frozen=True)

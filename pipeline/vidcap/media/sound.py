@@ -1,6 +1,6 @@
 """`mfcc`: 13 cepstral coefficients with two orders of deltas, pooled over equal segments."""
 
-from collections import deque
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -8,11 +8,18 @@ import numpy as np
 
 from vidcap.media.jobs import NO_SOUND, Features, SoundRequest
 from vidcap.media.probe import Heartbeat, Timeline
-from vidcap.media.waves import RATE, Wave, aligned_wave, recorded_wave, sample_range
+from vidcap.media.waves import (
+    RATE,
+    SILENCE,
+    Wave,
+    aligned_wave,
+    pieces_of,
+    recorded_wave,
+    sample_range,
+)
 
 WINDOW, HOP = 400, 160  # 25 ms and 10 ms
 _BLOCK = 30 * RATE  # samples held at a time
-_SILENCE = 1e-4  # the peak below which sound counts as absent
 
 
 class Cepstra:
@@ -31,7 +38,7 @@ class Cepstra:
     def steps(self) -> Wave:
         """(steps, 39), with a step every 10 ms. No steps where there is no sound."""
         self._analyse()
-        if self._peak < _SILENCE:
+        if self._peak < SILENCE:
             return np.zeros((0, 39), np.float32)
         import librosa
 
@@ -54,25 +61,12 @@ def answer_sounds(
 ) -> Iterator[tuple[int, Features]]:
     """From one pass over the sound. A span's features are those of a file cut down to it."""
     ranges = {place: sample_range(request.span, timeline) for place, request in requests.items()}
-    waiting = deque(sorted(ranges, key=ranges.__getitem__))
-    listening: dict[int, Cepstra] = {}
-    position = 0
-    for piece in aligned_wave(path, timeline, beat):
-        while waiting and ranges[waiting[0]][0] < position + len(piece):
-            listening[waiting.popleft()] = Cepstra()
-        for place in list(listening):
-            first, stop = ranges[place]
-            listening[place].add(piece[max(first - position, 0) : stop - position])
-            if stop <= position + len(piece):
-                yield (
-                    place,
-                    _pooled(listening.pop(place).steps(), requests[place].count, first / RATE),
-                )
-        position += len(piece)
-        if not (waiting or listening):
-            return
-    for place in waiting:  # the file has no sound track
-        yield place, NO_SOUND
+    listening: defaultdict[int, Cepstra] = defaultdict(Cepstra)
+    for place, samples, is_last in pieces_of(ranges, aligned_wave(path, timeline, beat)):
+        listening[place].add(samples)
+        if is_last:
+            steps = listening.pop(place).steps()
+            yield place, _pooled(steps, requests[place].count, ranges[place][0] / RATE)
 
 
 def cepstra(path: Path, beat: Heartbeat) -> Wave:

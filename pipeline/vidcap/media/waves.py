@@ -1,6 +1,7 @@
 """A file's sound as mono samples, on the picture's clock."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import av
@@ -11,6 +12,7 @@ from vidcap.media.jobs import Span
 from vidcap.media.probe import Heartbeat, Timeline, open_file, sound_stream
 
 RATE = 16_000
+SILENCE = 1e-4  # the peak below which sound counts as absent
 
 Wave = NDArray[np.float32]
 
@@ -37,6 +39,28 @@ def aligned_wave(path: Path, timeline: Timeline, beat: Heartbeat) -> Iterator[Wa
                 held, given = [], done
         if done == total:
             return
+
+
+def pieces_of(
+    ranges: Mapping[int, tuple[int, int]], wave: Iterable[Wave]
+) -> Iterator[tuple[int, Wave, bool]]:
+    """From one pass: each range's key, its next samples, and whether those are its last."""
+    waiting = deque(sorted(ranges, key=ranges.__getitem__))
+    begun: list[int] = []
+    position = 0
+    for piece in wave:
+        while waiting and ranges[waiting[0]][0] < position + len(piece):
+            begun.append(waiting.popleft())
+        for key in list(begun):
+            first, stop = ranges[key]
+            if is_last := stop <= position + len(piece):
+                begun.remove(key)
+            yield key, piece[max(first - position, 0) : stop - position], is_last
+        position += len(piece)
+        if not (waiting or begun):
+            return
+    for key in waiting:  # the file has no sound track
+        yield key, np.zeros(0, np.float32), True
 
 
 def recorded_wave(path: Path, beat: Heartbeat) -> Iterator[Wave]:

@@ -62,9 +62,15 @@ class _Grams:
 
 class Cider:
     def __init__(
-        self, references: Sequence[Sequence[Sentence]], frequencies: Frequencies | None = None
+        self,
+        references: Sequence[Sequence[Sentence]],
+        frequencies: Frequencies | None = None,
+        shares: ArrayLike | None = None,
     ) -> None:
-        """Each video's tokenised references. Frequencies are theirs unless others are given."""
+        """Each video's tokenised references. Frequencies are theirs unless others are given.
+
+        `shares` says how much each reference counts, if a video's do not all count alike.
+        """
         sizes = np.array([len(video_references) for video_references in references])
         grams = _Grams(
             [sentence for video_references in references for sentence in video_references]
@@ -80,7 +86,11 @@ class Cider:
         self.frequencies = frequencies
         weights, norms = grams.weighted(frequencies)
         self._weights = weights[order]
-        self._factors = (10 / 4 * weights / norms / sizes[videos])[order]
+        factors = 10 / 4 * weights / norms
+        if shares is None:
+            self._factors = (factors / sizes[videos])[order]
+        else:
+            self._factors = (factors * np.asarray(shares)[grams.sentences])[order]
         self._bigrams = grams.bigrams[grams.sentences][order]
 
     def score(self, captions: Sequence[Sentence], videos: ArrayLike | None = None) -> Numbers:

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 
 from vidcap.memory import PieceLimit
 from vidcap.models.base import CaptionModel
 from vidcap.models.streams import Stream
-from vidcap.scoring.cider import Cider, Frequencies
+from vidcap.scoring.agreement import agreement
 from vidcap.search.sampling import sample
-from vidcap.text.tokens import words_and_end
+
+__all__ = ["agreement", "repeatable_samples"]
 
 
 @torch.no_grad()
@@ -32,14 +32,3 @@ def repeatable_samples(
         return samples
 
     return limit.run(draw_samples, count)
-
-
-def agreement(
-    candidates: Sequence[str], samples: Sequence[str], frequencies: Frequencies
-) -> list[float]:
-    """Each candidate's CIDEr-D, with the samples as its references."""
-    cider = Cider([[words_and_end(text) for text in samples]], frequencies)
-    scores = cider.score(
-        [words_and_end(text) for text in candidates], np.zeros(len(candidates), int)
-    )
-    return [float(score) for score in scores]

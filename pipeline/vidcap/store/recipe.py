@@ -1,5 +1,6 @@
 """All that decides a video's features, besides the video."""
 
+from vidcap.catalog.backbones import Input, input_of
 from vidcap.catalog.preprocess import Preprocess
 from vidcap.files import digest
 from vidcap.strict import Strict
@@ -25,6 +26,10 @@ class Recipe(Strict):
     @property
     def key(self) -> str:
         return digest(self.model_dump(mode="json", exclude_none=True))[:32]
+
+    @property
+    def input(self) -> Input:
+        return "waveform" if self.weights and not self.preprocess else input_of(self.backbone)
 
     def __str__(self) -> str:
         if self.backbone == IMPORTED:
