@@ -12,6 +12,7 @@ from vidcap.version import __version__
 
 if TYPE_CHECKING:
     from vidcap.captioning.captioner import Captioner
+    from vidcap.captioning.vlm import PretrainedCaptioner
     from vidcap.datasets import read_dataset
     from vidcap.errors import VidcapError
     from vidcap.media.frames import Frames, read_frames
@@ -22,6 +23,7 @@ __all__ = [
     "Captioner",
     "FeatureStore",
     "Frames",
+    "PretrainedCaptioner",
     "VidcapError",
     "__version__",
     "read_dataset",
@@ -33,6 +35,7 @@ _MODULES = {
     "Captioner": "vidcap.captioning.captioner",
     "FeatureStore": "vidcap.store.reader",
     "Frames": "vidcap.media.frames",
+    "PretrainedCaptioner": "vidcap.captioning.vlm",
     "VidcapError": "vidcap.errors",
     "read_dataset": "vidcap.datasets",
     "read_frames": "vidcap.media.frames",

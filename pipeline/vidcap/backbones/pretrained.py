@@ -1,5 +1,6 @@
 """Loading from transformers, by a model's name on the hub or from a folder."""
 
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,15 +18,18 @@ INSTALL_THE_EXTRA = "pip install 'vidcap[transformers]'"
 _TOKENIZER_FILES = ("tokenizer.json", "spiece.model", "tokenizer.model", "vocab.json")
 
 
-def import_transformers(what_needs_it: str = "a pretrained model") -> ModuleType:
+def import_extra(module: str, what_needs_it: str = "a pretrained model") -> ModuleType:
     try:
-        import transformers
+        return import_module(module)
     except ImportError:
         raise VidcapError(f"{what_needs_it} needs an extra: {INSTALL_THE_EXTRA}") from None
+
+
+def import_transformers(what_needs_it: str = "a pretrained model") -> ModuleType:
+    transformers = import_extra("transformers", what_needs_it)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    module: ModuleType = transformers
-    return module
+    return transformers
 
 
 def local_folder(checkpoint: str) -> Path | None:
@@ -42,10 +46,16 @@ def hub_source(checkpoint: str) -> str:
     return f"hf://{checkpoint}/{SINGLE_FILE}"
 
 
+def local_checksum(checkpoint: str) -> str | None:
+    """Of its weights, if it is a folder."""
+    folder = local_folder(checkpoint)
+    weights = folder and local_weights(Feature(backbone="", weights=str(folder)))
+    return checksum(weights) if weights else None
+
+
 def weights_checksum(checkpoint: str) -> str:
     """It downloads the weights if need be."""
-    in_folder = local_folder(checkpoint) and local_weights(Feature(backbone="", weights=checkpoint))
-    return checksum(in_folder or fetch(hub_source(checkpoint), "checkpoint"))
+    return local_checksum(checkpoint) or checksum(fetch(hub_source(checkpoint), "checkpoint"))
 
 
 def load(kind: str, checkpoint: str, **options: Any) -> Any:

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
 
 from vidcap.backbones.resolve import recover
+from vidcap.captioning.cues import Cue, SpanCaptioner
 from vidcap.captioning.decoding import Caption, Decoder
 from vidcap.catalog.models import model_entry
 from vidcap.config.params import at, check_ranking, validated
@@ -19,7 +19,7 @@ from vidcap.files import PathLike
 from vidcap.media.frames import Frames
 from vidcap.media.jobs import Features, Pixels, Span
 from vidcap.media.pool import worker_count
-from vidcap.media.stretches import MAX_CUES, equal_spans, scene_spans
+from vidcap.media.stretches import MAX_CUES
 from vidcap.models.streams import Stream
 from vidcap.progress import progress
 from vidcap.training.features import moved, padded
@@ -28,16 +28,7 @@ from vidcap.training.model_folder import ModelFolder
 __all__ = ["MAX_CUES", "Captioner", "Cue"]
 
 
-@dataclass(frozen=True)
-class Cue:
-    """The captions, best first, of the seconds from `start` to `end`."""
-
-    start: float
-    end: float
-    captions: list[Caption]
-
-
-class Captioner:
+class Captioner(SpanCaptioner):
     def __init__(self, decoder: Decoder, weights: Sequence[Path] = ()) -> None:
         self.decoder = decoder
         self.streams = decoder.folder.card.streams
@@ -98,14 +89,6 @@ class Captioner:
     def best(self, path: PathLike) -> list[Caption]:
         """As many captions as the beam is wide, best first."""
         return self.describe(self.features(path))
-
-    def cues(self, path: PathLike, every: float) -> list[Cue]:
-        """Caption each stretch of `every` seconds. A short last one joins the one before it."""
-        return self.caption_spans(path, equal_spans(Path(path), every))
-
-    def scenes(self, path: PathLike) -> list[Cue]:
-        """Caption each stretch between two cuts."""
-        return self.caption_spans(path, scene_spans(Path(path)))
 
     def caption_spans(self, path: PathLike, spans: Sequence[Span]) -> list[Cue]:
         """Caption each (start, end), from one pass over the video."""

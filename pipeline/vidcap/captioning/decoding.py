@@ -4,11 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from vidcap.catalog.models import model_entry
 from vidcap.config.sections import DecodeParams
 from vidcap.devices import devices
+from vidcap.errors import VidcapError
 from vidcap.memory import PieceLimit, memory_for
+from vidcap.models.caption_memory import Retrieved, memory_of
 from vidcap.models.streams import Stream, videos_of
+from vidcap.scoring.agreement import weighted_agreement
 from vidcap.scoring.cider import Frequencies
 from vidcap.search.beam import Hypothesis, search_within_memory
 from vidcap.search.consensus import agreement, repeatable_samples
@@ -44,7 +49,7 @@ class Decoder:
         """Each video's captions, best first."""
         beams = search_within_memory(self.model, streams, self.options, self._video_limit)
         captions = [[self._caption(hypothesis) for hypothesis in beam] for beam in beams]
-        if not self.options.consensus:
+        if not (self.options.consensus or self.options.retrieved_consensus):
             return captions
         return [
             self._by_consensus(beam, videos_of(streams, slice(video, video + 1)))
@@ -56,15 +61,31 @@ class Decoder:
         return Caption(tuple(tokens), hypothesis.score, self.folder.tokenizer.join(tokens))
 
     def _by_consensus(self, beam: list[Caption], video: Sequence[Stream]) -> list[Caption]:
-        count, max_words = self.options.consensus, self.options.max_words
-        samples = repeatable_samples(self.model, video, count, max_words, self._sample_limit)
-        texts = [self.folder.tokenizer.to_text(ids) for ids in samples]
-        scores = agreement([caption.text for caption in beam], texts, self._frequencies)
+        """Rank by agreement with the model's samples, with retrieved captions, or with both."""
+        tokenizer, texts, votes = self.folder.tokenizer, [caption.text for caption in beam], []
+        if self.options.retrieved_consensus:
+            others, shares = self._retrieved(video).texts(0, tokenizer)
+            votes.append(weighted_agreement(texts, others, shares, self._frequencies))
+        if count := self.options.consensus:
+            max_words = self.options.max_words
+            samples = repeatable_samples(self.model, video, count, max_words, self._sample_limit)
+            others = [tokenizer.to_text(ids) for ids in samples]
+            votes.append(np.array(agreement(texts, others, self._frequencies)))
+        scores = np.mean(votes, 0).tolist()
         scored = [
             replace(caption, score=score) for caption, score in zip(beam, scores, strict=True)
         ]
         return sorted(scored, key=lambda caption: -caption.score)
 
+    def _retrieved(self, video: Sequence[Stream]) -> Retrieved:
+        """Every seed has the same memory."""
+        model = self.model.members[0] if isinstance(self.model, Ensemble) else self.model
+        memory, standardise = memory_of(model), model.standardise[0]
+        if memory is None:
+            raise VidcapError("retrieved_consensus needs a model that retrieves captions")
+        return memory.search(standardise.centred_mean(standardise(video[0])))
+
     @cached_property
     def _frequencies(self) -> Frequencies:
-        return self.folder.frequencies()
+        memory = memory_of(self.model)
+        return memory.frequencies() if memory else self.folder.frequencies()

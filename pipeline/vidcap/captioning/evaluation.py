@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from vidcap.captioning.image_text import StoredFrames
 from vidcap.captioning.results import Predictions, Result, Run, SplitResult
 from vidcap.captioning.submissions import write_submissions
 from vidcap.datasets.dataset import stored_id
 from vidcap.progress import note
 from vidcap.scoring.choosing import metrics_with
+from vidcap.scoring.metrics import ImageTextSpace
 from vidcap.scoring.scorer import Scorer
 from vidcap.store.cache import scratch
 
@@ -20,6 +22,7 @@ def score_predictions(
     test: References,
     also_test: Mapping[str, References] | None = None,
     further_metrics: Sequence[str] = (),
+    frames: StoredFrames | None = None,
 ) -> Result:
     """Clips that have no prediction, since they have no features, are left out."""
     also_test = also_test or {}
@@ -29,9 +32,9 @@ def score_predictions(
         words += [text for references in split.values() for text in references]
 
     def scored(test_set: str, references: References) -> SplitResult:
-        return _score_split(
-            _runs(predictions, test_set, references), references, words, further_metrics
-        )
+        runs = _runs(predictions, test_set, references)
+        space = frames.space(test_set) if frames else None
+        return _score_split(runs, references, words, further_metrics, space)
 
     result = Result(
         model=predictions.model,
@@ -81,11 +84,12 @@ def _score_split(
     references: References,
     words: Sequence[str],
     further_metrics: Sequence[str],
+    space: ImageTextSpace | None,
 ) -> SplitResult:
     references = {id: references[id] for id in next(iter(runs.values())) if references[id]}
     if not references:
         return SplitResult()
-    scorer = Scorer(references, metrics_with(further_metrics))
+    scorer = Scorer(references, metrics_with(further_metrics), space)
     scored_runs = scorer.score(list(runs.values()), scratch() / "paraphrases", words)
     return SplitResult(
         ids=scorer.ids,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import ConfigDict, Field, JsonValue, PositiveFloat, PositiveInt, model_validator
 
 from vidcap.errors import VidcapError, unknown
 from vidcap.plugins import MissingPlugin, is_plugin, load_plugin, plugin_sources
@@ -100,6 +100,24 @@ class FgmSettings(Strict):
     language_weight: Annotated[float, Field(ge=0)] = 0.5
 
 
+class RetrievalSettings(Strict):
+    neighbours: Annotated[int, Field(ge=1, le=256)] = 32  # clips whose captions are retrieved
+    extra_text: str | dict[str, JsonValue] | None = None  # a text file, or keys as in `dataset`
+
+
+class LanguageModelSettings(RetrievalSettings):
+    checkpoint: str = "openai-community/gpt2"
+    rank: PositiveInt = 8  # of the adapters
+    dropout: Share = 0.5  # of the video's features
+    neighbours: Annotated[int, Field(ge=0, le=256)] = 32
+
+    @model_validator(mode="after")
+    def _extra_text_is_retrieved(self) -> Self:
+        if self.extra_text and not self.neighbours:
+            raise ValueError("extra_text is only retrieved from: set neighbours above 0")
+        return self
+
+
 class PluginSettings(NeuralSettings):
     """For a user's model that declares no `Settings`. Any further keys become attributes."""
 
@@ -114,7 +132,7 @@ class ModelEntry:
 
     @property
     def is_neural(self) -> bool:
-        return issubclass(self.settings, NeuralSettings)
+        return issubclass(self.settings, NeuralSettings | LanguageModelSettings)
 
 
 MODELS = {
@@ -130,6 +148,10 @@ MODELS = {
     "gru_rcn": ModelEntry("vidcap.models.gru_rcn:GruRcn", GruRcnSettings, beam=5),
     "maam": ModelEntry("vidcap.models.maam:Maam", MaamSettings),
     "transformer": ModelEntry("vidcap.models.transformer:Transformer", TransformerSettings, beam=5),
+    "language_model": ModelEntry(
+        "vidcap.models.language_model:LanguageModel", LanguageModelSettings, beam=5
+    ),
+    "retrieval": ModelEntry("vidcap.models.retrieval:Retrieval", RetrievalSettings),
     "fgm": ModelEntry("vidcap.models.fgm:Fgm", FgmSettings),
     "most_common": ModelEntry("vidcap.models.baselines:MostCommon", NoSettings),
     "nearest": ModelEntry("vidcap.models.baselines:Nearest", NoSettings),

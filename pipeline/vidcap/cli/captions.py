@@ -44,7 +44,9 @@ def score(
 
 def caption(
     paths: Videos,
-    model: Annotated[Path, Option(metavar="FOLDER", help="Such as models/ma_lstm.")],
+    model: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Such as models/best. Else a pretrained one.")
+    ] = None,
     as_json: AsJson = False,
     best: Annotated[int, Option(min=1, help="How many captions of each video to give.")] = 1,
     beam: Annotated[
@@ -65,8 +67,12 @@ def caption(
     scenes: Annotated[bool, Option("--scenes", help="Print a subtitle for each shot.")] = False,
     chapters: Annotated[bool, Option("--chapters", help="Chapters in place of subtitles.")] = False,
     ffmetadata: Annotated[bool, Option("--ffmetadata", help="Chapters in ffmpeg's form.")] = False,
+    prompt: Annotated[str | None, Option(help="What to ask the pretrained model.")] = None,
+    checkpoint: Annotated[
+        str | None, Option(help="Another pretrained model: a folder, or OWNER/NAME.")
+    ] = None,
 ) -> None:
-    """Caption videos with a trained model."""
+    """Caption videos with a pretrained video-language model, or with one that you trained."""
     from vidcap.media.finding import videos_at
 
     files = list(dict.fromkeys(file for path in paths for file in videos_at(path)))
@@ -85,23 +91,36 @@ def caption(
         if target.suffix.lower() not in _FIGURES:
             raise VidcapError("--explain: " + unknown("suffix", target.suffix, _FIGURES))
 
-    from vidcap.captioning.captioner import Captioner
+    of_trained: dict[str, object] = {
+        "best": best > 1,
+        "beam": beam,
+        "seed": seed is not None,
+        "ensemble": ensemble,
+    }
+    of_trained |= {"consensus": consensus, "weights": weights, "explain": explain}
+    of_pretrained = {"prompt": prompt, "checkpoint": checkpoint}
+    for flag, is_given in (of_pretrained if model else of_trained).items():
+        if is_given:
+            raise VidcapError(f"--{flag} {'cannot go with' if model else 'needs'} --model")
 
-    options = {"ensemble": ensemble, "consensus": consensus}
-    if beam is not None and beam < best:
-        raise VidcapError(f"--best {best} needs a beam at least as wide")
-    if beam is not None or best > 1 or consensus:
-        options["beam"] = max(best, 5) if beam is None else beam
-    captioner = Captioner.load(
-        model, seed=seed, weights=[*(weights or []), *_known_weights()], **options
-    )
+    from vidcap.captioning.captioner import Captioner
+    from vidcap.captioning.vlm import PretrainedCaptioner
+
+    captioner: Captioner | PretrainedCaptioner
+    if model:
+        options = _decode_options(best, beam, ensemble, consensus)
+        known = [*(weights or []), *_known_weights()]
+        captioner = Captioner.load(model, seed=seed, weights=known, **options)
+    else:
+        captioner = PretrainedCaptioner(**{k: v for k, v in of_pretrained.items() if v})
     if is_timed:
         cues = captioner.scenes(files[0]) if every is None else captioner.cues(files[0], every)
         _print_cues(cues, files[0], next(iter(forms), "vtt"), best)
         return
-    by_file, errors = (
-        _explained(captioner, files[0], explain) if explain else captioner.rank_files(files)
-    )
+    if explain and isinstance(captioner, Captioner):
+        by_file, errors = _explained(captioner, files[0], explain)
+    else:
+        by_file, errors = captioner.rank_files(files)
     if as_json:
         _print_json(
             [{"video": str(file), **_described(ranked, best)} for file, ranked in by_file.items()]
@@ -119,6 +138,15 @@ def caption(
         raise VidcapError(
             "\n  ".join([f"{len(errors)} of {len(files)} videos cannot be used:", *errors])
         )
+
+
+def _decode_options(best: int, beam: int | None, ensemble: bool, consensus: int) -> dict[str, int]:
+    options = {"ensemble": ensemble, "consensus": consensus}
+    if beam is not None and beam < best:
+        raise VidcapError(f"--best {best} needs a beam at least as wide")
+    if beam is not None or best > 1 or consensus:
+        options["beam"] = max(best, 5) if beam is None else beam
+    return options
 
 
 Captioned = tuple[dict[Path, "list[Caption]"], list[str]]  # captions by file, and errors

@@ -25,6 +25,7 @@ from vidcap.config.sections import (
     ImportedPredictions,
     ReportParams,
     TrainParams,
+    VlmExperiment,
 )
 from vidcap.errors import VidcapError, unknown
 from vidcap.files import read_text
@@ -32,6 +33,7 @@ from vidcap.files import read_text
 Section = TypeVar("Section", bound=BaseModel)
 
 _SECTIONS = ("dataset", "extract", "features", "experiments", "train", "decode", "report")
+_EXPERIMENT_KEYS = ("streams", "train", "decode", "init")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")  # it becomes a folder and part of a command
 
 
@@ -39,7 +41,7 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")  # it becomes a folder and
 class Params:
     dataset: DatasetParams
     features: dict[str, Feature | ImportedFeature]
-    experiments: dict[str, Experiment | ImportedPredictions]
+    experiments: dict[str, Experiment | ImportedPredictions | VlmExperiment]
     report: ReportParams
 
     @property
@@ -103,7 +105,7 @@ def parse_params(values: object) -> Params:
     _section(top, "train", TrainParams)
     _section(top, "decode", DecodeParams)
     features = {}
-    experiments: dict[str, Experiment | ImportedPredictions] = {}
+    experiments: dict[str, Experiment | ImportedPredictions | VlmExperiment] = {}
     for name, entry in _named(top, "features"):
         with at(f"features.{name}"):
             features[name] = _feature(_mapping(entry), extract)
@@ -111,6 +113,8 @@ def parse_params(values: object) -> Params:
         with at(f"experiments.{name}"):
             if "predictions" in _mapping(entry):
                 experiments[name] = _imported_predictions(entry, dataset)
+            elif _mapping(entry).get("model") == "vlm":
+                experiments[name] = validated(VlmExperiment, entry)
             else:
                 experiments[name] = experiment = _experiment(_mapping(entry), top)
                 _check_streams(experiment, features)
@@ -179,12 +183,14 @@ def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
     )
     if model.is_neural:
         check_ranking(decode)
-    model_keys = {key: entry[key] for key in entry if key not in ("streams", "train", "decode")}
+    model_keys = {key: entry[key] for key in entry if key not in _EXPERIMENT_KEYS}
     for section, keys in (("train", TrainParams), ("decode", DecodeParams)):
         for key in model_keys:
             if key in keys.model_fields:
                 raise VidcapError(f"write {key} as {section}: {{{key}: {model_keys[key]}}}")
     settings = validated(model.settings, model_keys).model_dump(mode="json")
+    if model.is_neural and decode.retrieved_consensus and not settings.get("neighbours"):
+        raise VidcapError("retrieved_consensus needs a model that retrieves, with neighbours")
     return validated(
         Experiment,
         {
@@ -192,6 +198,8 @@ def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
             "streams": entry.get("streams", ()),
             "train": train,
             "decode": decode,
+            "init": entry.get("init"),
+            "stated_settings": tuple(model_keys),
         },
     )
 

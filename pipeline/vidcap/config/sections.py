@@ -94,6 +94,7 @@ class TrainParams(Strict):
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 128
     captions_per_video: PositiveInt | None = None
+    typical_captions: PositiveInt | None = None
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat = 5.0
@@ -123,6 +124,7 @@ class DecodeParams(Strict):
     length_penalty: NonNegativeFloat = 0.0
     no_repeat_ngram: NonNegativeInt = 0
     consensus: Annotated[int, Field(ge=0, le=1024)] = 0
+    retrieved_consensus: bool = False
     ensemble: bool = False
 
 
@@ -147,6 +149,20 @@ class Experiment(Strict):
     streams: Texts = Field(min_length=1)
     train: TrainParams
     decode: DecodeParams
+    init: str | None = None  # a model folder to start from
+    stated_settings: tuple[str, ...] = ()  # the others are that folder's
+
+
+class VlmExperiment(Strict):
+    """A pretrained video-language model, which captions the videos as it is."""
+
+    model: Literal["vlm"] = "vlm"
+    checkpoint: str = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+    prompt: Annotated[str, Field(min_length=1, max_length=4000)] = (
+        "Describe this video in one short sentence."
+    )
+    frames: Annotated[int, Field(ge=1, le=64)] = 4
+    max_words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 40  # in tokens
 
 
 class ImportedPredictions(Strict):

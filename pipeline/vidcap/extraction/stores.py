@@ -139,11 +139,11 @@ def _extract(
                 errors[video] = error
             advance(1)
 
-        extract(features, _by_file(distinct.values(), videos), cache, report)
+        extract(features, by_file(distinct.values(), videos), cache, report)
     return errors
 
 
-def _by_file(ids: Iterable[str], videos: Videos) -> list[Video]:
+def by_file(ids: Iterable[str], videos: Videos) -> list[Video]:
     """A file's spans go together, so that one pass over it gives them all."""
     groups: dict[tuple[Path, bool], list[str]] = {}
     for id in ids:

@@ -68,11 +68,19 @@ class CaptionModel(nn.Module):
     """A subclass gives `encode`, `start`, `step` and `logits`, and may override the rest."""
 
     tokenizer_type: ClassVar[type[Tokenizer]] = Tokenizer
+    rows_at_once: int | None = None  # in beam search, for a model whose state is large
 
     def __init__(self, settings: Any, shapes: Sequence[StreamShape], words: int) -> None:
         """`shapes` are the feature streams', and `words` is the size of the vocabulary."""
         super().__init__()
         self.standardise = module_list(Standardise(shape.width) for shape in shapes)
+
+    @classmethod
+    def fit_tokenizer(cls, settings: Any, captions: Sequence[str], min_count: int) -> Tokenizer:
+        return cls.tokenizer_type.fit(captions, min_count)
+
+    def use_tokenizer(self, tokenizer: Tokenizer) -> None:
+        """Called once the model is built, for one that must know what its ids stand for."""
 
     def encode(self, streams: Sequence[Stream]) -> Nested:
         """All that does not depend on the caption. The streams are standardised."""

@@ -68,6 +68,11 @@ class Standardise(nn.Module):
         values[~stream.mask] = 0
         return Stream(values, stream.mask)
 
+    def centred_mean(self, standardised: Stream) -> Tensor:
+        """Each video's mean on the backbone's own scale, where its cosines have their meaning."""
+        values, mask = standardised
+        return Stream(values.to(self.spread.dtype), mask).mean() * self.spread
+
 
 def videos_of(streams: Sequence[Stream], videos: slice) -> list[Stream]:
     """Some of a batch's videos."""

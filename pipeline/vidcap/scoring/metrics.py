@@ -23,6 +23,15 @@ Scores = dict[str, float]
 Videos = int | NDArray[np.float64]  # how many were summed; resamples may differ in that
 
 
+@dataclass(frozen=True)
+class ImageTextSpace:
+    """Videos and captions as vectors of length 1, whose cosine says how well they match."""
+
+    name: str  # of the model, for the signature
+    videos: Callable[[Sequence[str]], NDArray[np.float32]]  # by their ids
+    embed: Callable[[Sequence[str]], NDArray[np.float32]]
+
+
 @dataclass
 class Comparison:
     """Tokenised captions, and the references that they are to be held against."""
@@ -34,6 +43,7 @@ class Comparison:
     written: Sequence[str] = ()  # each of `captions` before it was tokenised
     written_references: Sequence[Sequence[str]] = ()
     ids: Sequence[str] = ()  # of the videos
+    image_text: ImageTextSpace | None = None
 
     @cached_property
     def overlaps(self) -> list[Overlap]:

@@ -14,6 +14,7 @@ from vidcap.scoring.cider import Cider
 from vidcap.scoring.metrics import (
     CAPTION_METRICS,
     Comparison,
+    ImageTextSpace,
     Metrics,
     Statistics,
     statistic_columns,
@@ -33,9 +34,12 @@ class Scored:
 
 class Scorer:
     def __init__(
-        self, references: Mapping[str, Sequence[str]], metrics: Metrics = CAPTION_METRICS
+        self,
+        references: Mapping[str, Sequence[str]],
+        metrics: Metrics = CAPTION_METRICS,
+        image_text: ImageTextSpace | None = None,
     ) -> None:
-        self.ids, self.metrics = list(references), metrics
+        self.ids, self.metrics, self._image_text = list(references), metrics, image_text
         self._written_references = list(references.values())
         texts = [text for captions in references.values() for text in captions]
         self._is_latin = is_mostly_latin(texts)
@@ -49,6 +53,8 @@ class Scorer:
             f"|tok:{'ptb-corenlp-3.4.1' if self._is_latin else 'unicode'}"
             f"|videos:{len(references)}|refs:{digest(dict(references))[:8]}"
         )
+        if image_text:
+            self.signature += f"|clipscore:{image_text.name}"
 
     def score(
         self,
@@ -74,6 +80,7 @@ class Scorer:
                 written,
                 self._written_references,
                 self.ids,
+                self._image_text,
             )
             statistics = statistic_columns(self.metrics)
             columns = list(threads.map(lambda part: part.measure(comparison), statistics))

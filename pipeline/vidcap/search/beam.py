@@ -71,11 +71,17 @@ def search_within_memory(
     model: CaptionModel, streams: Sequence[Stream], options: DecodeParams, limit: PieceLimit
 ) -> list[list[Hypothesis]]:
     """Encode and search as many videos at a time as the device has memory for."""
+    at_once = len(streams[0].mask)
+    if model.rows_at_once:
+        at_once = max(1, model.rows_at_once // options.beam)
 
     def search(pieces: list[slice]) -> list[list[Hypothesis]]:
         beams = []
         for piece in pieces:
-            beams += beam_search(model, model.encode_features(videos_of(streams, piece)), options)
+            videos = videos_of(streams, piece)
+            for start in range(0, len(videos[0].mask), at_once):
+                encoding = model.encode_features(videos_of(videos, slice(start, start + at_once)))
+                beams += beam_search(model, encoding, options)
         return beams
 
     return limit.run(search, len(streams[0].mask))

@@ -1,6 +1,7 @@
 """Between a caption's text and a model's ids. Code elsewhere does not know what a token is."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Self
 
@@ -30,6 +31,12 @@ class Tokenizer(Vocabulary):
     @classmethod
     def load(cls, folder: Path) -> Self:
         return cls(read_json(folder / VOCABULARY_FILE))
+
+    def with_words_of(self, other: Vocabulary) -> Self:
+        """A copy that also has the other's tokens. Its own keep their ids."""
+        extended = copy(self)
+        Vocabulary.__init__(extended, [*dict.fromkeys([*self.words, *other.words])])
+        return extended
 
     def to_text(self, ids: Iterable[int]) -> str:
         return self.join(self.decode(ids))

@@ -5,17 +5,19 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
+from vidcap.backbones.resolve import Extractable
 from vidcap.catalog.models import model_entry
 from vidcap.config.sections import Architecture, TrainParams
 from vidcap.errors import VidcapError
 from vidcap.models.building import model_class
+from vidcap.scoring.agreement import most_typical_first
 from vidcap.scoring.cider import Cider
 from vidcap.store.reader import FeatureStore
 from vidcap.strict import Strict
 from vidcap.text.tokens import tokenize, words_and_end
 from vidcap.text.vocabulary import SPECIALS
 from vidcap.training.batches import MOST_VIDEOS
-from vidcap.training.model_folder import ModelCard, StreamCard
+from vidcap.training.model_folder import ModelCard, ModelFolder, StreamCard
 
 _MOST_CAPTIONS_FOR_ONE_ENCODING = 8
 
@@ -31,10 +33,13 @@ class TrainingJob(Strict):
     word_vectors: Path | None = None
     work: Path  # where checkpoints and finished seeds are kept
     first_phase_work: Path | None = None  # the `work` of this job without its self-critical phase
+    extra_text: tuple[tuple[str, ...], ...] = ()  # groups of captions, to retrieve from
+    image_text: Extractable | None = None  # the first stream's backbone, if it embeds captions
+    init: Path | None = None  # a model folder to start from
 
 
 class TrainingData:
-    """A job's stores and captions, ready for use. Only the training split gives words."""
+    """A job's stores and captions, ready for use. Validation captions give no words."""
 
     def __init__(self, job: TrainingJob) -> None:
         self.job = job
@@ -43,8 +48,11 @@ class TrainingData:
         # A model that copies its sentences needs every word of them.
         min_count = job.train.min_count if model_entry(job.model.name).is_neural else 1
         captions = job.train_captions.values()
-        tokenizer_type = model_class(job.model.name).tokenizer_type
-        self.tokenizer = tokenizer_type.fit([*chain.from_iterable(captions)], min_count)
+        self.tokenizer = model_class(job.model.name).fit_tokenizer(
+            job.model.typed_settings(), [*chain(*captions, *job.extra_text)], min_count
+        )
+        if job.init:
+            self.tokenizer = ModelFolder(job.init).tokenizer.with_words_of(self.tokenizer)
         self.sentences = [[*map(self.tokenizer.split, texts)] for texts in captions]  # by video
         if len(self.tokenizer) == len(SPECIALS):
             raise VidcapError(
@@ -61,8 +69,14 @@ class TrainingData:
     @cached_property
     def encoded(self) -> list[list[list[int]]]:
         """A caption cut at `max_words` gets no END, so as not to teach ending mid-phrase."""
-        limit = self.job.train.max_words + 1
-        return [[self.tokenizer.encode(s)[:limit] for s in video] for video in self.sentences]
+        limit, sentences = self.job.train.max_words + 1, self.sentences
+        if count := self.job.train.typical_captions:
+            orders = most_typical_first(sentences)
+            sentences = [
+                [video[number] for number in order[:count]]
+                for video, order in zip(sentences, orders, strict=True)
+            ]
+        return [[self.tokenizer.encode(s)[:limit] for s in video] for video in sentences]
 
     @cached_property
     def captions_per_video(self) -> int:

@@ -23,6 +23,7 @@ from vidcap.models.streams import StreamShape
 from vidcap.scoring.cider import Frequencies
 from vidcap.store.recipe import Recipe
 from vidcap.strict import Strict
+from vidcap.text.subwords import PIECES_FILE
 from vidcap.text.tokenizer import Tokenizer
 from vidcap.text.vocabulary import VOCABULARY_FILE, Vocabulary
 from vidcap.training.curves import Epoch
@@ -97,7 +98,8 @@ class ModelFolder:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        self._intact(self.folder / VOCABULARY_FILE)
+        for name in (VOCABULARY_FILE, PIECES_FILE):
+            self._intact(self.folder / name)
         return model_class(self.card.model.name).tokenizer_type.load(self.folder)
 
     def model(self, seed: int) -> CaptionModel:
@@ -105,6 +107,7 @@ class ModelFolder:
             raise VidcapError(unknown("seed", seed, map(str, self.card.train.seeds)))
         path = self._intact(weights_file(self.folder, seed))
         model = self.card.build(len(self.tokenizer))
+        model.use_tokenizer(self.tokenizer)
         try:
             model.load_state_dict(safetensors.torch.load_file(path))
         except (safetensors.SafetensorError, RuntimeError) as error:

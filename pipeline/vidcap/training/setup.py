@@ -5,22 +5,33 @@ from torch import nn
 
 from vidcap.errors import VidcapError
 from vidcap.models.base import CaptionModel
+from vidcap.models.caption_memory import memory_of
 from vidcap.models.fitted import FittedModel
 from vidcap.models.streams import join_means
 from vidcap.progress import note
 from vidcap.text.glove import read_glove
 from vidcap.training.features import channel_statistics, in_groups
 from vidcap.training.job import TrainingData
+from vidcap.training.remembering import memory_contents
+from vidcap.training.warm_start import start_from
 
 
 @torch.no_grad()
 def new_model(data: TrainingData, seed: int) -> CaptionModel:
     torch.manual_seed(seed)
     model = data.card.build(len(data.tokenizer))
+    model.use_tokenizer(data.tokenizer)
     for standardise, store in zip(model.standardise, data.stores, strict=True):
         standardise.set(*channel_statistics(store, data.ids))
     if data.job.word_vectors:
         _set_word_vectors(model, data)
+    if data.job.init:
+        start_from(data.job.init, model, data.card, len(data.tokenizer))
+    if memory := memory_of(model):
+        standardise = model.standardise[0]
+        groups = in_groups(data.stores[:1], data.ids, torch.device("cpu"))
+        means = torch.cat([standardise.centred_mean(standardise(stream)) for (stream,) in groups])
+        memory.fill(memory_contents(data, means))
     if isinstance(model, FittedModel):
         groups = in_groups(data.stores, data.ids, torch.device("cpu"))
         means = torch.cat([join_means(model.standardised(streams)) for streams in groups])

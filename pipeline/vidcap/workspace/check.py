@@ -7,11 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
 
+from vidcap.backbones.pretrained import hub_source, local_folder
 from vidcap.backbones.resolve import describe
 from vidcap.backbones.weights import check_reachable, local_copy, manually_downloaded
 from vidcap.catalog.backbones import ManualDownload
+from vidcap.catalog.models import LanguageModelSettings
 from vidcap.config.params import Params
-from vidcap.config.sections import Feature
+from vidcap.config.sections import Experiment, Feature, VlmExperiment
 from vidcap.datasets.dataset import SPLITS
 from vidcap.errors import VidcapError
 from vidcap.progress import size_text
@@ -47,7 +49,7 @@ def check(params: Params) -> Iterator[Finding]:
     videos = len(inventory.videos) if inventory else 0
     try:
         require_current_stages(params)
-        make_plans(params, has_videos=videos > 0)
+        make_plans(params, videos > 0, extra_text=inventory.extra_text if inventory else {})
     except VidcapError as error:
         yield Finding("error", "params", str(error))
     else:
@@ -56,7 +58,9 @@ def check(params: Params) -> Iterator[Finding]:
             "params",
             f"{len(params.features)} features, {len(params.experiments)} experiments",
         )
-        yield from (Finding("warning", "params", warning) for warning in warnings(params))
+        yield from (
+            Finding("warning", "params", warning) for warning in warnings(params, inventory)
+        )
         yield from _weights(params, videos)
         yield from _disk(params, videos)
         yield from _reruns(params, inventory)
@@ -116,6 +120,9 @@ def _weights(params: Params, videos: int) -> Iterator[Finding]:
                     yield Finding("warning", "weights", backbone.caveat)
     if any(e.model.settings.get("embeddings") == "glove" for e in params.trained.values()):
         sources[GLOVE] = "embeddings"
+    for checkpoint in _checkpoints(params):
+        if not local_folder(checkpoint):
+            sources[hub_source(checkpoint)] = "checkpoint"
     with ThreadPoolExecutor() as threads:
         asked = {
             source: threads.submit(check_reachable, source, key) for source, key in sources.items()
@@ -123,6 +130,13 @@ def _weights(params: Params, videos: int) -> Iterator[Finding]:
     for source, answer in asked.items():
         error = answer.exception()
         yield Finding("error", "weights", str(error)) if error else Finding("ok", "weights", source)
+
+
+def _checkpoints(params: Params) -> Iterator[str]:
+    for row in params.experiments.values():
+        settings = row.model.typed_settings() if isinstance(row, Experiment) else row
+        if isinstance(settings, LanguageModelSettings | VlmExperiment):
+            yield settings.checkpoint
 
 
 def _manual_download(feature: str, download: ManualDownload) -> Finding:

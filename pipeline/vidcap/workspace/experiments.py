@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from vidcap.backbones.resolve import Extractable, embeds_text, resolve
 from vidcap.backbones.weights import fetch
-from vidcap.config.sections import TrainParams
+from vidcap.catalog.models import RetrievalSettings
+from vidcap.config.sections import Feature, TrainParams
 from vidcap.datasets.dataset import DataCard, stored_id
 from vidcap.errors import VidcapError
 from vidcap.files import digest, read_json, write_json
@@ -13,12 +15,25 @@ from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import IMPORTED
 from vidcap.text.glove import GLOVE
 from vidcap.workspace import layout
-from vidcap.workspace.layout import DecodePlan, ExtractPlan, TrainPlan, plan_file, read_record
-from vidcap.workspace.plans import word_vectors_file
+from vidcap.workspace.extra_text import read_prepared
+from vidcap.workspace.layout import (
+    DecodePlan,
+    ExtractPlan,
+    TrainPlan,
+    plan_file,
+    read_record,
+    user_path,
+)
+from vidcap.workspace.train_plans import word_vectors_file
 
 if TYPE_CHECKING:
     from vidcap.captioning.results import Predictions
     from vidcap.training.job import TrainingJob
+
+_MARKS = {
+    "extra_text": "Uses extra text: captions from outside the data set.",
+    "init": "Started from a model that was trained before, perhaps on other data.",
+}
 
 
 class PlannedExperiment:
@@ -74,7 +89,9 @@ class PlannedExperiment:
 
         options = read_record(DecodePlan, plan_file("decode", self.name)).decode
         ids = [*self.captions("val"), *self.test_ids()]
-        return predict(layout.MODELS / self.name, list(self.folders.values()), options, ids)
+        predictions = predict(layout.MODELS / self.name, list(self.folders.values()), options, ids)
+        marks = [mark for source, mark in _MARKS.items() if source in self.plan.sources]
+        return predictions.model_copy(update={"marks": tuple(marks)})
 
     def training_job(self) -> "TrainingJob":
         from vidcap.training.job import TrainingJob
@@ -102,7 +119,20 @@ class PlannedExperiment:
             else word_vectors_file(settings),
             work=work_folder(self.plan) if has_second else first_phase,
             first_phase_work=first_phase if has_second else None,
+            extra_text=tuple(read_prepared(settings["extra_text"]))
+            if "extra_text" in self.plan.sources
+            else (),
+            image_text=self._image_text(),
+            init=user_path(self.plan.init) if self.plan.init else None,
         )
+
+    def _image_text(self) -> Extractable | None:
+        """The first stream's backbone, if the model can use it to embed captions."""
+        settings = self.plan.model.typed_settings()
+        if not (isinstance(settings, RetrievalSettings) and settings.neighbours):
+            return None
+        feature = read_record(ExtractPlan, plan_file("extract", self.plan.streams[0])).feature
+        return resolve(feature) if isinstance(feature, Feature) and embeds_text(feature) else None
 
     def _has_features(self, id: str) -> bool:
         return all(id in store for store in self._stores.values())
@@ -115,6 +145,8 @@ class PlannedExperiment:
             licences[name] = plan.licence or "not known: ask whoever made the features"
         if self.plan.model.settings.get("embeddings") == "glove":
             licences["GloVe"] = "PDDL-1.0"
+        if self.plan.model.name == "language_model":
+            licences[str(self.plan.model.settings["checkpoint"])] = "see its own model card"
         return licences
 
     def _inputs(self, part: str) -> Path:

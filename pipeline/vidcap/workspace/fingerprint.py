@@ -41,7 +41,8 @@ def train_code(model: str) -> str:
     training = imported_files(
         ["vidcap.training.experiment"], lambda module: module.startswith(_PACKAGES_THAT_TRAIN)
     )
-    return code_checksum({*model_files(model), *training, PACKAGE / "scoring/cider.py"})
+    others = ("scoring/cider.py", "scoring/agreement.py", "backbones/text.py")
+    return code_checksum({*model_files(model), *training, *(PACKAGE / name for name in others)})
 
 
 def self_critical_code() -> str:
@@ -50,9 +51,13 @@ def self_critical_code() -> str:
 
 
 def decode_code() -> str:
-    return _checksum(
-        "search/*.py", "captioning/decoding.py", "captioning/prediction.py", "scoring/cider.py"
-    )
+    captioning = "captioning/decoding.py", "captioning/prediction.py"
+    return _checksum("search/*.py", *captioning, "scoring/cider.py", "scoring/agreement.py")
+
+
+def vlm_code() -> str:
+    """A rerun costs no captioning: the cache goes by the revision in that file instead."""
+    return _checksum("captioning/vlm.py", "workspace/vlm.py")
 
 
 def import_code() -> str:
@@ -60,7 +65,9 @@ def import_code() -> str:
 
 
 def score_code(metrics: Iterable[str] = ()) -> str:
-    results = (f"captioning/{name}.py" for name in ("evaluation", "results", "submissions"))
+    results = (
+        f"captioning/{name}.py" for name in ("evaluation", "image_text", "results", "submissions")
+    )
     return _checksum("scoring/*.py", *results, "text/tokens.py") + _users_code(metrics)
 
 

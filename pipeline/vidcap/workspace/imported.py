@@ -1,6 +1,6 @@
 """An experiment that is a file of captions, from a system that was run elsewhere."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from vidcap.captioning.results import IMPORTED_MODEL, Predictions
@@ -39,7 +39,7 @@ class ImportedExperiment(UntrainedExperiment):
     def clips(self) -> dict[str, Aliases]:
         """Each clip's other names, by set: `val`, "" for the test split, and `also_test`'s."""
         aliases = read_json(layout.ALIASES)
-        sets = {"": layout.read_captions("test"), **layout.read_other_tests()}
+        sets: dict[str, Iterable[str]] = {"": layout.read_captions("test"), **layout.read_other_tests()}
         return {
             name: {id: aliases.get(stored_id(name, id), ()) for id in in_set}
             for name, in_set in sets.items()

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from vidcap.config.params import Params
-from vidcap.config.sections import DatasetParams, Feature
+from vidcap.config.sections import DatasetParams, Feature, VlmExperiment
 from vidcap.datasets import read_source
 from vidcap.datasets.dataset import SPLITS, Clip, DataCard, Dataset, stored_id
 from vidcap.datasets.matching import find_videos
@@ -13,6 +13,7 @@ from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.errors import VidcapError, some
 from vidcap.files import digest
 from vidcap.media.jobs import Span
+from vidcap.workspace.extra_text import ExtraText, extra_texts
 from vidcap.workspace.layout import user_path
 
 
@@ -23,6 +24,7 @@ class Inventory:
     folder: Path  # where the videos were looked for
     videos: dict[str, Path]  # by `stored_id`, of every test set too
     also_test: dict[str, Dataset] = field(default_factory=dict)
+    extra_text: dict[Path, ExtraText] = field(default_factory=dict)  # by its prepared file
 
     @cached_property
     def clips(self) -> dict[str, Clip]:
@@ -54,6 +56,7 @@ class Inventory:
                 f"{name}: {len(other.clips)} clips, {captions} captions, {present} videos here"
             )
             lines += [f"{name}, dropped: {count} {what}" for what, count in other.dropped.items()]
+        lines += [f"extra text: {text}" for text in self.extra_text.values()]
         return lines + [f"dropped: {count} {what}" for what, count in self.card.dropped.items()]
 
     def missing(self) -> str | None:
@@ -66,7 +69,8 @@ class Inventory:
 
 
 def needs_videos(params: Params) -> bool:
-    return any(isinstance(feature, Feature) for feature in params.features.values())
+    entries = (*params.features.values(), *params.experiments.values())
+    return any(isinstance(entry, Feature | VlmExperiment) for entry in entries)
 
 
 def take_inventory(params: Params) -> Inventory:
@@ -98,7 +102,9 @@ def take_inventory(params: Params) -> Inventory:
         its_card = _card(settings, other)
         clips = card.clips | {"test": len(other.clips)}  # the models learned from the main data
         cards[name] = its_card.model_copy(update={"name": name, "clips": clips})
-    return Inventory(dataset, card.model_copy(update={"also_test": cards}), folder, videos, others)
+    card = card.model_copy(update={"also_test": cards})
+    every_clip = [clip for each in (dataset, *others.values()) for clip in each.clips]
+    return Inventory(dataset, card, folder, videos, others, extra_texts(params, every_clip))
 
 
 def _read(settings: DatasetParams, is_test_set: bool) -> tuple[Dataset, Path]:

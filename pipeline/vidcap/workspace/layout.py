@@ -13,6 +13,7 @@ from vidcap.config.sections import (
     ImportedPredictions,
     ReportParams,
     TrainParams,
+    VlmExperiment,
 )
 from vidcap.errors import VidcapError
 from vidcap.extraction.stores import Videos
@@ -36,6 +37,7 @@ VIDEO_SPANS = PREPARED / "spans.json"  # of the clips that are part of a file
 ALIASES = PREPARED / "aliases.json"
 DATA_CARD = PREPARED / "dataset.json"
 OTHER_TESTS = PREPARED / "captions/also_test.json"
+EXTRA_TEXT = PREPARED / "extra_text"
 READ_WITH = PREPARED / "read_with.json"
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -56,6 +58,8 @@ class TrainPlan(Strict):
     content: str | None  # a checksum of the user's file of word vectors
     code: str
     self_critical_code: str | None = None
+    init: str | None = None
+    sources: dict[str, str] = {}  # checksums of its extra text, checkpoint and `init` folder
 
 
 class DecodePlan(Strict):
@@ -77,9 +81,26 @@ class ImportedPlan(Strict):
     code: str
 
 
+class VlmPlan(Strict):
+    """It stands in for the `DecodePlan` of a pretrained video-language model."""
+
+    experiment: VlmExperiment
+    content: str | None  # a checksum of its weights, if they are in a folder
+    code: str
+
+
+class ImageTextPlan(Strict):
+    """The feature with which CLIPScore compares captions."""
+
+    name: str
+    content: str  # a checksum of its plan
+
+
 class EvaluatePlan(Strict):
     code: str
     metrics: tuple[str, ...] = ()  # besides the papers'
+    image_text: ImageTextPlan | None = None
+    footage: str | None = None  # a checksum of the videos, where a metric looks at them
 
 
 class ReportPlan(Strict):

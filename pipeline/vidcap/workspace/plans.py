@@ -8,34 +8,50 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from vidcap.backbones.resolve import checksum, describe, local_weights, resolve
+from vidcap.backbones.pretrained import local_checksum
+from vidcap.backbones.resolve import checksum, describe, embeds_text, local_weights, resolve
 from vidcap.catalog.backbones import family_of
 from vidcap.config.params import Params, at
-from vidcap.config.sections import Experiment, Feature, ImportedFeature, ImportedPredictions
+from vidcap.config.sections import (
+    Experiment,
+    Feature,
+    ImportedFeature,
+    ImportedPredictions,
+    VlmExperiment,
+)
 from vidcap.errors import VidcapError, did_you_mean
 from vidcap.files import FileMemo, digest, file_digest
 from vidcap.plugins import plugin_sources
 from vidcap.scoring.choosing import further_keys, metrics_with
+from vidcap.scoring.clip_score import IMAGE_TEXT_METRICS
 from vidcap.source_code import syntax
 from vidcap.store.cache import scratch
 from vidcap.store.exchange import source_files
 from vidcap.workspace import fingerprint
 from vidcap.workspace.creating import scores_while_decoding
+from vidcap.workspace.extra_text import ExtraText
 from vidcap.workspace.layout import (
     DecodePlan,
     EvaluatePlan,
     ExtractPlan,
+    ImageTextPlan,
     ImportedPlan,
     ReportPlan,
-    TrainPlan,
     UntrainedPlan,
+    VlmPlan,
     plan_file,
     read_record,
     user_path,
 )
+from vidcap.workspace.train_plans import train_plan
 
 
-def make_plans(params: Params, has_videos: bool, clips: str | None = None) -> dict[Path, BaseModel]:
+def make_plans(
+    params: Params,
+    has_videos: bool,
+    clips: str | None = None,
+    extra_text: Mapping[Path, ExtraText] | None = None,
+) -> dict[Path, BaseModel]:
     """Every plan by its file. This is where names that only a library knows are checked."""
     plans: dict[Path, BaseModel] = {}
     for name, feature in params.features.items():
@@ -45,32 +61,32 @@ def make_plans(params: Params, has_videos: bool, clips: str | None = None) -> di
     decode_code = fingerprint.decode_code()
     if scores_while_decoding():
         decode_code += fingerprint.score_code()
-    for name, imported in params.experiments.items():
-        if isinstance(imported, ImportedPredictions):
-            with at(f"params.yaml: experiments.{name}"):
-                plans[plan_file("decode", name)] = _imported_plan(name, imported)
-            plans[plan_file("train", name)] = UntrainedPlan(untrained="predictions")
+    for name, row in params.experiments.items():
+        with at(f"params.yaml: experiments.{name}"):
+            if isinstance(row, ImportedPredictions):
+                plans[plan_file("train", name)] = UntrainedPlan(untrained="predictions")
+                plans[plan_file("decode", name)] = _imported_plan(name, row)
+            elif isinstance(row, VlmExperiment):
+                plans[plan_file("train", name)] = UntrainedPlan(untrained="vlm")
+                plans[plan_file("decode", name)] = VlmPlan(
+                    experiment=row,
+                    content=local_checksum(row.checkpoint),
+                    code=fingerprint.vlm_code(),
+                )
     for name, experiment in params.trained.items():
         with at(f"params.yaml: experiments.{name}"):
             if has_videos:
                 _check_regions(experiment, params.features)
-            vectors = word_vectors_file(experiment.model.settings)
-            plans[plan_file("train", name)] = TrainPlan(
-                model=experiment.model,
-                streams=experiment.streams,
-                train=experiment.train,
-                content=vectors and checksum(vectors),
-                code=train_code(experiment.model.name),
-                self_critical_code=fingerprint.self_critical_code()
-                if experiment.train.self_critical_epochs
-                else None,
-            )
+            code = train_code(experiment.model.name)
+            plans[plan_file("train", name)] = train_plan(name, params, code, extra_text or {})
         plans[plan_file("decode", name)] = DecodePlan(decode=experiment.decode, code=decode_code)
     with at("params.yaml: report.metrics"):
         metrics = further_keys(params.report.metrics)
         metrics_with(metrics)
+        needs_images = not IMAGE_TEXT_METRICS.keys().isdisjoint(metrics)
+        image_text = _image_text_plan(params, plans) if needs_images else None
     plans[plan_file("evaluate", "all")] = EvaluatePlan(
-        code=fingerprint.score_code(metrics), metrics=metrics
+        code=fingerprint.score_code(metrics), metrics=metrics, image_text=image_text
     )
     plans[plan_file("report", "all")] = ReportPlan(
         experiments=tuple(params.experiments),
@@ -96,18 +112,6 @@ def unused_settings(params: Params) -> Iterator[str]:
             if ascii(key) not in users_code and not is_inherited:
                 hint = did_you_mean(key, type(settings).model_fields)
                 yield f"experiments.{name}: {model} never reads {key!r}.{hint}"
-
-
-def word_vectors_file(settings: Mapping[str, object]) -> Path | None:
-    """The file that a model's `embeddings` names, if it names one."""
-    named = str(settings.get("embeddings", "learned"))
-    if named in ("learned", "glove"):
-        return None
-    if not user_path(named).is_file():
-        raise VidcapError(
-            f"embeddings: no such file: {user_path(named)}. Give a path, glove or learned"
-        )
-    return user_path(named)
 
 
 def _extract_plan(
@@ -141,6 +145,17 @@ def _extract_plan(
         )
     code = fingerprint.extract_code(feature)
     return ExtractPlan(feature=feature, content=identity, code=code, licence=licence)
+
+
+def _image_text_plan(params: Params, plans: Mapping[Path, BaseModel]) -> ImageTextPlan:
+    for name, feature in params.features.items():
+        if isinstance(feature, Feature) and embeds_text(feature):
+            plan = plans[plan_file("extract", name)].model_dump(mode="json")
+            return ImageTextPlan(name=name, content=digest(plan))
+    raise VidcapError(
+        "CLIPScore needs a feature whose backbone embeds captions too, such as "
+        "{backbone: hf:openai/clip-vit-base-patch32}"
+    )
 
 
 def _imported_plan(name: str, experiment: ImportedPredictions) -> ImportedPlan:

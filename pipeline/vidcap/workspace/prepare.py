@@ -6,11 +6,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from vidcap.catalog.models import NeuralSettings
 from vidcap.config.params import Params
 from vidcap.config.sections import DatasetParams
 from vidcap.datasets.dataset import SPLITS, DataCard
 from vidcap.datasets.source import NoAnnotations
-from vidcap.errors import VidcapError
+from vidcap.errors import VidcapError, some
 from vidcap.extraction.stores import hash_videos
 from vidcap.files import digest, json_text, read_json, write_json, write_text
 from vidcap.progress import note
@@ -22,6 +23,8 @@ from vidcap.workspace.inventory import Inventory, needs_videos, take_inventory
 from vidcap.workspace.layout import read_record
 from vidcap.workspace.plans import make_plans, unused_settings
 from vidcap.workspace.safeguard import discard_damaged_models, safeguard, stores_on_disk
+
+FEW_CLIPS = 1000
 
 
 def prepare(params: Params) -> None:
@@ -35,7 +38,7 @@ def prepare(params: Params) -> None:
         raise VidcapError(
             "a test split with no references needs a new dvc.yaml: run vidcap upgrade"
         )
-    for warning in warnings(params):
+    for warning in warnings(params, inventory):
         note(f"warning: {warning}")
     earlier = read_json(layout.VIDEO_HASHES) if layout.VIDEO_HASHES.exists() else {}
     hashes = video_list(params, inventory)
@@ -56,6 +59,9 @@ def prepare(params: Params) -> None:
     discard_damaged_models(params.experiments)
     for path in set((layout.PREPARED / "plan").glob("*/*.json")) - plans.keys():
         path.unlink()
+    if inventory:
+        for path in set(layout.EXTRA_TEXT.glob("*.json")) - inventory.extra_text.keys():
+            path.unlink()
     for path, text in stage_inputs(plans, hashes, inventory).items():
         write_text(path, text)
     write_json(layout.VIDEO_FILES, files)
@@ -70,11 +76,14 @@ def prepare(params: Params) -> None:
 
 def plans_for(params: Params, inventory: Inventory | None) -> dict[Path, BaseModel]:
     aliases = inventory.aliases() if inventory else read_json(layout.ALIASES)
-    return make_plans(params, bool(inventory and inventory.videos), digest(aliases))
+    extra_text = inventory.extra_text if inventory else {}
+    return make_plans(params, bool(inventory and inventory.videos), digest(aliases), extra_text)
 
 
-def warnings(params: Params) -> Iterator[str]:
+def warnings(params: Params, inventory: Inventory | None = None) -> Iterator[str]:
     yield from unused_settings(params)
+    if inventory:
+        yield from _too_few_clips(params, inventory)
     if has_earlier_stages():
         yield "dvc.yaml is from an earlier vidcap, and lacks some stages: run vidcap upgrade"
 
@@ -96,7 +105,7 @@ def stage_inputs(
     plans: Mapping[Path, BaseModel], hashes: Mapping[str, str], inventory: Inventory | None
 ) -> dict[Path, str]:
     """The text of each prepared file that a later stage depends on."""
-    texts = {path: layout.record_text(plan) for path, plan in plans.items()}
+    texts = {path: layout.record_text(_with_footage(plan, hashes)) for path, plan in plans.items()}
     texts[layout.VIDEO_HASHES] = json_text(hashes)
     if inventory:
         clips = sorted(inventory.dataset.clips, key=lambda clip: clip.id)
@@ -109,6 +118,7 @@ def stage_inputs(
                 for name, other in inventory.also_test.items()
             }
         )
+        texts |= {path: json_text(text.groups) for path, text in inventory.extra_text.items()}
         texts[layout.ALIASES] = json_text(inventory.aliases())
         texts[layout.DATA_CARD] = layout.record_text(inventory.card)
     return texts
@@ -156,6 +166,29 @@ def video_list(params: Params, inventory: Inventory | None) -> dict[str, str]:
     earlier: dict[str, str] = read_json(layout.VIDEO_HASHES)
     note(f"no videos here: keeping the list of {len(earlier)} that was pulled or made before")
     return earlier
+
+
+def _with_footage(plan: BaseModel, hashes: Mapping[str, str]) -> BaseModel:
+    """A score that looks at the videos changes with them."""
+    if isinstance(plan, layout.EvaluatePlan) and plan.image_text:
+        return plan.model_copy(update={"footage": digest(hashes)})
+    return plan
+
+
+def _too_few_clips(params: Params, inventory: Inventory) -> Iterator[str]:
+    from_scratch = [
+        name
+        for name, experiment in params.trained.items()
+        if isinstance(experiment.model.typed_settings(), NeuralSettings) and not experiment.init
+    ]
+    clips = inventory.dataset.split("train")
+    count = sum(clip.id in inventory.videos for clip in clips) or len(clips)
+    if from_scratch and count < FEW_CLIPS and params.dataset.format != "demo":
+        yield (
+            f"{count} training clips are too few for {some(from_scratch, 3)} to learn a language "
+            "from scratch. The preset few-clips starts from pretrained models: see "
+            "docs/few-clips.md"
+        )
 
 
 def _has_categories(card: DataCard) -> bool:

@@ -2,18 +2,26 @@
 
 from statistics import fmean
 
+from vidcap.backbones.resolve import resolve
+from vidcap.captioning.image_text import StoredFrames
 from vidcap.captioning.results import Predictions, Result
+from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import DataCard
 from vidcap.files import read_json, write_json
+from vidcap.store.reader import FeatureStore
 from vidcap.workspace import layout
 from vidcap.workspace.experiments import PlannedExperiment
 from vidcap.workspace.imported import ImportedExperiment
-from vidcap.workspace.layout import EvaluatePlan, ReportPlan, plan_file, read_record
+from vidcap.workspace.layout import EvaluatePlan, ExtractPlan, ReportPlan, plan_file, read_record
+from vidcap.workspace.vlm import VlmRow
 
-_UNTRAINED = {"predictions": ImportedExperiment}
+_UNTRAINED: dict[str, type[ImportedExperiment | VlmRow]] = {
+    "predictions": ImportedExperiment,
+    "vlm": VlmRow,
+}
 
 
-def planned(name: str) -> PlannedExperiment | ImportedExperiment:
+def planned(name: str) -> PlannedExperiment | ImportedExperiment | VlmRow:
     kind = read_json(plan_file("train", name)).get("untrained")
     return _UNTRAINED[kind](name) if kind else PlannedExperiment(name)
 
@@ -35,7 +43,7 @@ def evaluate(name: str) -> None:
     predictions = read_record(Predictions, layout.predictions_file(name))
     val, test = layout.read_captions("val"), layout.read_captions("test")
     others, folder = layout.read_other_tests(), layout.RESULTS / name
-    score_predictions(predictions, val, test, others, plan.metrics).write(folder)
+    score_predictions(predictions, val, test, others, plan.metrics, _frames(plan)).write(folder)
     write_unscored(folder, predictions, {"": test, **others}, read_json(layout.ALIASES))
 
 
@@ -68,6 +76,14 @@ def report() -> None:
         other_references=layout.read_other_tests(),
     )
     print(tables)
+
+
+def _frames(plan: EvaluatePlan) -> StoredFrames | None:
+    if plan.image_text is None:
+        return None
+    feature = read_record(ExtractPlan, plan_file("extract", plan.image_text.name)).feature
+    assert isinstance(feature, Feature)
+    return StoredFrames(FeatureStore(layout.FEATURES / plan.image_text.name), resolve(feature))
 
 
 def _results(plan: ReportPlan) -> dict[str, Result]:
