@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 
 from support.backbones import assert_same, ours
 from support.lab import run
+from support.pretrained import SMALL
 from support.servers import serving
 from vidcap import FeatureStore, VidcapError
 from vidcap.backbones.hf_preprocess import is_reproduced, preprocess_of
@@ -21,12 +22,6 @@ from vidcap.config.sections import Feature
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.media.resize import apply_view
 
-SMALL = {
-    "hidden_size": 32,
-    "intermediate_size": 32,
-    "num_hidden_layers": 1,
-    "num_attention_heads": 2,
-}
 LOCAL = {"backbone": "hf:lab/tiny", "weights": "local"}
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from support.pretrained import tiny_language_model
 from vidcap.catalog.models import MODELS, model_entry
 from vidcap.config.sections import Architecture, TrainParams
 from vidcap.models.building import build_model
@@ -32,6 +33,8 @@ _SMALL = {
 def architecture(name, **settings):
     kind = model_entry(name).settings
     small = {key: value for key, value in _SMALL.items() if key in kind.model_fields}
+    if name == "language_model":
+        small["checkpoint"] = tiny_language_model()
     return Architecture.of(name, **small | settings)
 
 

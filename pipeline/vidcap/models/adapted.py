@@ -67,7 +67,7 @@ class AdaptedModel(nn.Module):
         for layer, (keys, values) in enumerate(past):
             cache.update(keys.flatten(0, 1), values.flatten(0, 1), layer)
         result = self.network(
-            inputs_embeds=inputs.flatten(0, 1), past_key_values=cache, use_cache=True
+            inputs_embeds=inputs.flatten(0, 1), cache=cache, use_cache=True
         )
 
         def by_video(tensor: Tensor) -> Tensor:

@@ -1,0 +1,149 @@
+"""Retrieval, a pretrained decoder and a video-language row in a workspace, with tiny models."""
+
+import json
+import shutil
+import sys
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+import vidcap
+from support.lab import TINY, Lab, run
+from support.pretrained import image_text_feature, tiny_language_model, tiny_vlm
+from support.videos import write_video
+from vidcap.captioning.results import Result
+from vidcap.config.params import load_params
+from vidcap.training.model_folder import ModelFolder
+from vidcap.workspace import stages
+from vidcap.workspace.prepare import prepare
+
+HELD_OUT = {3: "a secret validation caption", 4: "a secret test caption"}
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    lab = Lab.create(tmp_path_factory.mktemp("few") / "lab", videos=10)
+    with (lab.root / "captions.csv").open("a") as table:
+        table.write(f"clip3,{HELD_OUT[3]},val\nclip4,{HELD_OUT[4]},test\n")
+    lines = ["a dog runs", "the man is singing", *(f"{text.title()}." for text in HELD_OUT.values())]
+    (lab.folder / "more.txt").write_text("\n".join(lines))
+    retrieves = {"streams": ["frames"], "extra_text": "more.txt"}
+    lab.set("features", {"frames": image_text_feature()})
+    experiments = {
+        "retrieval": {"model": "retrieval", **retrieves},
+        "trained": {"model": "language_model", "checkpoint": tiny_language_model(), **retrieves},
+        "vlm": {"model": "vlm", "checkpoint": tiny_vlm(), "frames": 1, "max_words": 3},
+    }
+    lab.set("experiments", experiments)
+    lab.set("report.metrics", ["CIDEr", "clipscore", "RefCLIPScore"])
+    lab.first_run = lab.run("dvc", "repro")
+    return lab
+
+
+@pytest.fixture
+def copy(lab, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(lab.folder, tmp_path / "copy"))
+    return Lab(tmp_path / "copy")
+
+
+def test_no_model_holds_a_validation_or_test_caption(lab):
+    assert "2 captions; left out 2" in lab.first_run.text
+    for name in ("retrieval", "trained"):
+        folder = ModelFolder(lab.folder / "models" / name)
+        held = {folder.tokenizer.to_text(row) for row in folder.model(1).memory.captions.tolist()}
+        slides = {f"it slides {way}" for way in ("up", "down", "left", "right")}
+        assert held == slides | {"a dog runs", "the man is singing"}
+
+
+def test_the_table_marks_extra_text_and_possible_overlap(lab):
+    table = (lab.folder / "reports/results.md").read_text()
+    assert "Uses extra text" in table and "may overlap public test sets" in table
+    assert "too few for" not in lab.first_run.text
+
+
+@torch.no_grad()
+def test_clip_scores_follow_the_papers_formulas(lab):
+    result = Result.read(lab.folder / "results/trained").test
+    assert "|clipscore:lab/tiny@" in result.signature
+    folder = image_text_feature()["weights"]
+    model = transformers.AutoModel.from_pretrained(folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    references = json.loads((lab.folder / "data/prepared/captions/test.json").read_text())
+
+    def embedded(text):
+        options = {"padding": "max_length", "max_length": 24, "truncation": True}
+        ids = tokenizer(f"a photo depicts {text}", return_tensors="pt", **options).input_ids
+        return model.get_text_features(input_ids=ids).pooler_output[0]
+
+    def cosine(first, second):
+        return max(0, float(torch.cosine_similarity(first, second, dim=0)))
+
+    right = []
+    for id, caption in zip(result.ids, result.runs[0].captions, strict=True):
+        frames = torch.nn.functional.normalize(torch.tensor(lab.store("frames")[id]).float())
+        score = 2.5 * cosine(frames.mean(0), embedded(caption))
+        nearest = max(cosine(embedded(caption), embedded(text)) for text in references[id])
+        right.append([score, 2 * score * nearest / (score + nearest)])
+    assert np.min(right) > 0
+    assert result.statistics()[0][:, -2:] == pytest.approx(np.array(right), abs=3e-3)
+
+
+def test_a_model_folder_captions_a_file_without_its_extra_text(lab, copy):
+    (copy.folder / "more.txt").unlink()
+    weights = [image_text_feature()["weights"]]
+    for name in ("retrieval", "trained"):
+        result = Result.read(lab.folder / "results" / name).test
+        captioner = vidcap.Captioner.load(f"models/{name}", weights=weights)
+        assert captioner.caption(lab.root / f"{result.ids[0]}.mp4") == result.runs[0].captions[0]
+
+
+def test_a_new_clip_costs_one_caption_and_a_new_prompt_all(copy, capsys):
+    copy.add([14])
+    for prompt, said in ((None, "1 captioned, 4 cached"), ("Who?", "5 captioned, 0 cached")):
+        copy.set("experiments.vlm.prompt", prompt or "unset")
+        copy.set("experiments.vlm.prompt", prompt)
+        prepare(load_params(copy.folder / "params.yaml"))
+        stages.decode("vlm")
+        assert said in capsys.readouterr().err
+
+
+def test_init_takes_its_settings_from_the_folder(copy, capsys):
+    copy.set("experiments", {"one": {"model": "mean_pool", "streams": ["frames"], **TINY}})
+    prepare(load_params(copy.folder / "params.yaml"))
+    assert "6 training clips are too few for one" in capsys.readouterr().err
+    stages.planned("one").write_inputs()
+    stages.train("one")
+
+    copy.set("experiments.two", {"model": "mean_pool", "streams": ["frames"], "init": "models/one"})
+    with pytest.raises(vidcap.VidcapError, match="Copy it elsewhere"):
+        prepare(load_params(copy.folder / "params.yaml"))
+    shutil.copytree("models/one", "models/from_a_colleague")
+    copy.set("experiments.two.init", "models/from_a_colleague")
+    prepare(load_params(copy.folder / "params.yaml"))
+    stages.planned("two").write_inputs()
+    stages.train("two")
+    assert ModelFolder("models/two").card.model.settings["hidden_size"] == TINY["hidden_size"]
+    assert "trained before" in stages.planned("two").predict().marks[0]
+
+
+def test_caption_with_no_model(tmp_path):
+    video = write_video(tmp_path / "clip.mp4", 0, 32)
+    command = ["vidcap", "caption", video, "--checkpoint", tiny_vlm()]
+    cues = json.loads(run(tmp_path, *command, "--every", 2, "--json").out)
+    assert (cues[0]["start"], cues[-1]["end"]) == (0, 4) and all(cue["caption"] for cue in cues)
+    assert "--beam needs --model" in run(tmp_path, *command, "--beam", 3, fails=True).text
+
+    (tmp_path / "broken.mp4").write_text("no video")
+    captioner = vidcap.PretrainedCaptioner(checkpoint=tiny_vlm(), frames=1, max_words=2)
+    by_file, errors = captioner.rank_files([tmp_path / "broken.mp4", video])
+    assert list(by_file) == [video] and "broken.mp4" in errors[0]
+    with pytest.raises(vidcap.VidcapError, match="keeps for itself"):
+        vidcap.PretrainedCaptioner(checkpoint=tiny_vlm(), prompt="an <image>").caption(video)
+
+
+def test_without_the_extra_the_message_names_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(vidcap.VidcapError, match=r"vidcap\[transformers\]"):
+        vidcap.PretrainedCaptioner().caption(write_video(tmp_path / "clip.mp4", 0, 8))
