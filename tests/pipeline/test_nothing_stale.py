@@ -41,14 +41,16 @@ def lab(tmp_path_factory):
 
 
 def work(ran):
-    return {stage for stage in ran.stages if not stage.startswith(("prepare", "inputs"))}
+    return {stage for stage in ran.stages if not stage.startswith(("prepare", "inputs", "valid"))}
 
 
 def test_earlier_pipeline_files_run_and_replacing_them_trains_nothing(lab):
     assert "run vidcap upgrade" in lab.before_upgrade.text
     assert "will run: nothing" in lab.old_check
     assert "dvc.yaml.1.bak" in lab.upgrade.text and "upgrade" not in lab.after_upgrade.text
-    assert work(lab.after_upgrade) == {"decode@one", "evaluate@one"}
+    # The train stage has a new output, its times, but finds its seed trained.
+    assert work(lab.after_upgrade) == {"train@one", "decode@one", "evaluate@one", "report"}
+    assert "epoch 1" in lab.before_upgrade.text and "epoch 1" not in lab.after_upgrade.text
     assert contents(lab.folder / "results") == lab.first_results
 
 

@@ -24,7 +24,7 @@ def run_stages_here(params):
     stages = [("prepare",), *(("extract", name) for name in params["features"])]
     for name in params["experiments"]:
         stages += [(stage, name) for stage in ("inputs", "train", "decode", "evaluate")]
-    for stage, *arguments in [*stages, ("report",)]:
+    for stage, *arguments in [*stages, ("validation",), ("report",)]:
         runpy.run_path(f"stages/{stage}.py")["main"](*arguments)
 
 

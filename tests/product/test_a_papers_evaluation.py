@@ -178,7 +178,7 @@ def test_captions_as_json_go_straight_into_scoring(lab):
 
 
 def test_cues_are_merged_and_scenes_become_chapters(lab):
-    video = write_long_video(Path("film.mp4").absolute(), [0, 4, 1, 2])
+    video = write_long_video(Path("film.mp4").absolute(), [0, 4, 5, 6])
     command = ("vidcap", "caption", video, "--model", "models/one")
     cues = json.loads(lab.run(*command, "--every", 1, "--json").out)
     assert [(cue["start"], cue["end"]) for cue in cues] == [(0, 4), (4, 6), (6, 8)]
