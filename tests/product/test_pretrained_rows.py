@@ -27,7 +27,11 @@ def lab(tmp_path_factory):
     lab = Lab.create(tmp_path_factory.mktemp("few") / "lab", videos=10)
     with (lab.root / "captions.csv").open("a") as table:
         table.write(f"clip3,{HELD_OUT[3]},val\nclip4,{HELD_OUT[4]},test\n")
-    lines = ["a dog runs", "the man is singing", *(f"{text.title()}." for text in HELD_OUT.values())]
+    lines = [
+        "a dog runs",
+        "the man is singing",
+        *(f"{text.title()}." for text in HELD_OUT.values()),
+    ]
     (lab.folder / "more.txt").write_text("\n".join(lines))
     retrieves = {"streams": ["frames"], "extra_text": "more.txt"}
     lab.set("features", {"frames": image_text_feature()})

@@ -57,7 +57,7 @@ def test_the_command_gives_a_published_systems_scores(real):
     ("name", "references"),
     [
         ("msvd", "sents_test_lc_nopunc.txt"),
-        pytest.param("msrvtt", "test_videodatainfo.json", marks=pytest.mark.slow),
+        ("msrvtt", "test_videodatainfo.json"),
     ],
 )
 def test_all_published_systems_scores(real, name, references):
@@ -72,16 +72,19 @@ def test_all_published_systems_scores(real, name, references):
     assert [corpus_scores(each.statistics) for each in scored] == list(map(stored, paths))
 
 
-def test_awkward_text_and_a_decimal_comma_locale_change_nothing(monkeypatch):
+@pytest.mark.parametrize("jars", [False, True])
+def test_awkward_text_and_a_decimal_comma_locale_change_nothing(monkeypatch, jars):
     truth = {"a": ["a dog runs fast", "the dog is running"], "b": ["a cat sits"], "c": ["men sing"]}
     said = {"a": "a dog is running", "b": "a cat sits", "c": ""}
-    (clean,) = Scorer(truth).score([said], Path("tables"))
+    (clean,) = Scorer(truth, with_jars=jars).score([said], Path("tables"))
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
     truth["a"] = ["a\rdog\vruns\ffast", "the\x85dog\u2028is\u2029running"]
     piped = {"a": ["a dog ||| runs"], "b": ["a cat sits"], "c": ["men sing"]}
-    (awkward,) = Scorer(truth).score([said | {"a": "A dog\r\nis running."}], Path("tables"))
+    (awkward,) = Scorer(truth, with_jars=jars).score(
+        [said | {"a": "A dog\r\nis running."}], Path("tables")
+    )
     assert np.array_equal(awkward.statistics, clean.statistics)
-    (found,) = Scorer(piped).score([said | {"a": "a dog ||| runs"}], Path("tables"))
+    (found,) = Scorer(piped, with_jars=jars).score([said | {"a": "a dog ||| runs"}], Path("tables"))
     assert np.array_equal(found.statistics[1:, :34], clean.statistics[1:, :34])
     assert corpus_scores(found.statistics[:1])["METEOR"] == pytest.approx(1)
 

@@ -23,10 +23,11 @@ def score_predictions(
     also_test: Mapping[str, References] | None = None,
     further_metrics: Sequence[str] = (),
     frames: StoredFrames | None = None,
+    with_jars: bool = False,
 ) -> Result:
     """Clips that have no prediction, since they have no features, are left out."""
     also_test = also_test or {}
-    # With all these words, every split and every experiment share one table of paraphrases.
+    # With all these words, every split and experiment share the jar's table of paraphrases.
     words = [*predictions.vocabulary]
     for split in (val, test, *also_test.values()):
         words += [text for references in split.values() for text in references]
@@ -34,7 +35,7 @@ def score_predictions(
     def scored(test_set: str, references: References) -> SplitResult:
         runs = _runs(predictions, test_set, references)
         space = frames.space(test_set) if frames else None
-        return _score_split(runs, references, words, further_metrics, space)
+        return _score_split(runs, references, words, further_metrics, space, with_jars)
 
     result = Result(
         model=predictions.model,
@@ -85,11 +86,12 @@ def _score_split(
     words: Sequence[str],
     further_metrics: Sequence[str],
     space: ImageTextSpace | None,
+    with_jars: bool,
 ) -> SplitResult:
     references = {id: references[id] for id in next(iter(runs.values())) if references[id]}
     if not references:
         return SplitResult()
-    scorer = Scorer(references, metrics_with(further_metrics), space)
+    scorer = Scorer(references, metrics_with(further_metrics), space, with_jars)
     scored_runs = scorer.score(list(runs.values()), scratch() / "paraphrases", words)
     return SplitResult(
         ids=scorer.ids,

@@ -24,6 +24,7 @@ def score(
     predictions: Annotated[Path, Argument(help="A file, or - for JSON on standard input.")],
     references: Path,
     as_json: AsJson = False,
+    java: Annotated[bool, Option("--java", help="Use pycocoevalcap's jars.")] = False,
 ) -> None:
     """Score any system's captions with BLEU, METEOR, ROUGE-L and CIDEr-D.
 
@@ -33,7 +34,7 @@ def score(
     from vidcap.scoring.metrics import CAPTION_METRICS
     from vidcap.scoring.scores import signed_scores
 
-    scores, signature = signed_scores(predictions, references)
+    scores, signature = signed_scores(predictions, references, java=java)
     note(f"signature: {signature}")
     if as_json:
         print(json.dumps(scores, indent=1))

@@ -51,7 +51,7 @@ def upgrade() -> None:
 
 
 def check() -> None:
-    """Check the params, data, weights, Java, device and disk, and list what will run."""
+    """Check the params, data, weights, device and disk, and list what will run."""
     from vidcap.config.params import load_params
     from vidcap.workspace.check import check
     from vidcap.workspace.layout import PARAMS

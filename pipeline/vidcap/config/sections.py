@@ -181,3 +181,4 @@ class ReportParams(Strict):
         tuple[Literal["parameters", "training_time", "epoch"], ...], BeforeValidator(_listed)
     ] = ()
     by_category: bool = False
+    java: bool = False  # tokenise and align with pycocoevalcap's jars

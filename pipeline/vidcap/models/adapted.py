@@ -66,9 +66,7 @@ class AdaptedModel(nn.Module):
         cache = import_extra("transformers").DynamicCache()
         for layer, (keys, values) in enumerate(past):
             cache.update(keys.flatten(0, 1), values.flatten(0, 1), layer)
-        result = self.network(
-            inputs_embeds=inputs.flatten(0, 1), cache=cache, use_cache=True
-        )
+        result = self.network(inputs_embeds=inputs.flatten(0, 1), cache=cache, use_cache=True)
 
         def by_video(tensor: Tensor) -> Tensor:
             return tensor.reshape(*inputs.shape[:2], *tensor.shape[1:])

@@ -1,4 +1,4 @@
-"""METEOR 1.5: the jar aligns each caption, and its formula is applied to sums of the counts."""
+"""METEOR 1.5: each caption is aligned, here or by the jar, and a formula scores the counts."""
 
 import subprocess
 import threading
@@ -19,8 +19,24 @@ _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75  # for English
 _STAGES = np.array([1.0, 0.6, 0.8, 0.6])  # exact, stem, synonym, paraphrase
 
 
+def aligned_counts(pairs: Sequence[tuple[str, Sequence[str]]]) -> Counts:
+    """A row of 23 counts for each tokenised caption, against the best of its references."""
+    from vidcap.scoring.alignment.corpus import corpus_of
+    from vidcap.scoring.alignment.search import count_pairs
+
+    numbers: dict[str, int] = {}
+    sizes = np.array([len(references) for _, references in pairs])
+    captions = np.repeat([numbers.setdefault(text, len(numbers)) for text, _ in pairs], sizes)
+    references = [numbers.setdefault(text, len(numbers)) for _, texts in pairs for text in texts]
+    corpus = corpus_of([text.replace("|||", "") for text in numbers])
+    counts = _without_perfect_chunks(count_pairs(corpus, captions, np.array(references)))
+    scores, starts = meteor(counts), sizes.cumsum() - sizes
+    best = [at + scores[at : at + size].argmax() for at, size in zip(starts, sizes, strict=True)]
+    return counts[best]
+
+
 class Meteor:
-    """One Java process that serves every call."""
+    """The jar, as one Java process that serves every call."""
 
     def __init__(self, paraphrases: Path) -> None:
         command = [*java(), "-Xmx2G", "-jar", jar("meteor/meteor-1.5.jar")]
@@ -54,10 +70,7 @@ class Meteor:
             if len(rows[-1]) != 23:
                 self._log.seek(0)
                 raise VidcapError(f"METEOR failed: {self._log.read(400).decode(errors='replace')}")
-        counts = np.array(rows, dtype=np.float64).reshape(-1, 23)
-        # A caption that matches a reference word for word counts as having no chunks.
-        counts[(counts[:, 21:] == counts[:, :2]).all(1) & (counts[:, 20] == 1), 20] = 0
-        return counts
+        return _without_perfect_chunks(np.array(rows, dtype=np.float64).reshape(-1, 23))
 
     def close(self) -> None:
         self._process.kill()
@@ -77,3 +90,10 @@ def meteor(counts: Counts) -> Counts:
         mean = precision * recall / (_ALPHA * precision + (1 - _ALPHA) * recall)
         fragmentation = counts[..., 20] / counts[..., 21:].mean(-1)
         return np.asarray(np.nan_to_num(mean * (1 - _GAMMA * fragmentation**_BETA)))
+
+
+def _without_perfect_chunks(rows: NDArray[np.number]) -> Counts:
+    """A caption that matches a reference word for word counts as having no chunks."""
+    counts = rows.astype(np.float64)
+    counts[(counts[:, 21:] == counts[:, :2]).all(1) & (counts[:, 20] == 1), 20] = 0
+    return counts

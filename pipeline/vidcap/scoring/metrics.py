@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vidcap.scoring.cider import Cider
-from vidcap.scoring.meteor import Meteor, meteor
+from vidcap.scoring.meteor import Meteor, aligned_counts, meteor
 from vidcap.scoring.overlap import Overlap, bleu
 from vidcap.scoring.paraphrases import paraphrases_for
 
@@ -38,12 +38,13 @@ class Comparison:
 
     references: Sequence[Sequence[str]]  # for each video
     captions: Sequence[tuple[int, str]]  # each with its video's number
-    paraphrase_folder: Path  # where METEOR's tables are kept
+    paraphrase_folder: Path  # where the jar's tables are kept
     other_words: Sequence[str]  # that a kept table should cover too
     written: Sequence[str] = ()  # each of `captions` before it was tokenised
     written_references: Sequence[Sequence[str]] = ()
     ids: Sequence[str] = ()  # of the videos
     image_text: ImageTextSpace | None = None
+    with_jars: bool = False
 
     @cached_property
     def overlaps(self) -> list[Overlap]:
@@ -79,6 +80,8 @@ def _bleu_counts(comparison: Comparison) -> ArrayLike:
 
 def _meteor_counts(comparison: Comparison) -> ArrayLike:
     pairs = [(text, comparison.references[video]) for video, text in comparison.captions]
+    if not comparison.with_jars:
+        return aligned_counts(pairs)
     texts = [*comparison.other_words, *(text for text, _ in pairs)]
     texts += [text for references in comparison.references for text in references]
     with closing(Meteor(paraphrases_for(texts, comparison.paraphrase_folder))) as aligner:

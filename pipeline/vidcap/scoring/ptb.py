@@ -7,13 +7,20 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_
 
 from vidcap.errors import VidcapError
 from vidcap.scoring.java import jar, java
+from vidcap.scoring.treebank import treebank_tokens
 
 _DROPPED = frozenset(PUNCTUATIONS)
 
 
-def ptb_tokenize(captions: Sequence[str]) -> list[str]:
+def ptb_tokenize(captions: Sequence[str], with_jars: bool = False) -> list[str]:
     # Any kind of line break inside a caption would move every later one to another video.
-    lines = "".join(" ".join(caption.splitlines()) + "\n" for caption in captions)
+    lines = [" ".join(caption.splitlines()) for caption in captions]
+    tokenized = _jars_tokens(lines) if with_jars else treebank_tokens(lines)
+    return [" ".join(word for word in words if word not in _DROPPED) for words in tokenized]
+
+
+def _jars_tokens(captions: Sequence[str]) -> list[list[str]]:
+    lines = "".join(f"{caption}\n" for caption in captions)
     command = [
         *java(),
         *("-cp", jar(f"tokenizer/{STANFORD_CORENLP_3_4_1_JAR}")),
@@ -23,6 +30,4 @@ def ptb_tokenize(captions: Sequence[str]) -> list[str]:
     tokenized = done.stdout.decode().split("\n")[:-1]
     if done.returncode or len(tokenized) != len(captions):
         raise VidcapError(f"Java's tokenizer failed: {done.stderr.decode(errors='replace')[-400:]}")
-    return [
-        " ".join(w for w in line.rstrip().split(" ") if w not in _DROPPED) for line in tokenized
-    ]
+    return [line.rstrip().split(" ") for line in tokenized]

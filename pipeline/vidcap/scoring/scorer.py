@@ -24,6 +24,7 @@ from vidcap.text.tokens import is_mostly_latin, tokenize
 from vidcap.version import __version__
 
 _SHUFFLES = 20
+_JARS, _OURS = ("meteor-1.5", "ptb-corenlp-3.4.1"), ("vidcap-meteor-1.5", "vidcap-ptb")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,10 @@ class Scorer:
         references: Mapping[str, Sequence[str]],
         metrics: Metrics = CAPTION_METRICS,
         image_text: ImageTextSpace | None = None,
+        with_jars: bool = False,
     ) -> None:
+        """`with_jars` tokenises and aligns in Java, as pycocoevalcap does."""
+        self._with_jars = with_jars
         self.ids, self.metrics, self._image_text = list(references), metrics, image_text
         self._written_references = list(references.values())
         texts = [text for captions in references.values() for text in captions]
@@ -47,10 +51,10 @@ class Scorer:
         self._references = [
             list(islice(tokenized, len(captions))) for captions in references.values()
         ]
-        # vidcap computes the scores. Two jars tokenise the text, and align words for METEOR.
+        aligner, tokenizer = _JARS if with_jars else _OURS
         self.signature = (
-            f"scorer:vidcap-{__version__}|align:meteor-1.5"
-            f"|tok:{'ptb-corenlp-3.4.1' if self._is_latin else 'unicode'}"
+            f"scorer:vidcap-{__version__}|align:{aligner}"
+            f"|tok:{tokenizer if self._is_latin else 'unicode'}"
             f"|videos:{len(references)}|refs:{digest(dict(references))[:8]}"
         )
         if image_text:
@@ -64,13 +68,13 @@ class Scorer:
     ) -> list[Scored]:
         """Score each system's captions, by id. One that two systems share is measured once.
 
-        METEOR's paraphrases are kept in `tables`, for any later systems within `vocabulary`.
+        The jar's paraphrases are kept in `tables`, for any later systems within `vocabulary`.
         """
         by_system = [list(enumerate(system[id] for id in self.ids)) for system in systems]
         distinct = list(dict.fromkeys(pair for pairs in by_system for pair in pairs))
         written = [caption for _, caption in distinct]
         tokenized = dict(zip(distinct, self._tokenize(written), strict=True))
-        # With two threads, Java aligns while Python counts.
+        # With two threads, METEOR's alignment runs beside the other metrics.
         with TemporaryDirectory() as spare, ThreadPoolExecutor(2) as threads:
             comparison = Comparison(
                 self._references,
@@ -81,6 +85,7 @@ class Scorer:
                 self._written_references,
                 self.ids,
                 self._image_text,
+                self._with_jars,
             )
             statistics = statistic_columns(self.metrics)
             columns = list(threads.map(lambda part: part.measure(comparison), statistics))
@@ -95,7 +100,7 @@ class Scorer:
 
     def _tokenize(self, captions: Sequence[str]) -> list[str]:
         if self._is_latin:
-            return ptb_tokenize(captions)
+            return ptb_tokenize(captions, self._with_jars)
         return [" ".join(tokenize(caption)) for caption in captions]
 
 

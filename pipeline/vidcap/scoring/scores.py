@@ -19,22 +19,24 @@ from vidcap.scoring.scorer import Scorer
 Captions = PathLike | Mapping[Any, str | Iterable[str]] | list[dict[str, Any]]
 
 
-def score(predictions: Captions, references: Captions, metrics: Iterable[str] = ()) -> Scores:
+def score(
+    predictions: Captions, references: Captions, metrics: Iterable[str] = (), *, java: bool = False
+) -> Scores:
     """BLEU, METEOR, ROUGE-L and CIDEr-D, as fractions under pycocoevalcap's keys.
 
     Each argument is a file, a list of records, or a mapping from a clip's id to its caption or
-    captions. `metrics` names more of them, as `module:Class`.
+    captions. `metrics` names more of them, as `module:Class`. `java` uses pycocoevalcap's jars.
     """
-    return signed_scores(predictions, references, metrics)[0]
+    return signed_scores(predictions, references, metrics, java)[0]
 
 
 def signed_scores(
-    predictions: Captions, references: Captions, metrics: Iterable[str] = ()
+    predictions: Captions, references: Captions, metrics: Iterable[str] = (), java: bool = False
 ) -> tuple[Scores, str]:
     """The scores, and the signature that says how they were made."""
     truth, captions = read_references(_source(references)), read_predictions(_source(predictions))
     chosen = metrics_with(further_keys(metrics))
-    scorer = Scorer(truth, chosen)
+    scorer = Scorer(truth, chosen, with_jars=java)
     (scored,) = scorer.score([under_reference_ids(captions, truth)])
     return corpus_scores(scored.statistics, chosen), scorer.signature
 

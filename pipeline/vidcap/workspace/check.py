@@ -64,7 +64,8 @@ def check(params: Params) -> Iterator[Finding]:
         yield from _weights(params, videos)
         yield from _disk(params, videos)
         yield from _reruns(params, inventory)
-    yield _java()
+    if params.report.java:
+        yield _java()
     yield _device()
 
 

@@ -68,7 +68,7 @@ def score_code(metrics: Iterable[str] = ()) -> str:
     results = (
         f"captioning/{name}.py" for name in ("evaluation", "image_text", "results", "submissions")
     )
-    return _checksum("scoring/*.py", *results, "text/tokens.py") + _users_code(metrics)
+    return _checksum("scoring/**/*.py", *results, "text/tokens.py") + _users_code(metrics)
 
 
 def report_code(metrics: Iterable[str] = ()) -> str:

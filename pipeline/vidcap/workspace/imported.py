@@ -39,7 +39,10 @@ class ImportedExperiment(UntrainedExperiment):
     def clips(self) -> dict[str, Aliases]:
         """Each clip's other names, by set: `val`, "" for the test split, and `also_test`'s."""
         aliases = read_json(layout.ALIASES)
-        sets: dict[str, Iterable[str]] = {"": layout.read_captions("test"), **layout.read_other_tests()}
+        sets: dict[str, Iterable[str]] = {
+            "": layout.read_captions("test"),
+            **layout.read_other_tests(),
+        }
         return {
             name: {id: aliases.get(stored_id(name, id), ()) for id in in_set}
             for name, in_set in sets.items()

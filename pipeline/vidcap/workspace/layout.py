@@ -100,6 +100,7 @@ class EvaluatePlan(Strict):
     code: str
     metrics: tuple[str, ...] = ()  # besides the papers'
     image_text: ImageTextPlan | None = None
+    java: bool = False
     footage: str | None = None  # a checksum of the videos, where a metric looks at them
 
 

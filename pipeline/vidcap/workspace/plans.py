@@ -86,7 +86,10 @@ def make_plans(
         needs_images = not IMAGE_TEXT_METRICS.keys().isdisjoint(metrics)
         image_text = _image_text_plan(params, plans) if needs_images else None
     plans[plan_file("evaluate", "all")] = EvaluatePlan(
-        code=fingerprint.score_code(metrics), metrics=metrics, image_text=image_text
+        code=fingerprint.score_code(metrics),
+        metrics=metrics,
+        image_text=image_text,
+        java=params.report.java,
     )
     plans[plan_file("report", "all")] = ReportPlan(
         experiments=tuple(params.experiments),

@@ -93,6 +93,7 @@ def require_current_stages(params: Params) -> None:
     in_use = {
         "dataset.also_test": params.dataset.also_test,
         "an experiment that trains nothing": params.experiments.keys() - params.trained.keys(),
+        "report.java": params.report.java,
         "report.columns": params.report.columns,
         "a metric besides the papers'": further_keys(params.report.metrics),
     }
