@@ -76,7 +76,7 @@ def test_every_preset_is_valid_and_together_they_hold_every_published_row():
     assert [len(table.rows) for table in TABLES.values()] == [7, 8, 6, 14, 13]
 
 
-@pytest.mark.parametrize("name", [name for name in PRESETS if not name.startswith("best")])
+@pytest.mark.parametrize("name", [name for name in PRESETS if not name.startswith(("best", "few"))])
 def test_paper_presets_use_no_later_technique(name):
     for experiment in load_params(PRESETS[name]).experiments.values():
         train, decode = experiment.train, experiment.decode

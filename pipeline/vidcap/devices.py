@@ -56,7 +56,7 @@ def _start_cuda(gpu: torch.device) -> None:
 
 def number_type(device: torch.device, precision: str) -> torch.dtype:
     """Half precision where `precision` is auto and the hardware has it; else float32."""
-    if precision == "fp32":
+    if precision != "auto":
         return torch.float32
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16

@@ -15,8 +15,6 @@ from vidcap import VidcapError
 from vidcap.backbones.resolve import describe, recover, resolve
 from vidcap.backbones.weights import check_reachable, fetch
 from vidcap.catalog.backbones import BACKBONES, CHECKSUMS, ManualDownload
-from vidcap.config.params import read_yaml
-from vidcap.config.presets import PRESETS
 from vidcap.config.sections import Feature
 from vidcap.text.glove import GLOVE
 
@@ -118,13 +116,7 @@ def test_a_recipes_weights_are_found_by_their_checksum(checkpoints):
         recover(recipe, [Path("other.pth")])
 
 
-@pytest.mark.parametrize("preset", ["best-msvd", "best-msrvtt"])
-def test_the_presets_build_clip_with_quickgelu(preset):
-    name = read_yaml(PRESETS[preset])["features"]["clip"]["backbone"]
-    model = timm.create_model(name, depth=1)
-    assert name.endswith(".openai") and "QuickGELU" in type(model.blocks[0].mlp.act).__name__
-
-
 def test_clip_built_with_gelu_names_the_right_backbone():
     right = "vit_base_patch32_clip_quickgelu_224.openai"
     assert describe(Feature(backbone=right.replace("_quickgelu", ""))).caveat.endswith(right)
+    assert "QuickGELU" in type(timm.create_model(right, depth=1).blocks[0].mlp.act).__name__

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from support.lab import contents
 from support.models import NEURAL, SENTENCES, batch, random_video, tiny_job, tiny_model
@@ -141,3 +142,33 @@ def test_captioning_a_file(monkeypatch):
     assert on_gpu.caption.text == on_cpu.caption.text == "it slides up"
     assert on_gpu.caption.score == pytest.approx(on_cpu.caption.score, rel=0.01)
     assert on_gpu.trace.frames == pytest.approx(on_cpu.trace.frames, abs=0.01)
+
+
+class Waits(TorchDispatchMode):
+    """Counts the operations that a GPU must finish before Python can go on."""
+
+    count = 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        name = operation.overloadpacket.__name__
+        indices = args[1] if name in ("index", "index_put", "index_put_") else ()
+        self.count += name in ("_local_scalar_dense", "nonzero", "masked_select", "is_nonzero")
+        self.count += any(i is not None and (i.dtype == torch.bool or i.is_cpu) for i in indices)
+        self.count += (
+            name == "_to_copy" and (kwargs or {}).get("device", args[0].device) != args[0].device
+        )
+        return operation(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("name", ["mam_rnn", "ma_lstm", "transformer"])
+def test_beam_search_waits_once_for_each_word(name, monkeypatch):
+    device, waits, steps = torch.device("cuda:0"), Waits(), []
+    model = tiny_model(name, sharpen=2).to(device)
+    encoding = model.encode_features(moved(batch([*map(random_video, range(6))]), device))
+    step, kind = model.step, type(torch.ones(1, device=device))
+    fetches, tolist = [], kind.tolist
+    monkeypatch.setattr(model, "step", lambda *args: steps.append(1) or step(*args))
+    monkeypatch.setattr(kind, "tolist", lambda tensor: fetches.append(1) or tolist(tensor))
+    with waits:
+        beam_search(model, encoding, DecodeParams(beam=3, max_words=8, no_repeat_ngram=2))
+    assert waits.count == len(steps) > 3 and len(fetches) == 2  # those give the results

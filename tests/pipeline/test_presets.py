@@ -9,6 +9,7 @@ import runpy
 import pytest
 
 from support.lab import Lab
+from support.pretrained import image_text_feature, tiny_language_model
 from support.videos import write_video
 from vidcap import read_dataset
 from vidcap.catalog.models import MODELS
@@ -17,6 +18,13 @@ from vidcap.config.params import read_yaml
 from vidcap.config.presets import PRESETS
 from vidcap.datasets.matching import find_videos
 from vidcap.workspace.creating import create_workspace
+
+
+def write_msrvtt_captions(path):
+    videos = [{"video_id": "video0", "split": "train"}, {"video_id": "video1", "split": "test"}]
+    sentences = [{"video_id": f"video{n}", "caption": f"extra number {n}"} for n in (0, 1)]
+    path.parent.mkdir(parents=True)
+    path.write_text(json.dumps({"videos": videos, "sentences": sentences}))
 
 
 def run_stages_here(params):
@@ -34,6 +42,9 @@ def test_a_preset_runs(preset, through_dvc, real, tmp_path, monkeypatch):
     lab = Lab(tmp_path / "lab")
     create_workspace(lab.folder, preset)
     params = read_yaml(lab.folder / "params.yaml")
+    if preset == "few-clips":  # it is written for a table of one's own
+        params["dataset"]["format"] = "msvd"
+        write_msrvtt_captions(lab.folder / "data/msrvtt/videodatainfo.json")
     format = params["dataset"]["format"]
     root = real / format if (real / format).exists() else real / "timed" / format
     clips = read_dataset(format, root).clips
@@ -59,10 +70,14 @@ def test_a_preset_runs(preset, through_dvc, real, tmp_path, monkeypatch):
     }
     params["train"] |= {"epochs": 1, "seeds": [1], "min_count": 1, "max_words": 8}
     for feature in params["features"].values():
-        feature |= {"frames": 2, "size": 64, "weights": "random"}
+        is_image_text = "siglip" in feature["backbone"]
+        small = {"frames": 2, "size": 64, "weights": "random"}
+        feature |= image_text_feature() if is_image_text else small
     for experiment in params["experiments"].values():
         if "hidden_size" in MODELS[experiment["model"]].settings.model_fields:
             experiment["hidden_size"] = 32
+        if experiment["model"] == "language_model":
+            experiment["checkpoint"] = tiny_language_model()
         if experiment["model"] == "gru_rcn":
             experiment["channels"] = 8
         if experiment["model"] == "mam_rnn":
@@ -80,5 +95,9 @@ def test_a_preset_runs(preset, through_dvc, real, tmp_path, monkeypatch):
         section = printed.partition(f"## {TABLES[table].title}")[2].partition("##")[0]
         assert all(f"| {row} (a, " in section for row in TABLES[table].rows)
         assert "RANDOM backbone weights" in section and "- (" not in section.partition("\n\n- ")[0]
-    if format == "msrvtt":
+    if preset == "few-clips":
+        assert "Uses extra text" in printed
+        (extra,) = lab.folder.glob("data/prepared/extra_text/*")
+        assert json.loads(extra.read_text()) == [["extra number 0"]]
+    if preset == "ma-lstm-msrvtt":
         assert {len(rows) for rows in lab.store([*params["features"]][-1]).values()} == {0, 2}

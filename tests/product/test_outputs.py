@@ -1,7 +1,7 @@
+import os
 import re
 from pathlib import Path
 
-import os
 import pytest
 from markdown_it import MarkdownIt
 

@@ -170,12 +170,13 @@ def _patch_queries():
         "is_bf16_supported": True,
         "is_current_stream_capturing": False,
         "current_stream": stream,
-        "Stream": stream,
         "stream": nullcontext(),
         **dict.fromkeys(("init", "_lazy_init", "manual_seed_all", "synchronize")),
     }
     for name, answer in answers.items():
         setattr(torch.cuda, name, lambda *args, answer=answer, **kwargs: answer)
+    # Libraries name this one in annotations, so it must stay a class.
+    torch.cuda.Stream = type("Stream", (), {"__new__": lambda *args, **kwargs: stream})
 
 
 @torch.no_grad()

@@ -32,7 +32,8 @@ from vidcap.store.recipe import IMPORTED, Recipe
 _LIBRARIES = {"timm_model": "timm", "hf": "transformers", "c3d": "vidcap"}
 _STORED = TypeAdapter(Backbone)
 _HF_FILES = ("config.json", "preprocessor_config.json")
-_HALF_PRECISION_REVISION = 1  # raised by hand when a fix to `precision.py` changes the numbers
+# Raised by hand when a fix to `precision.py`, or to `int8/`, changes the numbers.
+_PRECISION_REVISIONS = {"auto": 1, "int8": 0}
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,10 @@ def resolve(feature: Feature) -> Extractable:
         note(f"warning: {backbone.caveat}")
     layer = backbone.layer(feature.layer)
     precision = feature.precision if backbone.is_network else None
+    if precision == "int8" and not (backbone.preprocess and backbone.preprocess.window == 1):
+        raise VidcapError(
+            f"int8 is for backbones of single frames: give {feature.backbone} precision: auto"
+        )
     recipe = Recipe(
         backbone=feature.backbone,
         layer=layer,
@@ -158,7 +163,7 @@ def has_first_release_checksum(recipe: Recipe, weights: Path | None) -> bool:
 
 
 def _revision(backbone: Backbone, precision: str | None) -> int:
-    return backbone.revision + (_HALF_PRECISION_REVISION if precision == "auto" else 0)
+    return backbone.revision + _PRECISION_REVISIONS.get(precision or "", 0)
 
 
 def _as_computed_now(recipe: Recipe, backbone: Backbone) -> Recipe:

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
+from vidcap.backbones.lanes import cpu_lanes
 from vidcap.backbones.precision import lower_precision, probes
 from vidcap.backbones.resolve import Extractable, family_module
 from vidcap.backbones.tuning import channels_last, fold_batch_norms, lay_out
+from vidcap.catalog.backbones import family_of
 from vidcap.devices import autocast, number_type, to_device
 from vidcap.errors import VidcapError
 from vidcap.media.jobs import Pixels
@@ -19,7 +21,7 @@ from vidcap.seeding import seeded
 
 Outputs = list[NDArray[np.float16]]  # one array for each recipe, with a row for each input
 
-_PIXELS_IN_A_BATCH = {"cpu": 8 * 224 * 224, "cuda": 256 * 224 * 224}
+_PIXELS_IN_A_BATCH = {"cpu": 4 * 224 * 224, "cuda": 256 * 224 * 224}
 
 
 class Runner:
@@ -51,34 +53,45 @@ class Runner:
         network.require(self._layers)
         with memory_for(recipe.backbone):
             self.network = network.eval().requires_grad_(False).to(device)
-            fold_batch_norms(self.network, self._normalised(example.to(device)), self._layers)
+            fold_batch_norms(self.network, self.normalised(example.to(device)), self._layers)
             lay_out(self.network)
             self.dtype = lower_precision(
                 self.network,
-                self._normalised(probes(window, side).to(device)),
+                self.normalised(probes(window, side).to(device)),
                 # Every layer is judged, so that none depends on which others are asked for.
                 features[0].layers,
                 number_type(device, recipe.precision or "auto"),
             )
+        self.in_flight = int(self._is_gpu)  # batches that run while the next one is gathered
+        self._lanes = None
+        # A user's own network may keep state between calls, so it takes one batch at a time.
+        if not self._is_gpu and family_of(recipe.backbone) != "custom":
+            self._lanes, self.in_flight = cpu_lanes()
 
     def submit(self, inputs: Sequence[Pixels]) -> Callable[[], Outputs]:
         """Start on windows of (frames, height, width, 3). The function returned awaits the result.
 
-        On a GPU, the copies and the network run while the caller gathers the next batch.
+        The copies and the network run while the caller gathers the next batch.
         """
+        if self._lanes:
+            return self._lanes.submit(lambda: self._submit(inputs)()).result
+        return self._submit(inputs)
+
+    def _submit(self, inputs: Sequence[Pixels]) -> Callable[[], Outputs]:
         while True:
+            size = self.batch_size
             try:
-                starts = range(0, len(inputs), self.batch_size)
-                parts = [self._start(inputs[at : at + self.batch_size]) for at in starts]
+                starts = range(0, len(inputs), size)
+                parts = [self._start(inputs[at : at + size], size) for at in starts]
                 break
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
-                if self.batch_size == 1:
+                if size == 1:
                     raise VidcapError(
                         f"{self.device} has too little memory for one input"
                     ) from None
-                self.batch_size //= 2
+                self.batch_size = size // 2
         done = torch.cuda.current_stream(self.device).record_event() if self._is_gpu else None
 
         def result() -> Outputs:
@@ -93,12 +106,12 @@ class Runner:
         return self.device.type == "cuda"
 
     @torch.inference_mode()
-    def _start(self, inputs: Sequence[Pixels]) -> list[Tensor]:
-        shape = (self.batch_size, *self._input_shape)
+    def _start(self, inputs: Sequence[Pixels], batch_size: int) -> list[Tensor]:
+        shape = (batch_size, *self._input_shape)
         batch = torch.empty(shape, dtype=torch.uint8, pin_memory=self._is_gpu)
         np.stack(inputs, out=batch.numpy()[: len(inputs)])
         batch[len(inputs) :] = 0
-        pixels = self._normalised(to_device(batch, self.device))
+        pixels = self.normalised(to_device(batch, self.device))
         with autocast(self.device, self.dtype):
             by_layer = self.network(pixels, self._layers)
         outputs = []
@@ -109,7 +122,7 @@ class Runner:
             outputs.append(output.half().contiguous().to("cpu", non_blocking=True))
         return outputs
 
-    def _normalised(self, batch: Tensor) -> Tensor:
+    def normalised(self, batch: Tensor) -> Tensor:
         ordered = batch.flip(-1) if self.preprocess.bgr else batch
         pixels = torch.addcmul(self._shift, ordered, self._scale).permute(0, 4, 1, 2, 3)
         return channels_last(pixels if self.preprocess.window > 1 else pixels[:, :, 0])

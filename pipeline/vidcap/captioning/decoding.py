@@ -1,7 +1,7 @@
 """From a batch of features to sentences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -65,17 +65,19 @@ class Decoder:
         tokenizer, texts, votes = self.folder.tokenizer, [caption.text for caption in beam], []
         if self.options.retrieved_consensus:
             others, shares = self._retrieved(video).texts(0, tokenizer)
+            texts = [*dict.fromkeys([*texts, *others])]  # those may win too
             votes.append(weighted_agreement(texts, others, shares, self._frequencies))
         if count := self.options.consensus:
             max_words = self.options.max_words
             samples = repeatable_samples(self.model, video, count, max_words, self._sample_limit)
             others = [tokenizer.to_text(ids) for ids in samples]
             votes.append(np.array(agreement(texts, others, self._frequencies)))
-        scores = np.mean(votes, 0).tolist()
-        scored = [
-            replace(caption, score=score) for caption, score in zip(beam, scores, strict=True)
+        scores, written = np.mean(votes, 0), {caption.text: caption.words for caption in beam}
+        ranked = [(texts[at], scores[at]) for at in np.argsort(-scores, kind="stable")[: len(beam)]]
+        return [
+            Caption(written.get(text) or tuple(tokenizer.split(text)), float(score), text)
+            for text, score in ranked
         ]
-        return sorted(scored, key=lambda caption: -caption.score)
 
     def _retrieved(self, video: Sequence[Stream]) -> Retrieved:
         """Every seed has the same memory."""

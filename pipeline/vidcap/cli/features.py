@@ -29,7 +29,7 @@ def extract(
     ] = None,
     weights: Annotated[str, Option(help="pretrained, random or a path.")] = "pretrained",
     decoder: Annotated[str, Option(help="decord or pyav.")] = "decord",
-    precision: Annotated[str, Option(help="auto or fp32.")] = "auto",
+    precision: Annotated[str, Option(help="auto, fp32 or int8.")] = "auto",
     on_error: Annotated[str, Option(help="fail or skip.")] = "fail",
 ) -> None:
     """Extract features of any videos into a store."""

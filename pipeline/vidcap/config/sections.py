@@ -57,7 +57,7 @@ class DatasetParams(Strict):
 
 class ExtractParams(Strict):
     decoder: Decoder = "decord"
-    precision: Precision = "auto"
+    precision: Literal[Precision, "int8"] = "auto"
     on_error: Literal["fail", "skip"] = "fail"
 
 

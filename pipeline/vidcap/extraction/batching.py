@@ -3,12 +3,16 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.backbones.runner import Outputs, Runner
 from vidcap.media.jobs import Features, Sample, Windows
+
+if TYPE_CHECKING:
+    from vidcap.backbones.int8.runner import Int8Runner
+    from vidcap.backbones.runner import Outputs, Runner
 
 
 @dataclass
@@ -32,7 +36,7 @@ class Ticket:
 
 
 class Batcher:
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: "Runner | Int8Runner") -> None:
         self.runner = runner
         self._waiting: deque[tuple[Ticket, Windows, int]] = deque()
         self._running: deque[tuple[list[Ticket], Callable[[], Outputs]]] = deque()
@@ -57,7 +61,7 @@ class Batcher:
             [frames.pixels[frames.windows[row]] for _, frames, row in batch]
         )
         self._running.append(([ticket for ticket, _, _ in batch], result))
-        if len(self._running) > (self.runner.device.type == "cuda"):  # a GPU keeps one in flight
+        if len(self._running) > self.runner.in_flight:
             self._collect()
 
     def _collect(self) -> None:

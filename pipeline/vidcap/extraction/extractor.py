@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from vidcap.backbones.int8.runner import Int8Runner
 from vidcap.backbones.resolve import Extractable
 from vidcap.errors import VidcapError
+from vidcap.extraction.batching import Batcher, Ticket
 from vidcap.media.gathering import Gathering, gather
 from vidcap.media.inputs import REQUESTS, Sampling
 from vidcap.media.jobs import (
@@ -36,7 +38,6 @@ if TYPE_CHECKING:
     import torch
 
     from vidcap.backbones.hf_sound import SoundNetwork
-    from vidcap.extraction.batching import Batcher, Ticket
 
 
 @dataclass(frozen=True)
@@ -204,11 +205,13 @@ class Extractor:
     def batcher(self, group: int) -> "Batcher":
         """torch and the network are loaded at the first frames, while the decoders go on."""
         if group not in self._batchers:
-            from vidcap.backbones.runner import Runner
-            from vidcap.extraction.batching import Batcher
-
             features = [self._features[place] for place in self._groups[group]]
-            self._batchers[group] = Batcher(Runner(features, self._torch_device()))
+            if features[0].recipe.precision == "int8":
+                self._batchers[group] = Batcher(Int8Runner(features))
+            else:
+                from vidcap.backbones.runner import Runner
+
+                self._batchers[group] = Batcher(Runner(features, self._torch_device()))
         return self._batchers[group]
 
     def _sound_network(self, group: int) -> "SoundNetwork":

@@ -52,7 +52,7 @@ def extract_locally(
 ) -> None:
     """One thread for each device, each with its share of the decode workers."""
     names: list[str | None] = [None]
-    if features[0].recipe.weights:
+    if features[0].recipe.weights and features[0].recipe.precision != "int8":
         from vidcap.devices import devices
 
         names = [str(device) for device in devices()]

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from vidcap.media import decoders, previews, scenes, seeking, segments, sound
+from vidcap.media import decoders, previews, scenes, seeking, segments, skipping, sound
 from vidcap.media.gathering import Answers, Gathering, NumberedFrames, gather
 from vidcap.media.jobs import (
     BadSpan,
@@ -65,11 +65,12 @@ class _File:
             return int(index.stamps[number]) if number else None
         return None
 
-    def every_frame(self) -> NumberedFrames:
+    def every_frame(self, are_few_wanted: bool = False) -> NumberedFrames:
+        """decord turns every frame into RGB, so PyAV is quicker where few are wanted."""
         path, job = self.job.path, self.job
         use_decord = (
             job.decoder == "decord"
-            and not (job.careful or self.has_only_spans)
+            and not (job.careful or self.has_only_spans or are_few_wanted)
             and self.probed.suits_decord
             and decoders.is_upright(path)
         )
@@ -82,11 +83,17 @@ class _File:
 
     def frames(self, gatherings: list[Gathering]) -> NumberedFrames:
         """At least those that the gatherings want."""
-        if not self.has_only_spans:
-            return self.every_frame()
         wanted = np.unique(np.concatenate([each.selection.frames for each in gatherings])).tolist()
-        if self.probed.seek_index and not self.job.careful:
-            return seeking.chosen_frames(self.job.path, self.probed.seek_index, wanted, self.beat)
+        index = None if self.job.careful else self.probed.seek_index
+        if not self.has_only_spans:
+            # The two decoders give the same pixels, but for the colours of interlaced frames.
+            are_few = 2 * len(wanted) < len(self.timeline.seconds)
+            are_few = are_few and not decoders.is_interlaced(self.job.path)
+            if are_few and index and self.probed.can_skip:
+                return skipping.needed_frames(self.job.path, index, wanted, self.beat)
+            return self.every_frame(are_few)
+        if index:
+            return seeking.chosen_frames(self.job.path, index, wanted, self.beat)
         return islice(self.every_frame(), wanted[-1] + 1)
 
 

@@ -42,6 +42,10 @@ def is_upright(path: Path) -> bool:
     return Converter(next(_decoded(path))).is_upright
 
 
+def is_interlaced(path: Path) -> bool:
+    return next(_decoded(path)).interlaced_frame
+
+
 def decoded_timeline(path: Path, beat: Heartbeat) -> Timeline:
     """Frame times found by decoding the whole file."""
     times: list[float | None] = []

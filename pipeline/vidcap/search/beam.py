@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from vidcap.config.sections import DecodeParams
 from vidcap.memory import PieceLimit
@@ -34,7 +35,7 @@ def beam_search(
     active_videos = torch.arange(videos, device=device)
     words = torch.full((videos, 1, 1), START, device=device)  # (videos, beams, length)
     totals = torch.zeros(videos, 1, device=device)  # each caption's log probability so far
-    results: dict[int, list[Hypothesis]] = {}
+    results = []  # of the videos that have left: their numbers, words and totals
     for length in range(options.max_words + 1):
         output, state, _ = model.step(encoding, state, words[..., -1])
         log_probs = only_allowed(model.log_probs(output), length, options.max_words)
@@ -44,7 +45,8 @@ def beam_search(
         # A caption's continuations beyond its best few cannot enter the beam.
         next_log_probs, next_words = log_probs.topk(min(options.beam, log_probs.shape[-1]))
         finished = has_ended(words)  # each has one continuation: padding, at no cost
-        next_log_probs[finished], next_words[finished] = NEVER, PAD
+        next_log_probs.masked_fill_(finished[..., None], NEVER)
+        next_words.masked_fill_(finished[..., None], PAD)
         next_log_probs[..., 0].masked_fill_(finished, 0.0)
 
         candidates = (totals[..., None] + next_log_probs).flatten(1)
@@ -53,17 +55,17 @@ def beam_search(
         words = torch.cat([words[parents], next_words.flatten(1).gather(1, chosen)[..., None]], -1)
 
         done = (has_ended(words) | (totals == NEVER)).all(1)
-        finished_beams = (tensor[done].tolist() for tensor in (active_videos, words, totals))
-        for video, beam, beam_totals in zip(*finished_beams, strict=True):
-            results[video] = _ranked(beam, beam_totals, options.length_penalty)
-        if len(results) == videos:
-            break
-        if done.any():
-            rest = (~done).nonzero()[:, 0]
+        if done_count := int(done.sum()):  # the one time in a step that a GPU is waited for
+            order = done.int().argsort(stable=True)
+            rest, leaving = order[:-done_count], order[-done_count:]
+            results.append(_take((active_videos, words, totals), leaving))
+            if not len(rest):
+                break
             active_videos, words, totals = _take((active_videos, words, totals), rest)
-            encoding, parents = _take((encoding, parents), rest)
+            encoding, chosen_beams = _take((encoding, parents[1]), rest)
+            parents = rest[:, None], chosen_beams
         state = _take(state, parents)
-    return [results[video] for video in range(videos)]
+    return _in_order(results, options)
 
 
 @torch.no_grad()
@@ -98,6 +100,17 @@ def _ban_repeats(log_probs: Tensor, words: Tensor, size: int) -> None:
     ngrams = words.unfold(-1, size, 1)
     same_start = (ngrams[..., :-1] == words[..., None, words.shape[-1] - size + 1 :]).all(-1)
     log_probs.scatter_(-1, torch.where(same_start, ngrams[..., -1], PAD), NEVER)
+
+
+def _in_order(results: Sequence[Nested], options: DecodeParams) -> list[list[Hypothesis]]:
+    """Every video's beam, fetched from the device together."""
+    numbers, words, totals = zip(*results, strict=True)
+    width, length = words[-1].shape[1:]
+    order = torch.cat(numbers).argsort()
+    every_words = [F.pad(w, (0, length - w.shape[2], 0, width - w.shape[1])) for w in words]
+    every_totals = [F.pad(t, (0, width - t.shape[1]), value=NEVER) for t in totals]
+    beams = (torch.cat(parts)[order].tolist() for parts in (every_words, every_totals))
+    return [_ranked(*beam, options.length_penalty) for beam in zip(*beams, strict=True)]
 
 
 def _ranked(beam: list[list[int]], totals: list[float], penalty: float) -> list[Hypothesis]:

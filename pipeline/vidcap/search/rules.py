@@ -11,7 +11,8 @@ NEVER = -torch.inf  # as a log probability
 
 def only_allowed(log_probs: Tensor, length: int, max_words: int) -> Tensor:
     """Ban, in place, all but real words. A caption has at least one and at most `max_words`."""
-    log_probs[..., [PAD, START, UNKNOWN]] = NEVER
+    for special in (PAD, START, UNKNOWN):  # a list of them would be copied to the device
+        log_probs[..., special] = NEVER
     if length == 0:
         log_probs[..., END] = NEVER
     if length == max_words:

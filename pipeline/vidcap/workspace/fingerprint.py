@@ -22,6 +22,7 @@ def extract_code(feature: Feature | ImportedFeature) -> str:
         return _checksum("store/exchange.py", "store/entry.py")
     modules = (
         f"{family_of(feature.backbone)}*",
+        "int8/*",
         "network",
         "precision",
         "resolve",

@@ -1,0 +1,164 @@
+"""Rewriting a float ONNX graph so that its convolutions and matrix products run in 8 bits.
+
+ONNX Runtime fuses an operation into an integer one when its inputs come from DequantizeLinear and
+its output goes to QuantizeLinear.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+Array = NDArray[Any]
+
+FOLLOWERS = ("Relu", "MaxPool", "Add", "Concat")  # they stay in integers if their inputs are
+
+
+class Range(NamedTuple):
+    """What calibration saw of a tensor."""
+
+    lowest: float
+    highest: float
+
+
+def quantised(
+    model: onnx.ModelProto, ranges: Mapping[str, Range], in_float: Collection[str]
+) -> onnx.ModelProto:
+    """The convolutions whose outputs are named `in_float` stay as they are."""
+    return _Rewriting(model, ranges).model(in_float)
+
+
+class _Rewriting:
+    def __init__(self, model: onnx.ModelProto, ranges: Mapping[str, Range]) -> None:
+        self._source, self._ranges = model, ranges
+        self._weights = {t.name: numpy_helper.to_array(t) for t in model.graph.initializer}
+        self._readers: dict[str, list[str]] = defaultdict(list)
+        for node in model.graph.node:
+            if node.op_type == "Identity" and node.input[0] in self._weights:  # equal weights
+                self._weights[node.output[0]] = self._weights[node.input[0]]
+            for name in node.input:
+                self._readers[name].append(node.op_type)
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: dict[str, Array] = {}
+        self._integers: dict[str, str] = {}  # for a tensor, what integer operations read of it
+        self._steps: dict[str, float] = {}
+
+    def model(self, in_float: Collection[str]) -> onnx.ModelProto:
+        graph = self._source.graph
+        for node in graph.node:
+            kind, inputs, output = node.op_type, list(node.input), node.output[0]
+            has_weights = len(inputs) > 1 and inputs[1] in self._weights
+            if output in self._weights:
+                continue
+            if kind == "Conv" and has_weights and output not in in_float:
+                self._in_integers(node, [self._rounded(inputs[0]), *self._kernel_and_bias(node)])
+            elif kind in FOLLOWERS and all(name in self._integers for name in inputs):
+                self._in_integers(node, [self._integers[name] for name in inputs])
+            elif kind in ("Gemm", "MatMul") and has_weights:
+                self._product(node)
+            else:
+                self._constants |= {n: self._weights[n] for n in inputs if n in self._weights}
+                self._nodes.append(node)
+        constants = [numpy_helper.from_array(v, name) for name, v in self._constants.items()]
+        rewritten = helper.make_graph(self._nodes, "int8", graph.input, graph.output, constants)
+        return helper.make_model(
+            rewritten, opset_imports=self._source.opset_import, ir_version=self._source.ir_version
+        )
+
+    def _in_integers(self, node: onnx.NodeProto, inputs: list[str]) -> None:
+        output = node.output[0]
+        exact = self._add(node.op_type, f"{output}/exact", *inputs)
+        self._nodes[-1].attribute.extend(node.attribute)
+        if self._readers[output] == ["Relu"]:  # the runtime folds that into the rounding
+            self._integers[output] = exact
+        else:
+            self._round(output, exact, output, node.input[0] if node.op_type == "MaxPool" else "")
+
+    def _rounded(self, name: str) -> str:
+        if name not in self._integers:
+            self._round(name, name, f"{name}/rounded")
+        return self._integers[name]
+
+    def _round(self, name: str, source: str, target: str, with_range_of: str = "") -> None:
+        lowest, highest = self._ranges[with_range_of or name]
+        lowest, highest = -_coarse(-lowest) if lowest < 0 else 0.0, _coarse(max(highest, 1e-6))
+        self._steps[name] = step = (highest - lowest) / 255
+        scale = self._constant(f"{name}/step", np.array(step))
+        zero = self._constant(f"{name}/zero", np.array(round(-lowest / step), np.uint8))
+        integers = self._add("QuantizeLinear", f"{name}/integers", source, scale, zero)
+        self._integers[name] = self._add("DequantizeLinear", target, integers, scale, zero)
+
+    def _kernel_and_bias(self, node: onnx.NodeProto) -> list[str]:
+        source, output = node.input[0], node.output[0]
+        kernel = self._weights[node.input[1]].astype(np.float64)
+        bias = self._weights[node.input[2]] if len(node.input) > 2 else np.zeros(len(kernel))
+        integers, steps = _rounded_rows(kernel)
+        bias_steps = steps * self._steps[source]
+        bias = (bias / bias_steps).round().clip(-2e9, 2e9).astype(np.int32)
+        return [
+            self._dequantised(f"{output}/kernel", integers, steps),
+            self._dequantised(f"{output}/bias", bias, bias_steps),
+        ]
+
+    def _product(self, node: onnx.NodeProto) -> None:
+        """Its input is rounded as it comes, by its own range."""
+        output, weight = node.output[0], self._weights[node.input[1]]
+        is_transposed = any(each.name == "transB" and each.i for each in node.attribute)
+        integers, steps = _rounded_rows(weight if is_transposed else weight.T)
+        rounded, step, zero = parts = [f"{output}/{part}" for part in ("rounded", "step", "zero")]
+        self._nodes.append(helper.make_node("DynamicQuantizeLinear", node.input[:1], parts))
+        weights = self._constant(f"{output}/weight", np.ascontiguousarray(integers.T))
+        zeros = self._constant(f"{output}/zeros", np.zeros(len(steps), np.int8))
+        sums = self._add("MatMulInteger", f"{output}/sums", rounded, weights, zero, zeros)
+        sums = self._add("Cast", f"{output}/floats", sums, to=onnx.TensorProto.FLOAT)
+        scale = self._add("Mul", f"{output}/scale", step, self._constant(f"{output}/steps", steps))
+        if len(node.input) > 2:
+            if (bias := node.input[2]) in self._weights:
+                self._constant(bias, self._weights[bias])
+            self._add("Add", output, self._add("Mul", f"{output}/product", sums, scale), bias)
+        else:
+            self._add("Mul", output, sums, scale)
+
+    def _dequantised(self, name: str, integers: Array, steps: Array) -> str:
+        zeros = np.zeros(len(steps), integers.dtype)
+        parts = {"integers": integers, "steps": steps, "zeros": zeros}
+        inputs = [self._constant(f"{name}/{part}", value) for part, value in parts.items()]
+        return self._add("DequantizeLinear", name, *inputs, axis=0)
+
+    def _constant(self, name: str, value: Array) -> str:
+        self._constants[name] = value.astype(np.float32) if value.dtype == np.float64 else value
+        return name
+
+    def _add(self, kind: str, output: str, *inputs: str, **attributes: Any) -> str:
+        self._nodes.append(helper.make_node(kind, inputs, [output], **attributes))
+        return output
+
+
+def _coarse(value: float) -> float:
+    """The nearest power of 2^(1/4). Two machines' floats differ too little to change that."""
+    return float(2 ** (round(4 * np.log2(value)) / 4))
+
+
+def _along(axis: int, dimensions: int, values: Array) -> Array:
+    return values.reshape([-1 if each == axis else 1 for each in range(dimensions)])
+
+
+def _rounded_rows(weight: Array) -> tuple[Array, Array]:
+    """As int8, with a step for each row."""
+    steps = np.maximum(np.abs(weight).reshape(len(weight), -1).max(1), 1e-8) / 127
+    exact = weight / _along(0, weight.ndim, steps)
+    if weight.ndim > 2:
+        exact = _keeping_sums(exact.reshape(*weight.shape[:2], -1)).reshape(weight.shape)
+    return exact.round().clip(-127, 127).astype(np.int8), steps
+
+
+def _keeping_sums(kernels: Array) -> Array:
+    """Round so that each kernel's errors cancel, since neighbouring pixels are alike."""
+    lower = np.floor(kernels)
+    rounded_up = (kernels - lower).sum(-1, keepdims=True).round()
+    ranks = np.argsort(np.argsort(lower - kernels, -1, kind="stable"), -1)
+    return np.asarray(lower + (ranks < rounded_up))

@@ -1,0 +1,93 @@
+"""`precision: int8` against float32, with the published ResNet-18."""
+
+import hashlib
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from support.lab import run
+from support.videos import write_video
+from vidcap import FeatureStore, VidcapError
+from vidcap.backbones.int8 import calibrating
+from vidcap.backbones.int8.pictures import picture
+from vidcap.backbones.int8.runner import _pooled, graph_of
+from vidcap.backbones.int8.sessions import session_of
+from vidcap.backbones.resolve import resolve
+from vidcap.config.sections import Feature
+from vidcap.extraction.extractor import Extractor, Video
+
+RESNET = {"backbone": "resnet18.a1_in1k", "frames": 2}
+ON_ANOTHER_PROCESSOR = """
+import sys, numpy, pathlib
+from vidcap.backbones.int8.sessions import session_of
+session = session_of(pathlib.Path("graph.onnx").read_bytes())
+numpy.save("output.npy", session.run(None, {"pixels": numpy.load("pixels.npy")})[0])
+"""
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("int8")
+
+
+@pytest.fixture(autouse=True)
+def calibrated_once(cache, monkeypatch):
+    monkeypatch.setenv("VIDCAP_CACHE", str(cache))
+
+
+def cosines(first, second):
+    rows = (torch.tensor(values).float().flatten(1) for values in (first, second))
+    return torch.cosine_similarity(*rows)
+
+
+def test_every_real_frame_keeps_its_features(real):
+    features = [resolve(Feature(precision=precision, **RESNET)) for precision in ("fp32", "int8")]
+    clips = sorted((real / "msrvtt_800/videos").iterdir())[5::20]
+    for video in Extractor(features).run(Video(clip.name, clip) for clip in clips):
+        assert cosines(*(each.values for each in video.spans[0])).min() >= 0.98
+
+
+def test_the_command_needs_no_torch_once_it_is_calibrated(tmp_path):
+    graph_of(resolve(Feature(precision="int8", **RESNET)))
+    write_video(tmp_path / "videos/a.mp4")
+    command = ["vidcap", "extract", "videos", "--backbone", RESNET["backbone"], "--out", "store"]
+    ran = run(".", *command, "--precision", "int8", env={"PYTHONPROFILEIMPORTTIME": 1})
+    assert " torch\n" not in ran.text and "calibrating" not in ran.text
+    assert FeatureStore("store").recipe.precision == "int8"
+
+
+@pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="QEMU is not on PATH")
+def test_a_processor_without_vnni_does_not_saturate():
+    graph, pixels = graph_of(resolve(Feature(precision="int8", **RESNET))), picture(7, 224)
+    Path("graph.onnx").write_bytes(graph)
+    np.save("pixels.npy", pixels[None, None])
+    emulated = ["qemu-x86_64", "-cpu", "Haswell", sys.executable, "-c", ON_ANOTHER_PROCESSOR]
+    subprocess.run(emulated, check=True, capture_output=True)
+    here = session_of(graph).run(None, {"pixels": pixels[None, None]})[0]
+    assert cosines(np.load("output.npy"), here).min() >= 0.999
+
+
+def test_a_backbone_that_cannot_hold_its_features_is_refused(monkeypatch):
+    monkeypatch.setattr(calibrating, "LEAST_COSINE_OF_VECTORS", 0.99999)
+    with pytest.raises(VidcapError, match=r"cosine with float32 falls to 0\.9.*precision: auto"):
+        graph_of(resolve(Feature(precision="int8", size=32, **RESNET)))
+    with pytest.raises(VidcapError, match="single frames"):
+        resolve(Feature(backbone="c3d", weights="random", precision="int8"))
+
+
+def test_the_calibration_pictures_never_change():
+    """Other pictures would give other features under the same recipe."""
+    pixels = np.stack([picture(seed, 64) for seed in range(8)])
+    assert hashlib.sha256(pixels.tobytes()).hexdigest()[:8] == "99edfcca"
+
+
+@pytest.mark.parametrize(("side", "grid"), [(7, 7), (7, 2), (14, 4), (2, 3), (5, 1)])
+def test_maps_are_pooled_as_by_torch(side, grid):
+    maps = torch.randn(2, 3, side, side, generator=torch.Generator().manual_seed(0))
+    right = torch.nn.functional.adaptive_avg_pool2d(maps, grid).permute(0, 2, 3, 1)
+    np.testing.assert_allclose(_pooled(maps.numpy(), grid), right, atol=1e-6)
