@@ -14,6 +14,7 @@ from vidcap.report.tables import Table, to_markdown
 
 GROUPS = (
     "extraction",
+    "whole_process",
     "training",
     "convergence",
     "search",

@@ -11,7 +11,6 @@ from torchvision import transforms
 
 from benchmarks.common import Row, gpu_busy, real_data, seconds
 from vidcap.backbones.resolve import Extractable, family_module, resolve
-from vidcap.backbones.runner import Runner
 from vidcap.config.sections import Feature
 from vidcap.devices import devices, number_type
 from vidcap.extraction.extractor import Extractor, Video
@@ -72,9 +71,12 @@ def row(feature: Extractable, clips: list[Path]) -> Row:
     inputs = [answer.pixels[window] for answer in answers for window in answer.windows]
 
     extractor = Extractor([feature])
-    runner: Runner = extractor.batcher(0).runner
+    runner = extractor.batcher(0).runner
     runner.submit(inputs[:1])()
-    network = seconds(lambda: runner.submit(inputs)())
+    batches = [
+        inputs[at : at + runner.batch_size] for at in range(0, len(inputs), runner.batch_size)
+    ]
+    network = seconds(lambda: [result() for result in [*map(runner.submit, batches)]])
     videos = [Video(f"{number:04}", clip) for number, clip in enumerate(clips)]
     with gpu_busy() as busy:
         ours = seconds(

@@ -9,7 +9,8 @@ from vidcap.catalog.preprocess import View
 from vidcap.media import sound
 from vidcap.media.jobs import FlowRequest, FrameRequest, Job, SoundRequest
 from vidcap.media.pool import decode_one
-from vidcap.media.waves import recorded_wave
+from vidcap.media.probe import probe
+from vidcap.media.waves import aligned_wave
 
 
 @pytest.mark.parametrize(("seed", "direction"), [(0, 6), (1, 2), (2, 4), (3, 0)])
@@ -26,7 +27,8 @@ def test_flow_points_where_the_picture_moves(seed, direction):
 def test_mfcc_in_blocks_equals_librosa_on_the_whole(monkeypatch):
     path = write_video(Path("a.mp4"), frames=24, tone=440)
     monkeypatch.setattr(sound, "_BLOCK", 7001)
-    samples = np.concatenate(list(recorded_wave(path, lambda: None)))
+    timeline = probe(path, lambda: None).timeline
+    samples = np.concatenate(list(aligned_wave(path, timeline, lambda: None)))
     wave = librosa.effects.preemphasis(samples, coef=0.97, zi=0)
     power = librosa.feature.melspectrogram(
         y=wave, sr=16_000, n_fft=400, hop_length=160, n_mels=26, center=False, htk=True

@@ -90,7 +90,9 @@ def test_a_preset_runs(preset, through_dvc, real, tmp_path, monkeypatch):
         run_stages_here(params)
     printed = (lab.folder / "reports/results.md").read_text()
 
-    assert all(f"| {name} (a" in printed for name in params["experiments"])
+    assert all(f"| {name} " in printed for name in params["experiments"])
+    if not is_image_text:  # random weights are marked
+        assert all(f"| {name} (a" in printed for name in params["experiments"])
     for table in params["report"].get("tables", ()):
         section = printed.partition(f"## {TABLES[table].title}")[2].partition("##")[0]
         assert all(f"| {row} (a, " in section for row in TABLES[table].rows)

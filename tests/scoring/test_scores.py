@@ -105,7 +105,7 @@ def test_ids_match_by_number_and_sets_must_be_equal():
         under_reference_ids({"1": "x", "3": "y"}, ["vid1", "vid2"])
     with pytest.raises(VidcapError, match="match no one video"):
         under_reference_ids({"1": "x"}, ["vid1", "video1"])
-    Path("p.json").write_text('{"1": ["x", "y"]}')
+    Path("p.json").write_text('{"1": ["a dog", "a cat"]}')
     with pytest.raises(VidcapError, match="a second caption for '1'"):
         read_predictions(Path("p.json"))
 

@@ -158,7 +158,7 @@ BACKBONES = {
         vectors={"pool": 120},
         input="optical flow",
     ),
-    "mfcc": Backbone("mfcc", None, maps={}, vectors={"pool": 78}, input="sound"),
+    "mfcc": Backbone("mfcc", None, maps={}, vectors={"pool": 78}, input="sound", revision=2),
 }
 
 

@@ -114,11 +114,14 @@ def export(
 def import_(
     folder: Store,
     sources: Annotated[
-        list[Path], Argument(metavar="SOURCE...", help="HDF5, .npy or a folder of .npy.")
+        list[Path], Argument(metavar="SOURCE...", help="HDF5, .npz, .npy or a folder of .npy.")
     ],
     ids: Annotated[list[Path] | None, Option(help="For each matrix, the ids of its rows.")] = None,
     key: Annotated[
         str | None, Option(help="The HDF5 data set to read, if there are several.")
+    ] = None,
+    batched: Annotated[
+        bool | None, Option(help="Whether (1, n, width) is n times, or one time's n regions.")
     ] = None,
 ) -> None:
     """Make a store of features that were extracted elsewhere."""
@@ -127,7 +130,7 @@ def import_(
 
     if folder.is_file() or (folder / "index.json").exists():
         raise VidcapError(f"{folder} exists. Name the new store first, and then what to import")
-    import_store(folder, sources, ids or [], key)
+    import_store(folder, sources, ids or [], key, batched=batched)
     note(f"imported {len(FeatureStore(folder))} videos into {folder}")
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node
 
 from vidcap.catalog.backbones import BACKBONES
 from vidcap.catalog.models import model_entry
@@ -28,12 +29,13 @@ from vidcap.config.sections import (
     VlmExperiment,
 )
 from vidcap.errors import VidcapError, unknown
-from vidcap.files import read_text
+from vidcap.files import read_text, require_size, shallow
 
 Section = TypeVar("Section", bound=BaseModel)
 
 _SECTIONS = ("dataset", "extract", "features", "experiments", "train", "decode", "report")
 _EXPERIMENT_KEYS = ("streams", "train", "decode", "init")
+_MAX_PARAMS_BYTES = 10**6
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")  # it becomes a folder and part of a command
 
 
@@ -80,15 +82,35 @@ def _problem(problem: Mapping[str, Any], keys: list[str]) -> str:
 
 
 def read_yaml(path: Path) -> Any:
+    """YAML 1.2, as DVC reads it."""
+    text = read_text(path)
     try:
-        return YAML(typ="safe").load(read_text(path))  # YAML 1.2, as DVC reads it
+        _refuse_repeated_keys(shallow(lambda: YAML(typ="safe").compose(text), str(path)), path)
+        return shallow(lambda: YAML(typ="safe").load(text), str(path))
     except YAMLError as error:
         raise VidcapError(f"{path} is not valid YAML: {error}") from None
+
+
+def _refuse_repeated_keys(top: Node | None, path: Path) -> None:
+    """The library overlooks them in a mapping that also merges another with `<<`."""
+    waiting, seen = [top], set()
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, MappingNode) and id(node) not in seen:
+            seen.add(id(node))
+            keys = set()
+            for key, value in node.value:
+                if str(key.value) in keys:
+                    line = key.start_mark.line + 1
+                    raise VidcapError(f"{path}, line {line}: the key {key.value!r} is repeated")
+                keys.add(str(key.value))
+                waiting.append(value)
 
 
 def load_params(path: Path) -> Params:
     if not path.is_file():
         raise VidcapError(f"{path} not found. Run this in a workspace, or make one: vidcap init")
+    require_size(path, _MAX_PARAMS_BYTES)
     values = read_yaml(path)
     with at(path.name):
         return parse_params(values)
@@ -141,7 +163,12 @@ def _named(top: Mapping[str, Any], key: str) -> list[tuple[str, Any]]:
     with at(key):
         entries = _mapping(top.get(key))
         for name in entries:
-            if not isinstance(name, str) or not _NAME.fullmatch(name):
+            if not isinstance(name, str):  # DVC would pass over it in silence
+                raise VidcapError(
+                    f"YAML reads the name {name} as a number, a date or a truth value, which DVC "
+                    f'cannot use. Put it in quotation marks: "{name}"'
+                )
+            if not _NAME.fullmatch(name):
                 raise VidcapError(f"{name!r} cannot name a stage: use letters, digits, _ and -")
         return list(entries.items())
 

@@ -24,7 +24,13 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str | int) else value
 
 
-Texts = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+def _as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+Name = Annotated[str, BeforeValidator(_as_text)]  # YAML reads a name such as 2024 as a number
+Texts = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
+Column = Literal["video", "caption", "split", "start", "end", "duration", "category"]
 Precision = Literal["auto", "fp32"]
 Decoder = Literal["decord", "pyav"]
 
@@ -34,11 +40,12 @@ class DatasetParams(Strict):
         "demo", "msvd", "msrvtt", "charades", "vatex", "coco", "activitynet", "youcook2",
         "table", "subtitles", "videos",
     ]  # fmt: skip
-    root: str
+    root: Name
     annotations: Texts = ()
-    videos: str | None = None
-    splits: str | None = None
+    videos: Name | None = None
+    splits: Name | None = None
     encoding: str = "utf-8-sig"
+    columns: dict[Column, Annotated[Texts, Field(min_length=1)]] = {}  # table: their headers
     spans: bool = True  # table: whether a start and an end name a span of the file
     scripts: bool = False  # charades
     clips: Annotated[int, Field(ge=10, le=100_000)] = 320  # demo
@@ -85,6 +92,7 @@ class ImportedFeature(Strict):
     sources: Texts = Field(alias="import", min_length=1)
     ids: Texts = ()
     key: str | None = None
+    batched: bool | None = None  # whether (1, n, width) is n times, and not one time's n regions
 
 
 class TrainParams(Strict):
@@ -173,9 +181,9 @@ class ImportedPredictions(Strict):
 
 
 class ReportParams(Strict):
-    against: str | None = None  # the row that the others are tested against
+    against: Name | None = None  # the row that the others are tested against
     # published table -> its row -> our experiment
-    tables: dict[str, dict[str, str]] = Field(default_factory=dict)
+    tables: dict[str, dict[str, Name]] = Field(default_factory=dict)
     metrics: Texts = ()  # by default, the papers' seven
     columns: Annotated[
         tuple[Literal["parameters", "training_time", "epoch"], ...], BeforeValidator(_listed)

@@ -117,6 +117,12 @@ def clean_id(text: str) -> str:
     return without_suffix(name.removeprefix("./"))
 
 
+def endings(id: str) -> list[str]:
+    """The id, and then the same with fewer and fewer of its folders."""
+    parts = id.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
 def check_id(text: str, origin: str) -> None:
     if _SPREADSHEET_DAMAGE.fullmatch(text.strip()):
         raise VidcapError(

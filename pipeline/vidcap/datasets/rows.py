@@ -1,42 +1,36 @@
-"""Rows from CSV, TSV, JSON and JSON Lines files, as people really save them."""
+"""Rows from CSV, TSV, JSON, JSON Lines, Excel and Parquet files, as people really save them."""
 
-import ast
-import csv
-import io
-import json
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
-from itertools import islice
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from vidcap.datasets.dataset import SPLIT_NAMES
+from vidcap.datasets import grids
+from vidcap.datasets.cells import are_tokens, captions_in, unpacked
+from vidcap.datasets.headers import CAPTION, Columns, NoHeader, checked_places, plain, wanted
+from vidcap.datasets.json_tables import records_of
 from vidcap.errors import VidcapError
-from vidcap.files import read_json, read_text
+from vidcap.files import parse_json, read_text
 
-Columns = Mapping[str, Sequence[str]]  # our name -> the headers that mean it, best first
+__all__ = ["Columns", "NoHeader", "Row", "json_rows", "read_rows"]
 
-_SEPARATORS = ",\t;|"
-_ROWS_ABOVE_HEADER = 50
-_MAY_REPEAT = ("category", "duration", "other times")  # of such columns, the first is read
-_PRINTED_LIST = re.compile(r"""\[['"].*['"]\]""")  # as pandas writes a list into a cell
-
-
-class NoHeader(VidcapError):
-    """No row near the top of a file names the columns, or a record lacks one."""
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+BINARY_SUFFIXES = (".xlsx", ".parquet")
 
 
 @dataclass(frozen=True)
 class Row:
     origin: str  # file and row, for messages
-    cells: Mapping[str, Any]
+    cells: Mapping[str, Any]  # the captions of several columns are a tuple of cells
+    lists_are_tokens: bool = False
 
     def text(self, column: str) -> str:
         value = self.cells.get(column)
-        if isinstance(value, list | dict | bool | float):
+        if isinstance(value, float) and math.isnan(value):  # pandas' empty cell
+            return ""
+        if isinstance(value, list | tuple | dict | bool | float | bytes):
             raise VidcapError(f"{self.origin}: the {column} should be text, not {value!r:.60}")
         return self.label(column)
 
@@ -47,142 +41,102 @@ class Row:
 
     def texts(self, column: str) -> list[str]:
         """A cell that holds one text or a list of them."""
+        cells = self.unpacked(column)
+        items = [item for cell in cells for item in captions_in(cell, self.lists_are_tokens)]
+        texts = [Row(self.origin, {column: item}).text(column) for item in items]
+        return texts if len(cells) == 1 else [*filter(None, texts)] or [""]
+
+    def unpacked(self, column: str) -> list[Any]:
         value = self.cells.get(column)
-        if isinstance(value, str) and _PRINTED_LIST.fullmatch(value):
-            with suppress(SyntaxError, ValueError):
-                value = ast.literal_eval(value)
-        values = value if isinstance(value, list) else [value]
-        return [Row(self.origin, {column: item}).text(column) for item in values]
+        return [unpacked(c, self.origin) for c in (value if isinstance(value, tuple) else [value])]
+
+
+def with_token_lists(rows: Iterable[Row]) -> list[Row]:
+    """Only the whole file shows whether ["running", "jogging"] is two captions or one."""
+    rows = list(rows)
+    lists = [cell for row in rows for cell in row.unpacked(CAPTION) if isinstance(cell, list)]
+    if lists and are_tokens(lists):
+        return [replace(row, lists_are_tokens=True) for row in rows]
+    return rows
 
 
 def read_rows(path: Path, columns: Columns, optional: Columns, encoding: str) -> Iterator[Row]:
-    """The rows of a table in any of the formats. Headers match in any case and spacing."""
+    """The rows of a table in any of the formats."""
     suffix = path.suffix.lower()
-    if suffix == ".json":
-        return json_rows(path, read_json(path, encoding), columns, optional)
-    text = read_text(path, encoding)
-    if suffix in (".jsonl", ".ndjson"):
-        return _json_lines(path, text, columns, optional)
-    return _delimited(path, text, columns, optional)
+    if suffix in JSON_SUFFIXES:
+        return json_text_rows(path, read_text(path, encoding), columns, optional)
+    if suffix == ".xlsx":
+        tables = grids.sheets(path, columns)
+    elif suffix == ".parquet":
+        tables = [grids.parquet(path, columns, optional)]
+    else:
+        tables = [grids.delimited(path, read_text(path, encoding), columns)]
+    return (row for grid in tables for row in _grid_rows(grid, columns, optional, len(tables) > 1))
+
+
+def json_text_rows(path: Path, text: str, columns: Columns, optional: Columns) -> Iterator[Row]:
+    """Whatever its suffix, it is JSON Lines if its first line is a whole record and more follow."""
+    first, _, rest = text.strip().partition("\n")
+    is_lines = False
+    if rest and first.startswith("{") and first.rstrip().endswith("}"):
+        with suppress(VidcapError):
+            is_lines = isinstance(parse_json(first, str(path)), dict)
+    if not is_lines:
+        return json_rows(path, parse_json(text if first else "[]", str(path)), columns, optional)
+    lines = ((f"{path}, line {n}", line) for n, line in enumerate(text.split("\n"), 1))
+    records = ((origin, parse_json(line, origin)) for origin, line in lines if line.strip())
+    return _record_rows(records, columns, optional)
 
 
 def json_rows(path: Path, records: object, columns: Columns, optional: Columns) -> Iterator[Row]:
-    if isinstance(records, dict):
-        records = _unwrapped(records, columns)
+    records = records_of(records, columns, str(path))
     if not isinstance(records, list):
-        raise VidcapError(f"{path}: expected a list of records with {_wanted(columns)}")
-    read_record = _record_reader(columns, optional)
-    for number, record in enumerate(records, 1):
-        yield read_record(f"{path}, record {number}", record)
+        raise VidcapError(f"{path}: expected a list of records with {wanted(columns)}")
+    numbered = ((f"{path}, record {number}", record) for number, record in enumerate(records, 1))
+    return _record_rows(numbered, columns, optional)
 
 
-def _unwrapped(whole: dict[str, Any], columns: Columns) -> object:
-    """The records in an object that wraps a list of them, or that is keyed by the first column."""
-    lists = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    fitting = [v for v in lists if len(_places(list(v[0]), columns)) == len(columns)]
-    if len(fitting) == 1:
-        return fitting[0]
-    if fitting and all(name.lower() in SPLIT_NAMES for name in whole):
-        return [
-            {"split": split, **record} for split, records in whole.items() for record in records
-        ]
-    if fitting or len(columns) < 2:
-        return whole
-    key, value = (names[0] for names in islice(columns.values(), 2))
-    return [
-        {**(cell if isinstance(cell, dict) else {value: cell}), key: name}
-        for name, entry in whole.items()
-        for cell in (entry if isinstance(entry, list) else [entry])
-    ]
-
-
-def _json_lines(path: Path, text: str, columns: Columns, optional: Columns) -> Iterator[Row]:
-    read_record = _record_reader(columns, optional)
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            origin = f"{path}, line {number}"
-            try:
-                yield read_record(origin, json.loads(line))
-            except json.JSONDecodeError as error:
-                raise VidcapError(f"{origin}: not valid JSON: {error.msg}") from None
-
-
-def _record_reader(columns: Columns, optional: Columns) -> Callable[[str, object], Row]:
+def _record_rows(
+    records: Iterable[tuple[str, object]], columns: Columns, optional: Columns
+) -> Iterator[Row]:
     """A file's records mostly have the same keys, so each set of keys is matched once."""
-    places_of = cache(lambda keys: _places(list(keys), {**columns, **optional}))
-
-    def read(origin: str, record: object) -> Row:
+    known: dict[tuple[str, ...], dict[str, list[int]]] = {}
+    for origin, record in records:
         if not isinstance(record, dict):
-            raise VidcapError(f"{origin}: expected a record with {_wanted(columns)}")
-        places = places_of(tuple(record))
-        if missing := {name: columns[name] for name in columns if name not in places}:
-            raise NoHeader(f"{origin}: it lacks {_wanted(missing)}")
-        values = list(record.values())
-        return Row(origin, {name: values[place] for name, place in places.items()})
-
-    return read
+            raise VidcapError(f"{origin}: expected a record with {wanted(columns)}")
+        if (keys := tuple(record)) not in known:
+            known[keys] = checked_places(keys, columns, optional, origin)
+        yield _row(origin, list(record.values()), known[keys])
 
 
-def _delimited(path: Path, text: str, columns: Columns, optional: Columns) -> Iterator[Row]:
-    lines = text.split("\n")
-    start, separator, header = _header(path, lines, columns)
-    while not header[-1].strip():
+def _grid_rows(
+    grid: grids.Grid, columns: Columns, optional: Columns, is_one_split: bool
+) -> Iterator[Row]:
+    header = list(grid.header)
+    while header and _is_blank(header[-1]):
         header.pop()
-    places = _places(header, {**columns, **optional})
-    for place in (places[name] for name in places if name not in _MAY_REPEAT):
-        if sum(_plain(name).rstrip("0123456789") == _plain(header[place]) for name in header) > 1:
+    top = f"{grid.name}, row {grid.header_row}" if grid.header_row else grid.name
+    places, names = checked_places(header, columns, optional, top), [*map(plain, header)]
+    for number, cells in grid.rows:
+        origin = f"{grid.name}, row {number}"
+        if not all(map(_is_blank, cells[len(header) :])):
             raise VidcapError(
-                f"{path}, row {start}: several columns are named {header[place]!r}. Keep one, "
-                "with a row for each value"
+                f"{origin}: {len(cells)} cells under {len(header)} headers{grid.advice}"
             )
-    body = io.StringIO("\n".join(lines[start:]))
-    reader = csv.reader(body, delimiter=separator, strict=True, skipinitialspace=True)
-    number = start + 1
-    try:
-        for cells in reader:
-            if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
-                raise csv.Error("it takes in the rows below")
-            origin, number = f"{path}, row {number}", start + reader.line_num + 1
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise VidcapError(
-                    f"{origin}: {len(cells)} cells under {len(header)} headers. A caption that "
-                    f"holds {separator!r} needs quotation marks around it"
-                )
-            # Where files were joined, the header comes again.
-            is_header = [*map(_plain, cells[: len(header)])] == [*map(_plain, header)]
-            if any(map(str.strip, cells)) and not is_header:
-                yield Row(
-                    origin, {name: cells[at] for name, at in places.items() if at < len(cells)}
-                )
-    except csv.Error as error:
-        raise VidcapError(
-            f"{path}, row {number}: a quotation mark is stray or left open ({error})"
-        ) from None
+        # Where files were joined, the header comes again.
+        is_header = all(plain(cell) == name for cell, name in zip(cells, names, strict=False))
+        if not all(map(_is_blank, cells)) and not (is_header and len(cells) >= len(names)):
+            row = _row(origin, cells, places)
+            yield Row(origin, {"split": grid.split, **row.cells}) if is_one_split else row
 
 
-def _header(path: Path, lines: list[str], columns: Columns) -> tuple[int, str, list[str]]:
-    """The first row that names the columns: its number, its separator and its cells."""
-    for number, line in enumerate(lines[:_ROWS_ABOVE_HEADER], 1):
-        for separator in _SEPARATORS:
-            head = line[: csv.field_size_limit()]
-            cells = next(csv.reader([head], delimiter=separator, skipinitialspace=True), [])
-            if len(_places(cells, columns)) == len(columns):
-                return number, separator, cells
-    raise NoHeader(f"{path}: found no header row with {_wanted(columns)}")
+def _row(origin: str, values: Sequence[Any], places: Mapping[str, Sequence[int]]) -> Row:
+    cells = {}
+    for column, its_places in places.items():
+        if found := [values[place] for place in its_places if place < len(values)]:
+            cells[column] = tuple(found) if column == CAPTION and len(found) > 1 else found[0]
+    return Row(origin, cells)
 
 
-def _plain(header: str) -> str:
-    return re.sub(r"[\W_]", "", header.lower())
-
-
-def _places(headers: list[str], columns: Columns) -> dict[str, int]:
-    plain = [_plain(header) for header in headers]
-    places = {}
-    for name, synonyms in columns.items():
-        if present := [synonym for synonym in map(_plain, synonyms) if synonym in plain]:
-            places[name] = plain.index(present[0])
-    return places
-
-
-def _wanted(columns: Columns) -> str:
-    return " and ".join(f"a {name} ({', '.join(names)})" for name, names in columns.items())
+def _is_blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())

@@ -9,7 +9,7 @@ from vidcap.config.sections import DatasetParams
 from vidcap.errors import VidcapError
 from vidcap.media.finding import files_under
 
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".list")
+_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".list", ".xlsx", ".parquet")
 
 
 class NoAnnotations(VidcapError):
@@ -25,7 +25,8 @@ class Source:
 
     @cached_property
     def _files(self) -> list[Path]:
-        return files_under(self.root, _TEXT_SUFFIXES)
+        """Excel keeps a file whose name starts with ~$ beside each open workbook."""
+        return [p for p in files_under(self.root, _SUFFIXES) if not p.name.startswith("~$")]
 
     def matching(self, *patterns: str) -> list[Path]:
         """The files below the root with such names, in any letter case, that lie least deep."""
@@ -34,6 +35,11 @@ class Source:
         ]
         depth = min((len(path.parts) for path in matches), default=0)
         return [path for path in matches if len(path.parts) == depth]
+
+    def others(self) -> list[Path]:
+        """The files that are not annotations, the least deep first."""
+        unread = (path for path in self._files if path not in self.read)
+        return sorted(unread, key=lambda path: len(path.parts))
 
     def annotations(self, *choices: list[str]) -> list[Path]:
         """The files that `dataset.annotations` names, or else the first choice that is there."""

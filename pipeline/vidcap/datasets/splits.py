@@ -1,5 +1,7 @@
 """Giving each clip its split."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +12,7 @@ from vidcap.datasets.dataset import (
     Dataset,
     check_id,
     clean_id,
+    endings,
     hashed_split,
     split_of_file,
 )
@@ -18,7 +21,15 @@ from vidcap.errors import VidcapError
 from vidcap.files import read_json, read_text
 from vidcap.progress import note
 
-_LISTS = ("train.*", "val.*", "valid.*", "test.*", "*_list.txt")
+_WORDS_FOR_A_LIST = {"id", "ids", "list", "split", "set", "videos", "clips", "files", "names"}
+
+
+def is_split_list(path: Path) -> bool:
+    """By a name such as `val.txt`, `validation_ids.txt` or `msvd_dev_list.txt`."""
+    words = re.findall(r"[a-z]+", path.stem.lower())
+    is_text = path.suffix.lower() in (".txt", ".list")
+    names_a_list = is_text and not _WORDS_FOR_A_LIST.isdisjoint(words)
+    return bool(split_of_file(path)) and (len(words) == 1 or names_a_list)
 
 
 def read_id_list(path: Path, encoding: str = "utf-8-sig") -> list[str]:
@@ -46,6 +57,9 @@ def with_splits(dataset: Dataset, source: Source) -> Dataset:
 
 def _placed(dataset: Dataset, source: Source) -> Dataset:
     params = source.params
+    takes_lists = params.format in ("msvd", "table", "subtitles")
+    named_like_lists = [path for path in source.others() if split_of_file(path)] * takes_lists
+    lists = [path for path in named_like_lists if is_split_list(path)]
     if params.splits:
         folder = source.root / params.splits
         lists = [path for path in sorted(folder.glob("[!.]*")) if split_of_file(path)]
@@ -59,9 +73,13 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
             raise VidcapError(
                 f"{unplaced[0].origin}: clip {unplaced[0].id!r} has no split, though others have"
             )
+        _warn_unused(lists, "the annotations give the splits")
         return dataset
-    lists = [path for path in source.matching(*_LISTS) if path not in source.read]
-    if lists and params.format in ("msvd", "table", "subtitles"):
+    lists = [path for path in lists if len(path.parts) == len(lists[0].parts)]
+    _warn_unused(
+        [path for path in named_like_lists if path not in lists], "it was not taken for one"
+    )
+    if lists:
         return _from_lists(dataset, lists, params.encoding)
     if source.is_test_set:
         return _with(dataset, lambda clip: "test")
@@ -76,14 +94,24 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
     )
 
 
+def _warn_unused(paths: list[Path], why: str) -> None:
+    for path in paths:
+        if path.suffix.lower() in (".txt", ".list"):
+            note(f"warning: {path} is not used as a split list: {why}. See dataset.splits")
+
+
 def _from_lists(dataset: Dataset, lists: list[Path], encoding: str) -> Dataset:
     """A list names clips, or files and so all their spans."""
     ids = {name: clip.video for clip in dataset.clips for name in clip.aliases}
     ids |= {id: id for clip in dataset.clips for id in (clip.id, clip.video)}
+    ends = Counter(end for video in set(ids.values()) for end in endings(video))
+    shortened = {end: video for video in ids.values() for end in endings(video) if ends[end] == 1}
     listed_in: dict[str, Path] = {}
     strangers = 0
     for path in lists:
-        for number, name in enumerate(read_id_list(path, encoding), 1):
+        for number, entry in enumerate(read_id_list(path, encoding), 1):
+            # A list of paths may have more folders than the ids, or fewer.
+            name = next((end for end in endings(entry) if end in ids), shortened.get(entry, ""))
             if name not in ids:
                 strangers += 1
             elif split_of_file(first := listed_in.setdefault(ids[name], path)) != split_of_file(

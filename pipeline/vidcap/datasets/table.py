@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vidcap.datasets.dataset import Collector, split_of_file
-from vidcap.datasets.rows import NoHeader, Row, read_rows
+from vidcap.datasets.headers import Chosen, plain
+from vidcap.datasets.rows import NoHeader, Row, read_rows, with_token_lists
 from vidcap.datasets.source import Source
+from vidcap.datasets.splits import is_split_list
 from vidcap.datasets.times import span_of
 from vidcap.errors import VidcapError, some
 from vidcap.media.jobs import Span
@@ -28,6 +30,8 @@ def _time_headers(words: Sequence[str], units: Sequence[str]) -> list[str]:
     return [f"{form.format(word)} {unit}" for word in words for form in forms for unit in units]
 
 
+_TABLES = ["*.csv", "*.tsv", "*.jsonl", "*.ndjson"]
+
 COLUMNS = {"video": VIDEO_HEADERS, "caption": CAPTION_HEADERS}
 SPLIT_COLUMN = {"split": ("split", "subset", "set", "partition", "phase")}
 SPAN_COLUMNS = {
@@ -45,7 +49,9 @@ _OTHER_COLUMNS = {
 
 
 def read_table(source: Source, found: Collector) -> None:
-    files = source.annotations(["*.csv", "*.tsv", "*.jsonl", "*.ndjson"], ["*.json"], ["*.txt"])
+    files = source.annotations(_TABLES, ["*.xlsx", "*.parquet"], ["*.json"], ["*.txt"])
+    if not source.params.annotations and not all(map(is_split_list, files)):
+        source.read = files = [path for path in files if not is_split_list(path)]
     if len(files) > 1 and not source.params.annotations and not all(map(split_of_file, files)):
         raise VidcapError(
             f"{source.root} holds several tables ({some(path.name for path in files)}): "
@@ -78,13 +84,23 @@ def row_span(row: Row) -> Span | None:
 
 
 def _rows(path: Path, source: Source, may_lack_captions: bool) -> list[Row]:
-    optional, encoding = {**SPLIT_COLUMN, **SPAN_COLUMNS, **_OTHER_COLUMNS}, source.params.encoding
+    chosen = {str(column): Chosen(headers) for column, headers in source.params.columns.items()}
+    optional = {**COLUMNS, **SPLIT_COLUMN, **SPAN_COLUMNS, **_OTHER_COLUMNS}
+    # A header that the user gave to one column means nothing else.
+    taken = {plain(header) for headers in chosen.values() for header in headers}
+    optional = {
+        column: chosen.get(column) or [name for name in names if plain(name) not in taken]
+        for column, names in optional.items()
+    }
+
+    def read(*needed: str) -> list[Row]:
+        columns = {column: optional[column] for column in needed}
+        return with_token_lists(read_rows(path, columns, optional, source.params.encoding))
+
     try:
-        return list(read_rows(path, COLUMNS, optional, encoding))
-    except NoHeader:
-        if not may_lack_captions:
-            raise
+        return read("video", "caption")
+    except NoHeader as error:
+        if not may_lack_captions or "caption" in chosen:
+            raise NoHeader(f"{error}. dataset.columns names other headers") from None
     note(f"{path} has no column of captions, so its clips will be captioned but not scored")
-    return list(
-        read_rows(path, {"video": VIDEO_HEADERS}, optional | {"caption": CAPTION_HEADERS}, encoding)
-    )
+    return read("video")

@@ -25,7 +25,6 @@ from vidcap.media.jobs import (
 )
 from vidcap.media.probe import Heartbeat, Probe, Timeline, probe
 from vidcap.media.sampling import overrun, shown_in
-from vidcap.media.waves import Wave
 
 __all__ = ["Answers", "Miscounted", "answer"]
 
@@ -52,11 +51,6 @@ class _File:
         if promised and is_checked and not self.job.careful:
             return promised
         return decoders.decoded_timeline(self.job.path, self.beat)
-
-    @cached_property
-    def cepstra(self) -> Wave:
-        _ = self.probed  # the sound of a broken video is not used either
-        return sound.cepstra(self.job.path, self.beat)
 
     def keyframe(self, span: Span | None) -> int | None:
         """The timestamp to seek to for a span, if seeking can spare any frames."""
@@ -109,8 +103,6 @@ def answer(job: Job, beat: Heartbeat) -> Answers:
             case FrameRequest() | FlowRequest():
                 timeline = file.timeline
                 gatherings.append(Gathering(place, request, timeline.seconds, timeline.duration))
-            case SoundRequest(_, None):
-                yield place, sound.pool_sound(file.cepstra, request)
             case SoundRequest():
                 sounds[place] = request
             case WaveformRequest():

@@ -18,6 +18,9 @@ from vidcap.media.probe import Heartbeat, Timeline, frame_rate, open_file, pictu
 
 LazyFrames = Iterator[Callable[[], Pixels]]
 
+# FFmpeg's converter refuses these colour matrices, by their numbers in H.273. Those of constant
+# luminance are read as BT.2020's usual one, and the rest as BT.601, as ffmpeg 5 does.
+_STAND_INS = {10: 9, **dict.fromkeys((3, 8, *range(11, 256)), 5)}
 _BROKEN_SHARE = 0.02  # of packets that may fail to decode, as in an ordinary recording's glitch
 
 
@@ -52,8 +55,9 @@ def decoded_timeline(path: Path, beat: Heartbeat) -> Timeline:
     for frame in _decoded(path):
         beat()
         times.append(frame.time)
+    last_duration = float(frame.duration * (frame.time_base or 0))
     with open_file(path) as container:
-        return Timeline.of(times, frame_rate(picture_stream(container)))
+        return Timeline.of(times, frame_rate(picture_stream(container)), last_duration)
 
 
 class Converter:
@@ -71,6 +75,7 @@ class Converter:
         self.is_upright = not self._transposed and self._down == self._across == 1
 
     def __call__(self, frame: av.VideoFrame) -> Pixels:
+        frame.colorspace = _STAND_INS.get(frame.colorspace, frame.colorspace)
         rgb = self._reformatter.reformat(
             frame,
             self._width,

@@ -1,6 +1,7 @@
 """Finding video files."""
 
 import os
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -71,7 +72,7 @@ def named_videos(paths: Iterable[Path]) -> dict[str, Path]:
     for path in paths:
         for file in videos_at(path):
             name = file.relative_to(path).as_posix() if path.is_dir() else file.name
-            other = videos.setdefault(without_suffix(name), file)
+            other = videos.setdefault(without_suffix(unicodedata.normalize("NFC", name)), file)
             if other.resolve() != file.resolve():
                 raise VidcapError(f"{other} and {file} would have the same id: rename one")
     return videos

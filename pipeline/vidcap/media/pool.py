@@ -21,6 +21,7 @@ from vidcap.media.jobs import Answer, BadSpan, BadVideo, Ended, Job
 
 Tag = TypeVar("Tag")
 
+_SECONDS_TO_START = 600  # on a busy machine. They do not count against a file
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 
 
@@ -63,7 +64,9 @@ class _Worker:
 
     def run(self, job: Job) -> Iterator[tuple[int, Answer] | Ended]:
         try:
-            connection = self._connection()
+            is_new, connection = self._running is None, self._connection()
+            if is_new:
+                connection.poll(_SECONDS_TO_START)
             connection.send(job)
             while connection.poll(self._deadline):
                 if (message := connection.recv()) is not None:

@@ -1,5 +1,6 @@
 """What a file's packets say: its frames' times, whether it is whole, and who can decode it."""
 
+import math
 from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ MAX_HOURS = 12
 
 Heartbeat = Callable[[], None]  # tells the parent process that work goes on
 
+_HELD = 1.5  # times the gap before it. Less than that is the rounding of timestamps
 _INDEXED = ("mov", "avi", "matroska")  # containers that state their length
 # The tests hold seeking in each of these against ffmpeg.
 _SEEKABLE_CODECS = ("h264", "hevc", "vp8", "vp9", "av1", "mpeg4", "mjpeg", "prores")
@@ -33,14 +35,21 @@ class Timeline:
     origin: float = 0.0  # the first frame's own timestamp, in seconds
 
     @classmethod
-    def of(cls, times: Sequence[float | None] | Seconds, rate: float) -> "Timeline":
-        """From frame times in display order. Missing or disordered times give way to `rate`."""
+    def of(
+        cls, times: Sequence[float | None] | Seconds, rate: float, last_duration: float = 0.0
+    ) -> "Timeline":
+        """From frame times in display order. Missing or disordered times give way to `rate`.
+
+        The last frame lasts as long as the one before it, unless the file says that it is held.
+        """
         seconds = np.array(times, dtype=np.float64)
         gaps, origin = np.diff(seconds), float(np.nan_to_num(seconds[0]))
         if np.isnan(seconds).any() or (gaps <= 0).any():
             return cls(np.arange(len(times)) / rate, len(times) / rate, origin)
         seconds -= origin
-        return cls(seconds, float(seconds[-1] + (gaps[-1] if len(gaps) else 1 / rate)), origin)
+        usual = gaps[-1] if len(gaps) else 1 / rate
+        is_held = last_duration > _HELD * usual
+        return cls(seconds, float(seconds[-1] + (last_duration if is_held else usual)), origin)
 
 
 @dataclass(frozen=True)
@@ -70,6 +79,7 @@ class _Packets:
     discarded: int = 0
     starts_on_keyframe: bool = False
     end: float = 0.0  # in seconds
+    last_duration: int = 0  # of the frame that is shown last
     last_is_cut: bool = False
 
 
@@ -84,8 +94,8 @@ def open_file(path: Path) -> InputContainer:
 
 
 def picture_stream(container: InputContainer) -> VideoStream:
-    """The first video stream that is not cover art."""
-    for stream in container.streams.video:
+    """The video stream that players show. Cover art does not count."""
+    for stream in sorted(container.streams.video, key=_is_not_default):
         if not stream.disposition & Disposition.attached_pic:
             if stream.codec_context is None or not stream.codec_context.width:
                 raise BadVideo("its pictures are damaged, or in a codec that FFmpeg cannot decode")
@@ -97,7 +107,11 @@ def picture_stream(container: InputContainer) -> VideoStream:
 
 
 def sound_stream(container: InputContainer) -> AudioStream | None:
-    return next(iter(container.streams.audio), None)
+    return min(container.streams.audio, key=_is_not_default, default=None)
+
+
+def _is_not_default(stream: VideoStream | AudioStream) -> bool:
+    return not stream.disposition & Disposition.default
 
 
 def frame_rate(stream: VideoStream) -> float:
@@ -134,7 +148,8 @@ def probe(path: Path, beat: Heartbeat) -> Probe:
             and codec.width % 2 == codec.height % 2 == 0
             and codec.width >= 192  # in narrow frames, it takes the padding for more channels
         )
-        timeline = Timeline.of(stamps * float(stream.time_base or 0), frame_rate(stream))
+        unit = float(stream.time_base or 0)
+        timeline = Timeline.of(stamps * unit, frame_rate(stream), packets.last_duration * unit)
         if kind == "avi" or codec.codec.canonical_name not in _SEEKABLE_CODECS:
             return Probe(timeline, plain)  # AVI stores no times at which frames are shown
         keyframes = np.union1d([0], np.searchsorted(stamps, packets.key_stamps))
@@ -152,6 +167,7 @@ def _read_packets(container: InputContainer, stream: VideoStream, beat: Heartbea
         if other.index != stream.index:
             other.discard = Discard.all
     packets, unit, last, end = _Packets(), float(stream.time_base or 0), None, 0
+    latest = -math.inf
     for packet in container.demux(stream):
         if not packet.size:
             continue
@@ -165,6 +181,8 @@ def _read_packets(container: InputContainer, stream: VideoStream, beat: Heartbea
             packets.unstamped += 1
         else:
             packets.stamps.append(stamp)
+            if stamp > latest:
+                latest, packets.last_duration = stamp, packet.duration or 0
             if packet.is_keyframe:
                 packets.key_stamps.append(stamp)
                 _check_duration((stamp - packets.stamps[0]) * unit)

@@ -1,11 +1,14 @@
 """`mfcc`: 13 cepstral coefficients with two orders of deltas, pooled over equal segments."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
 
+from vidcap.media.decoders import decoded_timeline
 from vidcap.media.jobs import NO_SOUND, Features, SoundRequest
 from vidcap.media.probe import Heartbeat, Timeline
 from vidcap.media.waves import (
@@ -14,7 +17,6 @@ from vidcap.media.waves import (
     Wave,
     aligned_wave,
     pieces_of,
-    recorded_wave,
     sample_range,
 )
 
@@ -63,6 +65,8 @@ def answer_sounds(
     ranges = {place: sample_range(request.span, timeline) for place, request in requests.items()}
     listening: defaultdict[int, Cepstra] = defaultdict(Cepstra)
     for place, samples, is_last in pieces_of(ranges, aligned_wave(path, timeline, beat)):
+        if len(samples):
+            _start_librosa(beat)
         listening[place].add(samples)
         if is_last:
             steps = listening.pop(place).steps()
@@ -72,7 +76,7 @@ def answer_sounds(
 def cepstra(path: Path, beat: Heartbeat) -> Wave:
     """The whole file's steps."""
     whole = Cepstra()
-    for piece in recorded_wave(path, beat):
+    for piece in aligned_wave(path, decoded_timeline(path, beat), beat):
         whole.add(piece)
     return whole.steps()
 
@@ -91,6 +95,16 @@ def _pooled(steps: Wave, count: int, start: float) -> Features:
     edges = np.arange(count + 1) * len(steps) // count
     rows = [np.concatenate([part.mean(0), part.std(0)]) for part in np.split(steps, edges[1:-1])]
     return Features(np.stack(rows), start + (edges[:-1] + edges[1:]) / 2 * HOP / RATE)
+
+
+def _start_librosa(beat: Heartbeat) -> None:
+    """Its first start compiles code for up to minutes, which is no fault of the file at hand."""
+    if "librosa" not in sys.modules:
+        with ThreadPoolExecutor(1) as thread:
+            start = thread.submit(_mfcc, np.zeros(WINDOW, np.float32))
+            while not wait([start], 0.1).done:
+                beat()
+            start.result()
 
 
 def _mfcc(wave: Wave) -> Wave:

@@ -63,13 +63,6 @@ def pieces_of(
         yield key, np.zeros(0, np.float32), True
 
 
-def recorded_wave(path: Path, beat: Heartbeat) -> Iterator[Wave]:
-    """The samples one after another, whatever their times."""
-    for _, samples in _placed(path, 0.0, 0):
-        beat()
-        yield samples
-
-
 def sample_range(span: Span | None, timeline: Timeline) -> tuple[int, int]:
     """The first sample of a span, and the one after its last."""
     start, end = span or (0.0, timeline.duration)

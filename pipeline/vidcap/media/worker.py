@@ -28,6 +28,7 @@ def serve(parent: Connection) -> None:
             parent.send(None)
             last_beat = time.monotonic()
 
+    parent.send(None)  # it has started, and the deadline may run from here
     while True:
         job: Job = parent.recv()
         try:

@@ -24,7 +24,7 @@ def to_subtitles(cues: Sequence[Cue], kind: str) -> str:
     mark = "." if kind == "vtt" else ","
     blocks = [
         f"{number}\n{_time(cue.start, mark)} --> {_time(cue.end, mark)}\n"
-        f"{html.escape(_line(cue), quote=False)}\n"
+        f"{html.escape(_line(cue), quote=False) if kind == 'vtt' else _inert(_line(cue))}\n"
         for number, cue in enumerate(cues, 1)
     ]
     return "\n".join(["WEBVTT\n"] * (kind == "vtt") + blocks)
@@ -43,6 +43,11 @@ def to_ffmetadata(cues: Sequence[Cue]) -> str:
         title = re.sub(r"[=;#\\]", r"\\\g<0>", _line(cue))
         lines += ["[CHAPTER]", "TIMEBASE=1/1000", f"START={start}", f"END={end}", f"title={title}"]
     return "\n".join(lines) + "\n"
+
+
+def _inert(text: str) -> str:
+    """SRT has no escapes, so an invisible word joiner breaks up what looks like markup."""
+    return re.sub(r"[<{\\]|--(?=>)", "\\g<0>\u2060", text)
 
 
 def _line(cue: Cue) -> str:

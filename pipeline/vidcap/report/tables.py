@@ -14,6 +14,7 @@ _LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
     "[": "{[}",
     "*": "{*}",
     "±": r"$\pm$",
@@ -70,4 +71,7 @@ def _markdown(text: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+    escaped = "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+    return re.sub(
+        r"([-'])(?=\1)", r"\1{}", escaped
+    )  # a pair would become a dash or a quotation mark

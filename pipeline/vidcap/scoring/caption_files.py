@@ -1,19 +1,30 @@
 """Predictions and references from other programs' files, and matching their ids."""
 
-import json
 import re
 import sys
+import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vidcap.datasets.dataset import check_id, clean_id
-from vidcap.datasets.rows import NoHeader, Row, json_rows, read_rows
+from vidcap.datasets.dataset import check_id, clean_id, endings
+from vidcap.datasets.grids import SEPARATORS, delimited_rows
+from vidcap.datasets.rows import (
+    BINARY_SUFFIXES,
+    JSON_SUFFIXES,
+    NoHeader,
+    Row,
+    json_rows,
+    json_text_rows,
+    read_rows,
+    with_token_lists,
+)
 from vidcap.datasets.table import COLUMNS, SPAN_COLUMNS, row_span
 from vidcap.datasets.times import span_id, without_label, without_span
 from vidcap.errors import VidcapError, some
 from vidcap.files import read_text
+from vidcap.media.finding import without_suffix
 
 # A file, `-` for JSON on standard input, captions by id, or a list of records.
 Source = Path | Mapping[Any, Any] | list[Any]
@@ -67,15 +78,15 @@ def matched(
     by_file: defaultdict[str, set[str]] = defaultdict(set)
     for id in clips:
         by_file[_number(without_span(id))].add(id)
-        for name in _endings(id) + _endings(without_span(id)):
+        for name in endings(id) + endings(without_span(id)):
             by_short_name[name].add(id)
     renamed, extra = {id: text for id, text in predictions.items() if id in clips}, []
     matched_by: dict[str, str] = {}
     for id in (id for id in predictions if id not in clips):
-        choices = [by_name.get(_number(name)) for name in _endings(id)]
+        choices = [by_name.get(_number(name)) for name in endings(id)]
         choices += [by_short_name.get(id)]
-        choices += [by_name.get(_number(name)) for name in _endings(without_span(id))]
-        choices += [by_file.get(_number(name)) for name in _endings(id)]
+        choices += [by_name.get(_number(name)) for name in endings(without_span(id))]
+        choices += [by_file.get(_number(name)) for name in endings(id)]
         candidates = next(filter(None, choices), set())
         if len(candidates) != 1 or (clip := min(candidates)) in predictions:
             extra.append(id)
@@ -86,12 +97,6 @@ def matched(
     return renamed, extra
 
 
-def _endings(id: str) -> list[str]:
-    """The id, and then the same with fewer and fewer of its folders."""
-    parts = id.split("/")
-    return ["/".join(parts[start:]) for start in range(len(parts))]
-
-
 def _number(id: str) -> str:
     video = without_span(id)
     numbered = _NUMBERED.fullmatch(video)
@@ -99,12 +104,12 @@ def _number(id: str) -> str:
 
 
 def _entries(source: Source) -> Iterator[tuple[str, str, str]]:
-    for row in _rows(source):
+    for row in with_token_lists(_rows(source)):
         check_id(row.text("video"), row.origin)
         has_span = "start" in row.cells and not row.cells.keys().isdisjoint(("end", "duration"))
         id = span_id(clean_id(row.text("video")), row_span(row) if has_span else None)
         for caption in row.texts("caption"):
-            yield row.origin, id, " ".join(caption.split())
+            yield row.origin, id, unicodedata.normalize("NFC", " ".join(caption.split()))
 
 
 def _rows(source: Source) -> list[Row]:
@@ -116,14 +121,11 @@ def _rows(source: Source) -> list[Row]:
     if isinstance(source, list):
         return list(json_rows(Path("the list"), source, COLUMNS, SPAN_COLUMNS))
     if source == Path("-"):
-        try:
-            return list(json_rows(source, json.load(sys.stdin), COLUMNS, SPAN_COLUMNS))
-        except json.JSONDecodeError as error:
-            raise VidcapError(f"standard input is not valid JSON: {error}") from None
+        return list(json_text_rows(source, sys.stdin.read(), COLUMNS, SPAN_COLUMNS))
     try:
         return list(read_rows(source, COLUMNS, SPAN_COLUMNS, "utf-8-sig"))
     except NoHeader:
-        if source.suffix.lower() in (".csv", ".json", ".jsonl", ".ndjson"):
+        if source.suffix.lower() in (*JSON_SUFFIXES, *BINARY_SUFFIXES):
             raise
         return list(_id_and_text_lines(source))
 
@@ -137,8 +139,33 @@ def _as_cell(captions: object) -> object:
 
 
 def _id_and_text_lines(path: Path) -> Iterator[Row]:
-    """A line that is neither will have an id that the other file lacks, and so is refused."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if line.strip() and not line.startswith("# "):
-            id, *text = line.split(maxsplit=1)
-            yield Row(f"{path}, line {number}", {"video": id, "caption": "".join(text)})
+    """With no header, a line is an id and then a caption."""
+    lines = ["" if line.startswith("# ") else line for line in read_text(path).split("\n")]
+    written = [line for line in lines if line.strip()]
+    separator = next((s for s in SEPARATORS if all(_starts_with_id(w, s) for w in written)), None)
+    rows: Iterable[tuple[int, Sequence[str]]]
+    if separator and (separator != "\t" or path.suffix.lower() in (".csv", ".tsv")):
+        rows = delimited_rows(path, lines, 0, separator)
+    else:
+        rows = enumerate((line.split(separator, 1) for line in lines), 1)
+    for number, cells in rows:
+        if any(map(str.strip, cells)):
+            # A caption that was not quoted falls apart at its own commas.
+            is_prose = len(cells) < 3 or separator == ","
+            if not is_prose and any(map(str.strip, cells[2:])):
+                raise VidcapError(f"{path}, line {number}: {len(cells)} columns need a header")
+            yield Row(
+                f"{path}, line {number}",
+                {"video": cells[0], "caption": ", ".join(filter(None, cells[1:]))},
+            )
+
+
+def _starts_with_id(line: str, separator: str) -> bool:
+    id, found, _ = line.partition(separator)
+    id = id.strip(' "')
+    is_one_word = len(id.split()) <= 1
+    return (
+        bool(found)
+        and "\t" not in id
+        and (separator == "\t" or is_one_word or without_suffix(id) != id)
+    )

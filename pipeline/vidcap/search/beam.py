@@ -109,8 +109,10 @@ def _in_order(results: Sequence[Nested], options: DecodeParams) -> list[list[Hyp
     order = torch.cat(numbers).argsort()
     every_words = [F.pad(w, (0, length - w.shape[2], 0, width - w.shape[1])) for w in words]
     every_totals = [F.pad(t, (0, width - t.shape[1]), value=NEVER) for t in totals]
-    beams = (torch.cat(parts)[order].tolist() for parts in (every_words, every_totals))
-    return [_ranked(*beam, options.length_penalty) for beam in zip(*beams, strict=True)]
+    beams = zip(
+        torch.cat(every_words)[order].tolist(), torch.cat(every_totals)[order].tolist(), strict=True
+    )
+    return [_ranked(beam, its_totals, options.length_penalty) for beam, its_totals in beams]
 
 
 def _ranked(beam: list[list[int]], totals: list[float], penalty: float) -> list[Hypothesis]:

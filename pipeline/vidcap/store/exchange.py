@@ -1,8 +1,6 @@
 """Features from and for other programs: importing and exporting."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +8,18 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.datasets.dataset import Clip
+from vidcap.datasets.dataset import Clip, clean_id
 from vidcap.datasets.matching import match_names
-from vidcap.datasets.splits import read_id_list
-from vidcap.errors import VidcapError, some, unknown
+from vidcap.errors import VidcapError, some
 from vidcap.files import replacing
-from vidcap.media.finding import files_under, without_suffix
-from vidcap.progress import progress
+from vidcap.progress import note, progress
 from vidcap.store.entry import encode_entry, read_digest
 from vidcap.store.index import INDEX, Entry, Index, file_name, write_index
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import IMPORTED, Recipe
+from vidcap.store.sources import Loaders, opened, source_files
 
-Loaders = dict[str, Callable[[], Any]]
+__all__ = ["Loaders", "export_store", "import_store", "source_files"]
 
 
 def export_store(store: FeatureStore, target: Path) -> None:
@@ -49,12 +46,14 @@ def import_store(
     id_lists: Sequence[Path] = (),
     key: str | None = None,
     clips: Sequence[Clip] | None = None,
+    batched: bool | None = None,
 ) -> None:
     """Make a store of others' features. With `clips`, take only theirs, under their ids."""
     recipe, entries = Recipe(backbone=IMPORTED), {}
-    with _opened(sources, id_lists, key) as loaders:
-        names = {without_suffix(name): name for name in loaders}
-        if clips is not None:
+    with opened(sources, id_lists, key) as loaders:
+        if clips is None:
+            names = _by_id(loaders)
+        else:
             names = match_names(clips, list(loaders))
             if not names:
                 raise VidcapError(
@@ -63,10 +62,13 @@ def import_store(
                 )
         if len(sources) == 1 and (sources[0] / INDEX).is_file():
             recipe = FeatureStore(sources[0]).recipe
+        if batched is None:
+            is_ours = (sources[0] / INDEX).is_file()
+            batched = not is_ours and _is_batched({np.shape(loaders[n]()) for n in names.values()})
         first: tuple[str, tuple[int, ...]] | None = None
         with progress("importing", len(names)) as advance:
             for id, name in names.items():
-                features = _as_rows(loaders[name], name)
+                features = _as_rows(np.asarray(loaders[name]()), name, batched)
                 first = first or (name, features.shape[1:])
                 if features.shape[1:] != first[1]:
                     raise VidcapError(
@@ -89,113 +91,51 @@ def import_store(
     write_index(folder, Index(recipe=recipe, entries=entries))
 
 
-def source_files(source: Path) -> list[Path]:
-    """The files whose content decides what is imported from `source`."""
-    if not source.is_dir():
-        return [source]
-    return [source / INDEX] if (source / INDEX).is_file() else files_under(source, [".npy"])
+def _by_id(names: Iterable[str]) -> dict[str, str]:
+    by_id: dict[str, str] = {}
+    for name in names:
+        if (other := by_id.setdefault(clean_id(name), name)) != name:
+            raise VidcapError(f"{other!r} and {name!r} are both clip {clean_id(name)!r}: keep one")
+    return by_id
 
 
-@contextmanager
-def _opened(
-    sources: Sequence[Path], id_lists: Sequence[Path], key: str | None
-) -> Iterator[Loaders]:
-    if id_lists and len(id_lists) != len(sources):
-        raise VidcapError(f"{len(sources)} matrices need as many lists of ids, not {len(id_lists)}")
-    every: Loaders = {}
-    with ExitStack() as stack:
-        for place, source in enumerate(sources):
-            arrays = _arrays(source, stack)
-            if id_lists:
-                loaders = _rows_of_matrix(source, arrays, id_lists[place], key)
-            elif source.suffix.lower() == ".npy":
-                raise VidcapError(f"{source} is one matrix: give the list of its rows' ids too")
-            else:
-                loaders = {
-                    name.removesuffix(f"/{key}" if key else ""): partial(arrays.__getitem__, name)
-                    for name in arrays
-                    if not key or name.endswith(f"/{key}")
-                }
-            if not loaders:
-                raise VidcapError(
-                    f"{source} holds no features" + (f" under ID/{key}" if key else "")
-                )
-            if twice := every.keys() & loaders.keys():
-                raise VidcapError(f"{source}: {some(sorted(twice))} came from another source too")
-            every |= loaders
-        yield every
-
-
-class _NpyFiles(Mapping[str, Any]):
-    def __init__(self, paths: Mapping[str, Path]) -> None:
-        self._paths = paths
-
-    def __getitem__(self, name: str) -> Any:
-        try:
-            return np.load(self._paths[name], mmap_mode="r", allow_pickle=False)
-        except (ValueError, EOFError) as error:
-            raise VidcapError(f"{self._paths[name]} is not an array of numbers: {error}") from None
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._paths)
-
-    def __len__(self) -> int:
-        return len(self._paths)
-
-
-def _arrays(source: Path, stack: ExitStack) -> Mapping[str, Any]:
-    """The named arrays in a store, a folder of `.npy` files, one such file, or an HDF5 file."""
-    if not source.exists():
-        raise VidcapError(f"{source}: no such file or folder")
-    if (source / INDEX).is_file():
-        store = FeatureStore(source)
-        if damaged := [id for id in store if not store.is_intact(id)]:
-            raise VidcapError(f"{source} is damaged ({some(damaged)}): mend it before importing")
-        return store
-    if source.is_dir():
-        paths = source_files(source)
-        return _NpyFiles({p.relative_to(source).with_suffix("").as_posix(): p for p in paths})
-    if source.suffix.lower() == ".npy":
-        return _NpyFiles({source.stem: source})
-    try:
-        file = stack.enter_context(h5py.File(source, "r", locking=False))
-    except OSError:
-        raise VidcapError(f"{source} is neither a whole HDF5 file nor a .npy file") from None
-    names: list[str] = []
-    file.visit(names.append)
-    return {name: file[name] for name in names if isinstance(file[name], h5py.Dataset)}
-
-
-def _rows_of_matrix(
-    source: Path, arrays: Mapping[str, Any], id_list: Path, key: str | None
-) -> Loaders:
-    if key is None and len(arrays) == 1:
-        key = next(iter(arrays))
-    if key is None or key not in arrays:
-        raise VidcapError(
-            f"{source}: say which is the matrix. " + unknown("key", key, [*arrays][:20])
+def _is_batched(shapes: Collection[tuple[int, ...]]) -> bool:
+    """Whether (1, n, width) is a batch of one video, as in VATEX, or else one time's regions."""
+    if any(len(shape) == 3 and shape[0] != 1 for shape in shapes):
+        return False
+    if len(shapes) == 1 and len(shape := next(iter(shapes))) == 3 and shape[1] > 1:
+        note(
+            f"warning: every array has the shape {shape}, which is read as {shape[1]} times. If "
+            "they are the regions of one time, set batched: false. batched: true ends this warning"
         )
-    matrix, ids = arrays[key], read_id_list(id_list)
-    if len(set(ids)) < len(ids):
-        raise VidcapError(f"{id_list} names a clip twice")
-    if matrix.shape[:1] != (len(ids),):
-        raise VidcapError(f"{source} has shape {matrix.shape}, but {id_list} has {len(ids)} ids")
-    return {id: partial(matrix.__getitem__, row) for row, id in enumerate(ids)}
+    return True
 
 
-def _as_rows(load: Callable[[], Any], name: str) -> NDArray[np.float16]:
+def _as_rows(array: NDArray[Any], name: str, batched: bool) -> NDArray[np.float16]:
     """Time first and width last, from the layouts that extractors write."""
-    array = np.asarray(load())
-    if array.dtype.kind not in "fiub" or not 1 <= array.ndim <= 4:
-        raise VidcapError(
-            f"{name!r} is not features: it holds {array.dtype} in shape {array.shape}"
-        )
-    if array.ndim == 1:
+    shape = array.shape
+    if array.dtype.kind not in "fiub" or not 1 <= array.ndim <= 5:
+        raise VidcapError(f"{name!r} is not features: it holds {array.dtype} in shape {shape}")
+    if array.ndim == 5:
+        array = _of_five_axes(array, name)
+    elif array.ndim == 1:
         array = array[None]
-    elif array.ndim == 3 and len(array) == 1:  # a batch of one video, as VATEX's files are
+    elif array.ndim == 3 and len(array) == 1 and batched:
         array = array[0]
-    elif array.ndim == 4 and array.shape[1] != array.shape[2] == array.shape[3]:
+    if array.ndim == 4 and array.shape[1] != array.shape[2] == array.shape[3]:
         array = array.transpose(0, 2, 3, 1)
     if not (np.abs(array, dtype=np.float64) <= np.finfo(np.float16).max).all():
         raise VidcapError(f"{name!r} holds NaN, infinity or values past float16's 65504")
     return array.astype(np.float16)
+
+
+def _of_five_axes(array: NDArray[Any], name: str) -> NDArray[Any]:
+    if array.shape[2:] == (1, 1, 1):  # as a video network's pooling leaves them
+        return array.reshape(array.shape[:2])
+    # In a video network's own output the channels come before the times, and outnumber them.
+    if len(array) == 1 and array.shape[1] <= max(array.shape[2:]):
+        return np.asarray(array[0])
+    raise VidcapError(
+        f"{name!r} has the shape {array.shape}, and any of its five axes could be time. "
+        "Save it as (times, width, rows, columns)"
+    )

@@ -20,7 +20,7 @@ def make_store(name: str) -> None:
             Clip(id, (), "", tuple(aliases)) for id, aliases in read_json(layout.ALIASES).items()
         ]
         sources, ids = ([*map(user_path, paths)] for paths in (feature.sources, feature.ids))
-        import_store(folder, sources, ids, feature.key, clips)
+        import_store(folder, sources, ids, feature.key, clips, feature.batched)
         return
     extractable = resolve(feature)
     companions = _companions(feature, extractable) if extractable.recipe.weights else []

@@ -19,7 +19,7 @@ _PACKAGES_THAT_TRAIN = ("vidcap.models", "vidcap.text", "vidcap.training")
 def extract_code(feature: Feature | ImportedFeature) -> str:
     """A rerun costs no extraction: the cache goes by each backbone's revision instead."""
     if isinstance(feature, ImportedFeature):
-        return _checksum("store/exchange.py", "store/entry.py")
+        return _checksum("store/exchange.py", "store/sources.py", "store/entry.py")
     modules = (
         f"{family_of(feature.backbone)}*",
         "int8/*",
@@ -62,7 +62,7 @@ def vlm_code() -> str:
 
 
 def import_code() -> str:
-    return _checksum("workspace/imported.py", "scoring/caption_files.py", "datasets/rows.py")
+    return _checksum("workspace/imported.py", "scoring/caption_files.py", "datasets/*.py")
 
 
 def score_code(metrics: Iterable[str] = ()) -> str:

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import onnx
@@ -71,16 +72,21 @@ def calibrated(feature: Extractable) -> bytes:
 def _exported(feature: Extractable, example: Pixels) -> onnx.ModelProto:
     in_float = feature.recipe.model_copy(update={"precision": "fp32"})
     runner = Runner([Extractable(in_float, feature.weights, feature.layers)], torch.device("cpu"))
-    layer, file = _Layer(runner, str(in_float.layer)).eval(), io.BytesIO()
+    layer = _Layer(runner, str(in_float.layer)).eval()
+    file: Any = io.BytesIO()
     try:
         with (
             warnings.catch_warnings(action="ignore"),
             torch.no_grad(),
         ):  # of shapes, which are fixed
-            inputs = (torch.from_numpy(example),)
             torch.onnx.export(
-                layer, inputs, file, input_names=["pixels"], opset_version=17, dynamo=False
-            )  # type: ignore[arg-type]
+                layer,
+                (torch.from_numpy(example),),
+                file,
+                input_names=["pixels"],
+                opset_version=17,
+                dynamo=False,
+            )
     except RuntimeError as error:
         raise VidcapError(
             f"{in_float.backbone} cannot run in int8, since it cannot be written as ONNX: "

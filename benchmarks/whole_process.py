@@ -1,0 +1,78 @@
+"""`vidcap extract` as a whole command: in int8 against the plain loop, and on a busy machine."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import Row, real_data, run_measured
+from vidcap.backbones.int8.runner import graph_of
+from vidcap.backbones.resolve import resolve
+from vidcap.config.sections import Feature
+from vidcap.errors import VidcapError
+from vidcap.store.cache import WorkCache
+from vidcap.store.reader import FeatureStore
+
+_RESNET = "resnet18.a1_in1k"
+_PLAIN_LOOP = Path(__file__).with_name("plain_loop.py")
+
+CASES = [  # backbone, frames, clips
+    ("vgg16", 160, 2),
+    (_RESNET, 160, 8),
+    (_RESNET, 25, 24),
+    ("resnet50.a1_in1k", 160, 4),
+    ("hf:google/siglip2-base-patch16-224", 25, 4),
+    ("hf:facebook/dinov2-small", 25, 4),
+]
+
+
+def rows(times: int) -> Iterator[Row]:
+    for backbone, frames, count in CASES:
+        yield int8_row(backbone, frames, _clips(count * times))
+    yield busy_row(_clips(16 * times))
+
+
+def int8_row(backbone: str, frames: int, clips: list[Path]) -> Row:
+    """Calibration is done before, untimed, since it is done once."""
+    work = f"{backbone} in int8 at {frames} frames, {len(clips)} clips"
+    try:
+        graph_of(resolve(Feature(backbone=backbone, precision="int8")))
+    except VidcapError as error:
+        return Row(work, "", "refused", str(error))
+    plain, _ = run_measured(sys.executable, _PLAIN_LOOP, backbone, frames, "plain.npz", *clips)
+    ours = _extract(backbone, frames, clips, "int8")
+    store, theirs = FeatureStore("store"), np.load("plain.npz")
+    least = min(_cosines(store[id].astype(np.float32), theirs[id]).min() for id in store)
+    result = f"{plain / ours:.1f}x; least cosine with the loop's {least:.4f}"
+    return Row(work, f"{plain:.1f} s", f"{ours:.1f} s", result)
+
+
+def busy_row(clips: list[Path]) -> Row:
+    alone = _extract(_RESNET, 25, clips, "auto")
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as neighbour:
+        try:
+            beside = _extract(_RESNET, 25, clips, "auto")
+        finally:
+            neighbour.kill()
+    work = f"{_RESNET} at 25 frames, {len(clips)} clips, beside one busy process"
+    return Row(work, f"{alone:.1f} s alone", f"{beside:.1f} s", f"{beside / alone:.1f}x the time")
+
+
+def _clips(count: int) -> list[Path]:
+    every = sorted((real_data() / "msvd/videos").iterdir())
+    return every[:: max(1, len(every) // count)][:count]
+
+
+def _extract(backbone: str, frames: int, clips: list[Path], precision: str) -> float:
+    for earlier in (Path("store"), WorkCache().folder / "features"):
+        shutil.rmtree(earlier, ignore_errors=True)
+    options = ["--backbone", backbone, "--frames", frames, "--precision", precision]
+    return run_measured("vidcap", "extract", *clips, *options, "--out", "store")[0]
+
+
+def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    return np.asarray((first * second).sum(1) / lengths)

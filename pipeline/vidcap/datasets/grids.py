@@ -1,0 +1,130 @@
+"""Tables with a header above rows of cells: delimited text, Excel's sheets and Parquet."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from vidcap.datasets.cells import unpacked
+from vidcap.datasets.dataset import SPLIT_NAMES
+from vidcap.datasets.headers import Columns, NoHeader, has_all, places_of, wanted
+from vidcap.errors import VidcapError, some
+from vidcap.files import MAX_TEXT_BYTES
+from vidcap.media.finding import without_suffix
+
+SEPARATORS = ",\t;|"
+
+_ROWS_ABOVE_HEADER = 50
+_LONGEST_HEADER = 100_000  # characters
+
+NumberedCells = Iterator[tuple[int, Sequence[Any]]]
+
+
+@dataclass(frozen=True)
+class Grid:
+    name: str  # for messages
+    header_row: int
+    header: Sequence[Any]
+    rows: NumberedCells
+    advice: str = ""  # for a row with too many cells
+    split: str = ""  # that its sheet is named after
+
+
+def delimited(path: Path, text: str, columns: Columns) -> Grid:
+    lines = text.split("\n")
+    for number, line in enumerate(lines[:_ROWS_ABOVE_HEADER], 1):
+        for separator in SEPARATORS:
+            head = line[:_LONGEST_HEADER]
+            header = next(csv.reader([head], delimiter=separator, skipinitialspace=True), [])
+            if has_all(header, columns):
+                id_place = next(iter(places_of(header, columns).values()))[0]
+                rows = delimited_rows(path, lines, number, separator, id_place)
+                advice = f". A caption that holds {separator!r} needs quotation marks around it"
+                return Grid(str(path), number, header, rows, advice)
+    raise NoHeader(f"{path}: found no header row with {wanted(columns)}")
+
+
+def delimited_rows(
+    path: Path, lines: Sequence[str], start: int, separator: str, id_place: int = 0
+) -> NumberedCells:
+    """Those after the first `start` lines."""
+    body = io.StringIO("\n".join(lines[start:]))
+    reader = csv.reader(body, delimiter=separator, strict=True, skipinitialspace=True)
+    number, is_spaced = start + 1, f"{separator} " in lines[max(start - 1, 0)]
+    try:
+        for cells in reader:
+            end = start + reader.line_num
+            if any("\n" in cell and unpacked(cell, str(path)) is cell for cell in cells):
+                for line in lines[number:end]:
+                    if _is_a_row(line.split(separator), len(cells), id_place, is_spaced):
+                        raise csv.Error("it takes in the rows below")
+            yield number, cells
+            number = end + 1
+    except csv.Error as error:
+        cause = "a quotation mark is stray or left open"
+        if "field limit" in str(error):
+            cause = f"a cell is too long, or {cause}"
+        raise VidcapError(f"{path}, row {number}: {cause} ({error})") from None
+
+
+def _is_a_row(cells: Sequence[str], width: int, id_place: int, is_spaced: bool) -> bool:
+    """Unlike a caption's second line, it has an id, and no space after its first separator."""
+    if len(cells) < max(width, 2):
+        return False
+    id = cells[id_place].strip()
+    is_an_id = id and (" " not in id or without_suffix(id) != id)
+    return bool(is_an_id and (is_spaced or not cells[1].startswith(" ")))
+
+
+def sheets(path: Path, columns: Columns) -> list[Grid]:
+    """The one sheet that has the columns, or one for each split."""
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_TEXT_BYTES:
+                raise VidcapError(f"{path} unpacks past the limit of {MAX_TEXT_BYTES // 10**6} MB")
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+        cells = {}
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs state a wrong size
+            cells[sheet.title] = list(sheet.values)
+    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
+        raise VidcapError(f"{path} is not a whole Excel workbook: {error}") from None
+    grids = {}
+    for title, rows in cells.items():
+        numbered = enumerate(rows, 1)
+        for number, header in islice(numbered, _ROWS_ABOVE_HEADER):
+            if has_all(header, columns):
+                split = SPLIT_NAMES.get(title.strip().lower(), "")
+                grids[title] = Grid(f"{path}, sheet {title}", number, header, numbered, "", split)
+                break
+    if not grids:
+        raise NoHeader(f"{path}: no sheet has a header row with {wanted(columns)}")
+    if len(grids) > 1 and not all(grid.split for grid in grids.values()):
+        raise VidcapError(
+            f"{path}: several sheets hold captions ({some(grids)}). Keep one, or name them train, "
+            "val and test"
+        )
+    return list(grids.values())
+
+
+def parquet(path: Path, columns: Columns, optional: Columns) -> Grid:
+    """Only the wanted columns are read, since others may hold whole videos."""
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise VidcapError(f"{path} needs an extra: pip install 'vidcap[parquet]'") from None
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            names = file.schema_arrow.names
+            places = places_of(names, {**columns, **optional}).values()
+            header = [names[place] for place in sorted({p for found in places for p in found})]
+            values = [column.to_pylist() for column in file.read(header).columns]
+    except (pyarrow.ArrowException, OSError) as error:
+        raise VidcapError(f"{path} is not a whole Parquet file: {error}") from None
+    return Grid(str(path), 0, header, enumerate(zip(*values, strict=True), 1))

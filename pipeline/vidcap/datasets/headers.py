@@ -1,0 +1,72 @@
+"""Which of a table's columns are the ones that a reader wants."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from vidcap.errors import VidcapError, some
+
+Columns = Mapping[str, Sequence[str]]  # our name -> the headers that mean it, best first
+
+CAPTION = "caption"  # the one name that may have several columns
+
+_MAY_REPEAT = ("category", "duration", "other times")  # of such columns, the first is read
+
+
+class NoHeader(VidcapError):
+    """No row near the top of a file names the columns, or a record lacks one."""
+
+
+class Chosen(tuple[str, ...]):
+    """Headers that the user has named. Just those are read, and all of them."""
+
+
+def plain(header: object) -> str:
+    return re.sub(r"[\W_]", "", str(header).lower())
+
+
+def places_of(headers: Sequence[object], columns: Columns) -> dict[str, list[int]]:
+    """Headers match in any case and spacing. Those of captions may also be numbered."""
+    names = [plain(header) for header in headers]
+    unnumbered = [name.rstrip("0123456789") for name in names]
+    places = {}
+    for column, synonyms in columns.items():
+        wanted = [plain(synonym) for synonym in synonyms]
+        if column == CAPTION:
+            seen = names if isinstance(synonyms, Chosen) else unnumbered
+            found = [place for place, name in enumerate(seen) if name in wanted]
+        else:
+            best = next((name for name in wanted if name in names), None)
+            found = [place for place, name in enumerate(names) if name == best]
+        if found:
+            places[column] = found
+    return places
+
+
+def has_all(headers: Sequence[object], columns: Columns) -> bool:
+    return len(places_of(headers, columns)) == len(columns)
+
+
+def checked_places(
+    headers: Sequence[object], columns: Columns, optional: Columns, origin: str
+) -> dict[str, list[int]]:
+    every = {**columns, **optional}
+    places, names = places_of(headers, every), [plain(header) for header in headers]
+    if missing := {name: columns[name] for name in columns if name not in places}:
+        raise NoHeader(f"{origin}: it lacks {wanted(missing)}")
+    for column, synonyms in every.items():
+        found = [headers[place] for place in places.get(column, ())]
+        if isinstance(synonyms, Chosen):
+            if absent := [header for header in synonyms if plain(header) not in names]:
+                raise VidcapError(f"{origin}: dataset.columns names {absent[0]!r}, which it lacks")
+        elif column == CAPTION and len({plain(h).rstrip("0123456789") for h in found}) > 1:
+            raise VidcapError(
+                f"{origin}: the captions could be in {some(map(repr, found))}. Keep one or, for a "
+                "data set, name those to read: dataset.columns: {caption: [...]}"
+            )
+        if column not in (CAPTION, *_MAY_REPEAT) and len(found) > 1:
+            raise VidcapError(f"{origin}: several columns are named {found[0]!r}. Keep one")
+    return places
+
+
+def wanted(columns: Columns) -> str:
+    return " and ".join(f"a {name} ({', '.join(names)})" for name, names in columns.items())

@@ -1,0 +1,84 @@
+"""Late sound, several tracks, a held last frame and rare colour tags."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support.videos import ffmpeg
+from vidcap import read_frames
+from vidcap.media.jobs import DurationRequest, Job, SoundRequest
+from vidcap.media.pool import decode_one
+
+pytestmark = pytest.mark.usefixtures("needs_ffmpeg")
+
+PICTURE = ["-f", "lavfi", "-i", "testsrc2=s=192x96:r=10:d=4"]
+H264 = ["-c:v", "libx264", "-pix_fmt", "yuv420p"]
+
+
+def tone(seconds):
+    return ["-f", "lavfi", "-i", f"sine=440:d={seconds}"]
+
+
+def loud_quarters(name):
+    (features,) = decode_one(Job(Path(name), (SoundRequest(4),)))
+    return (features.values[:, 0] > -1250).tolist()  # the level, which is -1308 in silence
+
+
+@pytest.mark.parametrize(
+    ("sound", "right"),
+    [
+        (["-itsoffset", 2, *tone(2)], [False, False, True, True]),
+        (tone(1), [True, False, False, False]),
+        ([*tone(4), "-af", "aselect='not(between(t,1,3))'"], [True, False, False, True]),
+    ],
+)
+def test_sound_stays_aligned_with_the_picture(sound, right):
+    ffmpeg("", *PICTURE, *sound, *H264, "-c:a", "pcm_s16le", "a.mkv")
+    assert loud_quarters("a.mkv") == right
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_the_default_tracks_are_taken(name):
+    others = ["-f", "lavfi", "-i", "color=red:s=64x48:r=1:d=4", "-f", "lavfi", "-i", "anullsrc=d=4"]
+    maps = "-map 0 -map 1 -map 2 -map 3 -disposition:0 0 -disposition:1 0"
+    marks = f"{maps} -disposition:2 default -disposition:3 default".split()
+    ffmpeg("", *others, *PICTURE, *tone(4), *marks, *H264, name)
+    for span in ({}, {"start": 1, "end": 2}):
+        assert read_frames(name, 2, **span).pixels.shape == (2, 96, 192, 3)
+    assert loud_quarters(name) == [True] * 4
+
+
+@pytest.mark.parametrize("name", ["held.gif", "held.mov"])
+def test_a_held_last_frame_counts_for_its_whole_duration(name):
+    ffmpeg("", "-f", "lavfi", "-i", "testsrc2=s=64x48:r=10:d=1", "-final_delay", 500, "held.gif")
+    ffmpeg("", "-i", "held.gif", "-c", "copy", "held.mov")
+    assert decode_one(Job(Path(name), (DurationRequest(),))) == [pytest.approx(5.9)]
+    assert read_frames(name, 8).indices.tolist() == [3, *[9] * 7]
+
+
+def test_every_colour_matrix_is_read():
+    """A matrix that FFmpeg cannot convert gives the pixels of the one that stands in for it."""
+    ffmpeg("", *PICTURE, *H264, "-t", 0.3, "plain.mp4")
+    pixels = {}
+    for matrix in range(18):
+        tag = f"h264_metadata=matrix_coefficients={matrix}"
+        ffmpeg("", "-i", "plain.mp4", "-c", "copy", "-bsf:v", tag, f"{matrix}.mp4")
+        pixels[matrix] = read_frames(f"{matrix}.mp4", 3).pixels
+    for matrix in (2, 3, 6, 8, *range(11, 18)):
+        assert np.array_equal(pixels[matrix], pixels[5]), matrix
+    assert np.array_equal(pixels[10], pixels[9]) and not np.array_equal(pixels[9], pixels[5])
+
+
+def test_a_slow_start_does_not_count_against_a_file(tmp_path, monkeypatch):
+    """Both Python's own start and librosa's take longer than the deadline."""
+    Path("sitecustomize.py").write_text(
+        "import sys, time\n"
+        "time.sleep(2.5)\n"
+        "sys.addaudithook(lambda e, a: e == 'import' and a[0] == 'librosa' and time.sleep(2.5))"
+    )
+    ffmpeg("", *PICTURE, *tone(4), *H264, "a.mp4")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}", prepend=os.pathsep)
+    monkeypatch.setenv("VIDCAP_DECODE_DEADLINE", "2")
+    assert loud_quarters("a.mp4") == [True] * 4

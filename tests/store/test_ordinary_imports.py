@@ -1,0 +1,62 @@
+"""Links, `.npz` files and shapes that other programs write."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from vidcap import FeatureStore, VidcapError
+from vidcap.store.exchange import import_store, source_files
+
+ROWS = np.arange(24, dtype=np.float16).reshape(3, 8)
+
+
+def imported(source, **options):
+    import_store(Path("store"), [Path(source)], **options)
+    return dict(FeatureStore("store"))
+
+
+def from_npz(batched=None, **arrays):
+    np.savez("all.npz", **arrays)
+    return imported("all.npz", batched=batched)
+
+
+def test_links_of_every_kind():
+    Path("theirs").mkdir()
+    with h5py.File("theirs/other.h5", "w") as file:
+        file["rows"] = ROWS
+    with h5py.File("theirs/links.h5", "w") as file:
+        file["a"] = ROWS
+        file["hard"], file["soft"], file["loop"] = file["a"], h5py.SoftLink("/a"), file["/"]
+        file["far"] = h5py.ExternalLink("other.h5", "/rows")
+    arrays = imported("theirs/links.h5")
+    assert sorted(arrays) == ["a", "far", "hard", "soft"]
+    assert all(np.array_equal(array, ROWS) for array in arrays.values())
+    assert [path.name for path in source_files(Path("theirs/links.h5"))] == ["links.h5", "other.h5"]
+    Path("theirs/other.h5").unlink()
+    with pytest.raises(VidcapError, match=r"'far' is a link to /rows in other\.h5"):
+        imported("theirs/links.h5")
+
+
+def test_two_arrays_for_one_id_are_refused():
+    with pytest.raises(VidcapError, match="both clip 'a'"):
+        from_npz(**{"a.mp4": ROWS, "a.avi": ROWS})
+
+
+def test_five_axes():
+    maps = np.arange(4 * 32 * 9, dtype=np.float16).reshape(1, 4, 32, 3, 3)
+    assert np.array_equal(from_npz(a=maps)["a"], maps[0].transpose(0, 2, 3, 1))
+    assert np.array_equal(from_npz(a=ROWS[..., None, None, None])["a"], ROWS)
+    for unclear in (maps.swapaxes(1, 2), maps.repeat(2, 0)):
+        with pytest.raises(VidcapError, match="five axes"):
+            from_npz(a=unclear)
+
+
+def test_regions_of_a_single_time(capsys):
+    assert from_npz(a=ROWS[None], b=np.stack([ROWS] * 2))["a"].shape == (1, 3, 8)
+    assert from_npz(a=ROWS[None], b=ROWS[None, :2])["a"].shape == (3, 8)
+    assert from_npz(batched=False, a=ROWS[None])["a"].shape == (1, 3, 8)
+    assert "warning" not in capsys.readouterr().err
+    assert from_npz(a=ROWS[None])["a"].shape == (3, 8)
+    assert "batched: false" in capsys.readouterr().err
