@@ -51,8 +51,8 @@ def test_files_as_people_save_them(name, text):
 
 def test_another_encoding_is_named_not_guessed():
     with pytest.raises(VidcapError, match=r"not UTF-8.*dataset\.encoding"):
-        read(CLEAN, encoding="utf-16")
-    assert read_dataset("table", ".", encoding="utf-16").clips == CLIPS
+        read(CLEAN, encoding="utf-16-le")
+    assert read_dataset("table", ".", encoding="utf-16-le").clips == CLIPS
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_one_file_is_never_two_clips():
     ("text", "message"),
     [
         ("video,caption,,\na,A dog runs, barking,\n", "4 cells under 2 headers"),
-        ("video,caption,caption 2\na,x,y\n", "several columns are named 'caption'"),
+        ("video,caption,description\na,x,y\n", "could be in 'caption', 'description'"),
         ('video\tcaption\na\t"A\nb\tabout 50"\n', "row 2: a quotation mark"),
     ],
 )
@@ -162,8 +162,8 @@ def test_no_caption_is_silently_cut_or_merged(text, message):
 
 
 def test_splits_beside_the_table_are_used_and_hashing_is_announced(capsys):
-    text = """video,caption\na,"['x', 'y']"\n"""
-    assert read(text).clips[0].captions == ("x", "y")
+    text = """video,caption\na,"['a dog', 'a cat']"\n"""
+    assert read(text).clips[0].captions == ("a dog", "a cat")
     assert "assigned by a hash" in capsys.readouterr().err
     Path("test.txt").write_text("a")
     assert read(text).clips[0].split == "test"
