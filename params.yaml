@@ -22,13 +22,13 @@ features:
 
 extract: # for every feature, unless it sets its own
   decoder: decord # or pyav
-  precision: auto # half precision where the hardware has it; or fp32
+  precision: auto # half precision where the hardware has it; or fp32, or int8
   on_error: fail # or skip: go on without broken videos
 
 # Each entry becomes a folder in models/ and a row of the table. Besides its model's settings,
 # it may hold its own train: {...} and decode: {...}.
 #   model: mam_rnn, ma_lstm, m_lstm, transformer, mean_pool, s2vt, sa, lstm_e, p_rnn, hrne,
-#          gru_rcn, maam, fgm, most_common, nearest, or module:Class
+#          gru_rcn, maam, fgm, language_model, retrieval, vlm, most_common, nearest, or module:Class
 # A system that was run elsewhere:  theirs: {predictions: their_captions.json}
 experiments:
   mam_rnn:
