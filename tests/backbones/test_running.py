@@ -14,7 +14,7 @@ from vidcap import VidcapError
 from vidcap.backbones import runner
 from vidcap.backbones.network import Chain, randomise
 from vidcap.backbones.resolve import resolve
-from vidcap.backbones.tuning import fold_batch_norms
+from vidcap.backbones.tuning import fold_batch_norms, lay_out
 from vidcap.catalog.backbones import BACKBONES
 from vidcap.config.sections import Feature
 from vidcap.extraction.extractor import Extractor, Video
@@ -129,3 +129,13 @@ def test_batch_norms_are_folded_only_where_that_is_right():
         before = network(example, ["map"])["map"]
         assert fold_batch_norms(network, example, ["map"]) == folded
         assert torch.allclose(network(example, ["map"])["map"], before, atol=1e-5)
+
+
+@pytest.mark.parametrize("roles", ["qkk", "kkk", "qkv"])
+def test_laying_out_attention_changes_no_number(roles):
+    attention = nn.MultiheadAttention(8, 2, batch_first=True).eval()
+    tokens = {"q": torch.randn(3, 1, 8), "k": torch.randn(3, 5, 8), "v": torch.randn(3, 5, 8)}
+    inputs = [tokens[role] for role in roles]
+    before = attention(*inputs)[0]
+    lay_out(Chain([("pool", attention)]))
+    assert torch.allclose(attention(*inputs)[0], before, atol=1e-6)

@@ -68,6 +68,19 @@ def lay_out(network: Network) -> None:
     for module in network.modules():
         if isinstance(module, _CONVOLUTIONS):
             module.weight.data = channels_last(module.weight.data)
+        elif isinstance(module, nn.MultiheadAttention) and module.batch_first:
+            module.register_forward_pre_hook(_tokens_first)
+
+
+def _tokens_first(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...] | None:
+    """Lay the keys out as attention reads them. Else torch copies its weights for every token.
+
+    SigLIP's pooling is such a layer.
+    """
+    if len(inputs) != 3 or inputs[0] is inputs[1] or inputs[1] is not inputs[2]:
+        return None
+    keys = inputs[1].transpose(0, 1).contiguous().transpose(0, 1)
+    return inputs[0], keys, keys
 
 
 def channels_last(tensor: Tensor) -> Tensor:
