@@ -225,3 +225,9 @@ def test_a_huge_file_is_refused_unread():
         file.truncate(500 * 10**6)
     with pytest.raises(VidcapError, match="500 MB is past the limit of 400"):
         read()
+
+
+def test_a_list_of_ids_is_not_taken_for_empty_predictions():
+    Path("p.csv").write_text("a\nb\n")
+    with pytest.raises(VidcapError, match="has one column"):
+        read_predictions(Path("p.csv"))

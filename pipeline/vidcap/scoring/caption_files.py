@@ -140,8 +140,10 @@ def _as_cell(captions: object) -> object:
 
 def _id_and_text_lines(path: Path) -> Iterator[Row]:
     """With no header, a line is an id and then a caption."""
-    lines = ["" if line.startswith("# ") else line for line in read_text(path).split("\n")]
+    lines = ["" if line.startswith(("# ", "```")) else line for line in read_text(path).split("\n")]
     written = [line for line in lines if line.strip()]
+    if written and not any(re.search(r"\S[\s,;|]", line.strip()) for line in written):
+        raise VidcapError(f"{path} has one column: each line needs an id and then a caption")
     separator = next((s for s in SEPARATORS if all(_starts_with_id(w, s) for w in written)), None)
     rows: Iterable[tuple[int, Sequence[str]]]
     if separator and (separator != "\t" or path.suffix.lower() in (".csv", ".tsv")):
