@@ -1,5 +1,7 @@
 """Commands of the user study."""
 
+import io
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +38,8 @@ def pages(
         results[name] = Result.read(layout.RESULTS / name)
     references, videos = layout.read_captions("test"), layout.read_videos()
     count = write_study(folder, results, references, videos.paths, clips, seed, videos.spans)
-    note(f"{count} clips. Give raters {folder / 'pages'}, and keep {folder / 'key.json'} from them")
+    note(f"{count} clips. Give raters the whole folder {folder / 'pages'}")
+    note(f"Keep {folder / 'key.json'} from them. Git ignores it, so keep a copy of your own")
 
 
 @study.command()
@@ -45,8 +48,20 @@ def tally(
     folder: Folder = Path("study"),
     latex: Annotated[bool, Option("--latex", help="Print LaTeX, not Markdown.")] = False,
 ) -> None:
-    """Print the study's table."""
-    from vidcap.report.study import tally
+    """Print the study's table, the raters' agreement, and who answered how much."""
+    from vidcap.report.study_files import read_key
+    from vidcap.report.study_raters import raters_table, read_raters
+    from vidcap.report.study_tally import ratings_table
     from vidcap.report.tables import to_latex, to_markdown
 
-    print((to_latex if latex else to_markdown)(tally(folder, files)), end="")
+    key = read_key(folder)
+    raters = read_raters(files, key)
+    ratings, roster = ratings_table(key, raters), to_markdown(raters_table(raters))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A rater's name may have letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if latex:
+        print(to_latex(ratings), end="")
+        note(roster.rstrip())  # the raters' names must not end up in a paper
+    else:
+        print(to_markdown(ratings), roster, sep="\n", end="")

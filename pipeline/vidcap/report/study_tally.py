@@ -1,0 +1,68 @@
+"""The table of a user study: each system's mean ratings, and how far to trust them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+
+from vidcap.report.agreement import ordinal_alpha
+from vidcap.report.study_files import Group, Key, read_key
+from vidcap.report.study_raters import Rater, read_raters
+from vidcap.report.tables import Table
+
+# The paper's name for each question.
+COLUMNS = {"C1": "coherence", "C2": "relevance", "C3": "helpfulness", "C4": "human"}
+
+
+def tally(folder: Path, files: Sequence[Path]) -> Table:
+    key = read_key(folder)
+    return ratings_table(key, read_raters(files, key))
+
+
+def ratings_table(key: Key, raters: Sequence[Rater]) -> Table:
+    """It names no rater, so that it can go into a paper as it is."""
+    by_item: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    by_system: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    for rater in raters:
+        for (item, question), answer in rater.answers.items():
+            by_item[item, question].append(answer)
+            for system in key.items[item]:
+                by_system[system, question].append(answer)
+    rows = [
+        [system, *(_mean(by_system[system, question]) for question in COLUMNS.values())]
+        for system in key.systems
+    ]
+    counts, alphas = [], []
+    for column, question in COLUMNS.items():
+        sizes = [len(by_system[system, question]) for system in key.systems]
+        counts.append(f"{column} {_range(sizes)}")
+        # A caption that several systems wrote was rated once, so it is one unit.
+        alpha = ordinal_alpha(by_item[item, question] for item in key.items)
+        alphas.append(f"{column} {'undefined' if alpha is None else format(alpha, 'z.2f')}")
+    notes = [
+        "C1 coherence, C2 relevance, C3 helpfulness to a blind person: 1 to 5, higher is better.",
+        "C4: the share of captions taken for a human's.",
+        f"Raters: {_head_count(raters, 'rate')} for C1 to C3, "
+        f"{_head_count(raters, 'guess')} for C4.",
+        f"Answers behind each mean: {', '.join(counts)}.",
+        "Agreement between raters (Krippendorff's alpha, ordinal; 1 is perfect, 0 is chance): "
+        f"{', '.join(alphas)}.",
+    ]
+    if any(len(rater.files) > 1 for rater in raters):
+        notes.append("A rater who sent several files counts once.")
+    return Table("User study", ["Model", *COLUMNS], rows, notes)
+
+
+def _mean(answers: Sequence[int]) -> str:
+    return f"{fmean(answers):.2f}" if answers else "-"
+
+
+def _range(sizes: Sequence[int]) -> str:
+    least, most = min(sizes, default=0), max(sizes, default=0)
+    return str(most) if least == most else f"{least} to {most}"
+
+
+def _head_count(raters: Sequence[Rater], group: Group) -> str:
+    counted = [rater for rater in raters if rater.group == group and rater.answers]
+    partial = sum(len(rater.answers) < rater.asked for rater in counted)
+    return f"{len(counted)} ({partial} partial)" if partial else str(len(counted))

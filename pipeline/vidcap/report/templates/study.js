@@ -1,0 +1,265 @@
+// The page's three views: welcome, rating and finish.
+
+const video = $("video");
+let rater = null;
+let position = 0;  // in `screens`
+let isFillingGaps = false;  // then Next passes over the screens that are fully answered
+const unsaved = new Set();  // the raters who have answered since they last saved a file
+
+const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const outOfAll = (count) => `${count} of ${allQuestions.length}`;
+const fieldsets = () => [...document.querySelectorAll("#items fieldset")];
+const isOpen = (fieldset) => !fieldset.querySelector(":checked");
+const firstOpenScreen = (from = 0) => screens.findIndex((screen, at) => at >= from && rater.openOn(screen));
+
+function showView(name) {
+  for (const view of document.querySelectorAll("main")) view.hidden = view.id !== name;
+  $("#bar").hidden = name === "welcome";
+  if (name !== "rating") video.pause();
+}
+
+// Draws whatever depends on the answers, which another tab may have changed too.
+function refresh() {
+  if (!rater) return listReturningRaters();
+  const count = rater.count();
+  $("#answered").textContent = `${outOfAll(count)} answered`;
+  Object.assign($("progress"), {max: allQuestions.length, value: count});
+  for (const fieldset of fieldsets()) {
+    const answer = rater.answer(fieldset.item, fieldset.question);
+    for (const input of fieldset.elements) input.checked = Number(input.value) === answer;
+    fieldset.classList.toggle("open", isFillingGaps && answer === null);
+  }
+  // A phone shows one caption at a time, so a rater must be told that there are more.
+  const remaining = fieldsets().filter(isOpen).length;
+  Object.assign($("#remaining"), {textContent: `${remaining} open`, hidden: !remaining || group === "guess"});
+  $("#next").className = remaining ? "" : "primary";
+  $("#next").textContent = nextScreen() < 0 ? "Finish" : isFillingGaps ? "Next open" : "Next";
+  if (!$("#finish").hidden) drawFinish(count);
+}
+
+// Welcome. The page always asks who is there, since it may not be whoever was there last.
+
+function showWelcome() {
+  rater = null;
+  $("#rater").value = "";
+  tellProblem("");
+  showView("welcome");
+  refresh();
+  $("#rater").focus({preventScroll: true});
+}
+
+function tellProblem(text) {
+  Object.assign($("#sign-in-problem"), {textContent: text, hidden: !text});
+  if (text) $("#sign-in-problem").scrollIntoView({block: "nearest"});
+}
+
+function listReturningRaters() {
+  $("#returning").replaceChildren(...Rater.withAnswers().map((known) => make("button",
+    {onclick: () => begin(known)},
+    "Continue as ", make("bdi", {}, known.name), ` (${outOfAll(known.count())})`)));
+}
+
+function begin(someone) {
+  rater = someone;
+  isFillingGaps = false;
+  $("#name").textContent = rater.name;
+  position = 0;
+  goTo(firstOpenScreen());
+}
+
+$("#sign-in").onsubmit = (event) => {
+  event.preventDefault();
+  const newcomer = new Rater($("#rater").value);
+  if (!newcomer.count()) return begin(newcomer);
+  tellProblem(`This browser already has answers by “${newcomer.name}”. If they are yours, `
+    + "continue below. If not, choose another name.");
+};
+$("#load").onclick = () => $("#file").click();
+$("#file").onchange = async ({target}) => {
+  const [file] = target.files;
+  try {
+    begin(Rater.fromFile(await file.text()));
+  } catch (error) {
+    tellProblem(`${file.name} ${error.message}. Choose a file whose name starts with “${group}-”.`);
+  }
+  target.value = "";  // or choosing the same file again would do nothing
+};
+
+// Rating
+
+function nextScreen() {
+  if (isFillingGaps) return firstOpenScreen(position + 1);
+  return position + 1 < screens.length ? position + 1 : -1;
+}
+
+// A negative place stands for the end.
+function goTo(place) {
+  if (place < 0) return showFinish();
+  position = place;
+  const [, items] = screens[position];
+  $("#place").textContent = `${screenName} ${position + 1} of ${screens.length}`;
+  $("#back").disabled = position === 0;
+  $("#items").replaceChildren(...items.map(captionCard));
+  showView("rating");
+  refresh();
+  $("#items").scrollTop = 0;
+  playClip();
+}
+
+function captionCard([item, caption], index, items) {
+  return make("section", {role: "group", ariaLabel: caption},
+    make("p", {className: "caption"},
+      make("span", {className: "faint", hidden: items.length < 2}, `${index + 1}/${items.length}`),
+      make("span", {dir: "auto"}, caption || "(an empty caption)")),
+    ...questions.map((question) => questionField(item, question)));
+}
+
+function questionField(item, {name, title, hint}) {
+  const options = choices.map(({value, label, end}) => make("label", {},
+    make("input", {type: "radio", name: `${item}-${name}`, value}),
+    make("span", {}, label, make("small", {hidden: !end}, end ?? ""))));
+  const onchange = ({target}) => {
+    rater.setAnswer(item, name, Number(target.value));
+    unsaved.add(rater.prefix);
+    refresh();
+  };
+  return make("fieldset", {item, question: name, onchange},
+    make("legend", {}, make("b", {}, title), " ", make("span", {className: "faint"}, hint)),
+    make("div", {className: "choices"}, ...options));
+}
+
+function focusQuestion(fieldset) {
+  (fieldset.querySelector(":checked") ?? fieldset.elements[0]).focus({preventScroll: true});
+  // A question makes no sense without its caption, so show both if both fit.
+  fieldset.parentElement.scrollIntoView({block: "nearest"});
+  fieldset.scrollIntoView({block: "nearest"});
+}
+
+function playClip() {
+  setClipMissing(false);
+  video.src = screens[position][0];
+  video.play().catch(() => { /* the rater can press Play, and `onerror` reports a missing clip */ });
+  focusQuestion(fieldsets().find(isOpen) ?? fieldsets()[0]);
+}
+
+// Nobody can judge a caption without its clip, so the questions wait for it.
+function setClipMissing(isMissing) {
+  $("#no-clips").hidden = $("#no-clip").hidden = !isMissing;
+  $("#clip-name").textContent = video.getAttribute("src");
+  video.hidden = isMissing;
+  for (const fieldset of fieldsets()) fieldset.disabled = isMissing;
+  if (isMissing && !$("#rating").hidden) $("#retry").focus();
+}
+
+video.onerror = () => setClipMissing(true);
+$("#retry").onclick = playClip;
+$("#remaining").onclick = () => focusQuestion(fieldsets().find(isOpen));
+$("#back").onclick = () => goTo(position - 1);
+$("#next").onclick = () => goTo(nextScreen());
+$("#help").onclick = () => $("dialog").showModal();
+
+// Someone who is changing their answers moves through all of them; otherwise on to an open one.
+function answerAndMoveOn(fieldset, choice) {
+  const isRevising = !isOpen(fieldset);
+  fieldset.elements[choice].click();
+  const later = fieldsets().slice(fieldsets().indexOf(fieldset) + 1);
+  const following = later.find((next) => isRevising || isOpen(next)) ?? fieldsets().find(isOpen);
+  if (following) focusQuestion(following); else $("#next").focus();
+}
+
+document.onkeydown = (event) => {
+  if ($("#rating").hidden || $("dialog").open || event.ctrlKey || event.metaKey || event.altKey) return;
+  const key = event.key.toLowerCase();
+  const choice = choices.findIndex((choice) => choice.key === key);
+  // A held key would answer, or skip, one question after another.
+  if (event.repeat && (choice >= 0 || key === "enter")) return event.preventDefault();
+  const focused = event.target.closest("fieldset");
+  // After a click on the clip no question has the focus, and the key is for the first open one.
+  const current = focused ?? fieldsets().find(isOpen);
+  if (key === "r") {
+    video.currentTime = 0;
+    video.play().catch(() => { /* as in playClip */ });
+  } else if (choice >= 0 && current && !current.disabled) {
+    answerAndMoveOn(current, choice);
+  } else if (key === "enter" && focused && !fieldsets().some(isOpen)) {
+    event.preventDefault();
+    goTo(nextScreen());
+  }
+};
+
+// Finish
+
+function showFinish() {
+  $("#place").textContent = "Save your answers";
+  $("#saved").hidden = true;
+  showView("finish");
+  refresh();
+  $("#finish").scrollTop = 0;
+  $($("#incomplete").hidden ? "#download" : "#first-open").focus();
+}
+
+function drawFinish(count) {
+  const open = allQuestions.length - count, isSaved = !$("#saved").hidden;
+  $("#complete").hidden = open > 0 || isSaved;
+  $("#incomplete").hidden = $("#first-open").hidden = !open;
+  $("#open-count").textContent = `${plural(open, "question")} ${open === 1 ? "is" : "are"} still open`;
+  Object.assign($("#download"), {
+    textContent: isSaved ? "Save again" : open ? "Save anyway" : "Save my answers",
+    className: open || isSaved ? "" : "primary",
+    disabled: !count,
+  });
+  $("#open").replaceChildren(...screens.flatMap((screen, at) => !rater.openOn(screen) ? [] : make("button",
+    {onclick: () => fillGaps(at)},
+    `${screenName} ${at + 1}: `, make("span", {className: "faint"}, `${rater.openOn(screen)} open`))));
+}
+
+function fillGaps(place) {
+  isFillingGaps = true;
+  goTo(place);
+}
+
+function download() {
+  const file = rater.toFile();
+  make("a", {href: URL.createObjectURL(file), download: file.name}).click();
+  unsaved.delete(rater.prefix);
+  $("#file-name").textContent = file.name;
+  $("#saved-count").textContent = `${outOfAll(rater.count())} answers`;
+  $("#saved").hidden = false;
+  refresh();
+  $("#saved").focus();
+}
+
+$("#save").onclick = () => {
+  const wasWarned = !$("#finish").hidden, count = rater.count();
+  showFinish();
+  if (count === allQuestions.length || (count && wasWarned)) download();
+};
+$("#download").onclick = download;
+$("#first-open").onclick = () => fillGaps(firstOpenScreen());
+$("#return").onclick = () => {
+  isFillingGaps = false;
+  goTo(position);
+};
+$("#switch").onclick = showWelcome;
+$("#clear").onclick = () => {
+  const warning = unsaved.has(rater.prefix) ? "You have not saved them." : "A file that you saved is kept.";
+  if (!confirm(`Remove the answers by “${rater.name}” from this browser? ${warning}`)) return;
+  rater.forget();
+  unsaved.delete(rater.prefix);
+  showWelcome();
+};
+
+addEventListener("storage", ({key}) => {
+  // The saved file lacks what another tab has answered since.
+  if (rater && key?.startsWith(storage.prefix + rater.prefix)) $("#saved").hidden = true;
+  refresh();
+});
+addEventListener("beforeunload", (event) => {
+  if (storage.refused.size && unsaved.size) event.preventDefault();
+});
+
+// Try the storage and the first clip now, so that a rater hears of trouble before doing any work.
+storage.set("trial", "");
+storage.remove("trial");
+video.src = screens[0][0];
+showWelcome();
