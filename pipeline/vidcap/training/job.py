@@ -36,6 +36,7 @@ class TrainingJob(Strict):
     extra_text: tuple[tuple[str, ...], ...] = ()  # groups of captions, to retrieve from
     image_text: Extractable | None = None  # the first stream's backbone, if it embeds captions
     init: Path | None = None  # a model folder to start from
+    live_curves: Path | None = None  # a folder for TensorBoard logs, one for each seed
 
 
 class TrainingData:

@@ -33,6 +33,7 @@ from vidcap.training.checkpoint import (
 from vidcap.training.curves import Epoch
 from vidcap.training.features import in_groups, load, moved, read_ahead
 from vidcap.training.job import TrainingData
+from vidcap.training.live_curves import LiveCurves
 from vidcap.training.objectives import CrossEntropy, SelfCritical
 from vidcap.training.ranks import GradientExchange, Rank
 from vidcap.training.setup import new_model, new_optimiser
@@ -75,6 +76,11 @@ class Trainer:
         self._first_checkpoint = self._first_work / self.checkpoint_file.name
         self._next_save = 0.0
         self._piece_limits = {item: PieceLimit(item) for item in ("caption", "video")}
+        self._live_curves = None
+        if data.job.live_curves and rank.number == 0:
+            settings = data.job.model_dump_json(include={"model", "train"}, indent=2)
+            folder = data.job.live_curves / f"seed-{seed}"
+            self._live_curves = LiveCurves(folder, f"```\n{settings}\n```")
 
     def run(self) -> Checkpoint:
         """Give the curves, and as `best` the weights with the best validation CIDEr-D."""
@@ -191,6 +197,8 @@ class Trainer:
         )
         self.position.epoch += 1
         self.position.seconds += self._lap()
+        if self._live_curves:
+            self._live_curves.update(self.position.curves)
         self._say(f"epoch {number}: {name} {measure:.3f}, validation CIDEr-D {100 * score:.1f}")
 
     def _lap(self) -> float:

@@ -94,6 +94,7 @@ class PlannedExperiment:
         return predictions.model_copy(update={"marks": tuple(marks)})
 
     def training_job(self) -> "TrainingJob":
+        from vidcap.training import live_curves
         from vidcap.training.job import TrainingJob
 
         settings = self.plan.model.settings
@@ -108,6 +109,9 @@ class PlannedExperiment:
 
         first_phase = work_folder(_without_self_critical_phase(self.plan))
         has_second = self.plan.train.self_critical_epochs > 0
+        work = work_folder(self.plan) if has_second else first_phase
+        # Other settings or data get another folder, so that TensorBoard shows them side by side.
+        curves = scratch() / "curves" / self.name / work.name[:8]
         return TrainingJob(
             model=self.plan.model,
             train=self.plan.train,
@@ -117,13 +121,14 @@ class PlannedExperiment:
             word_vectors=fetch(GLOVE, "embeddings")
             if is_published
             else word_vectors_file(settings),
-            work=work_folder(self.plan) if has_second else first_phase,
+            work=work,
             first_phase_work=first_phase if has_second else None,
             extra_text=tuple(read_prepared(settings["extra_text"]))
             if "extra_text" in self.plan.sources
             else (),
             image_text=self._image_text(),
             init=user_path(self.plan.init) if self.plan.init else None,
+            live_curves=curves if live_curves.are_wanted() else None,
         )
 
     def _image_text(self) -> Extractable | None:
