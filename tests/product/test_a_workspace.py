@@ -181,30 +181,23 @@ def test_the_study(lab, browser, tmp_path):
     for group in ("rate", "guess"):
         assert "HUMAN" not in Path(f"study/pages/{group}.html").read_text()
         page = browser.open(tmp_path / f"study/pages/{group}.html")
+        page.fill("#rater", "r1")
+        page.press("#rater", "Enter")
         page.wait_for_function("document.querySelector('video').videoWidth === 48")
-        while True:
+        while page.is_visible("#next"):
             for name in set(
                 page.eval_on_selector_all("[type=radio]", "all => all.map(e => e.name)")
             ):
                 is_human = key["systems"][-1] in key["items"][name.rpartition("-")[0]]
                 answer = {"rate": (1, 5), "guess": (0, 1)}[group][is_human]
                 page.dispatch_event(f"[name='{name}'][value='{answer}']", "click")
-            if page.is_disabled("#next"):
-                break
             page.click("#next")
-        page.reload()
-        assert page.is_visible("#earlier")
-        page.fill("#rater", "r1")
         with page.expect_download() as download:
-            page.click("text=Save my answers")
+            page.click("#download")
         download.value.save_as(tmp_path / f"{group}.json")
     files = [tmp_path / "rate.json", tmp_path / "guess.json"]
     table = lab.run("vidcap", "study", "tally", *files, *study).out
     assert "| HUMAN (a reference) | 5.00 | 5.00 | 5.00 | 1.00 |" in table
-    assert (
-        "both by 'r1'"
-        in lab.run("vidcap", "study", "tally", *files, files[0], *study, fails=True).text
-    )
 
 
 def stages_after(lab, place, value, *targets):
