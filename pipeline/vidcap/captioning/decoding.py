@@ -39,6 +39,7 @@ class Decoder:
         if not model_entry(folder.card.model.name).is_neural:  # it has one sentence to give
             options = DecodeParams(max_words=options.max_words)
         self.folder, self.options, self.device = folder, options, devices()[0]
+        self.seeds = tuple(seeds)
         models = [folder.model(seed) for seed in seeds]
         model = Ensemble(models) if len(models) > 1 else models[0]
         with memory_for("the model"):

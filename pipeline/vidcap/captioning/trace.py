@@ -38,6 +38,7 @@ class Explanation:
     stream_names: list[str]
     frames: Frames  # as the first stream's backbone saw them
     trace: Trace  # over those frames
+    model: str = ""  # which model looked, for a reader
 
     @property
     def caption(self) -> Caption:
@@ -72,7 +73,7 @@ def trace(decoder: Decoder, streams: Sequence[Stream], words: Sequence[str], tim
         frames /= np.maximum(frames.sum(1, keepdims=True), 1e-9)
     if (region_weights := model.regions(encoding)) is not None:
         side = math.isqrt(region_weights.shape[-1])
-        nearest = ((np.arange(times) + 0.5) * region_weights.shape[1] / times).astype(int)
+        nearest = _middles(region_weights.shape[1], times)
         regions = np.array(region_weights[0].tolist())[nearest].reshape(times, side, side)
     return Trace(frames, shares, regions)
 
@@ -83,11 +84,31 @@ def explain(captioner: Captioner, path: Path) -> Explanation:
     recipe = next(iter(captioner.streams.values())).recipe
     view = recipe.preprocess.view if recipe.preprocess else View(_SHOWN_SIZE, _SHOWN_SIZE)
     count = min(_MOST_FRAMES, recipe.frames or _MOST_FRAMES)
-    frames = read_frames(path, count, view=view.at_size(_SHOWN_SIZE))
+    view = view.at_size(_SHOWN_SIZE)
+    frames = read_frames(path, count, view=view)
     traced = trace(
         captioner.decoder, captioner.batch_of(features), captions[0].words, len(frames.pixels)
     )
-    return Explanation(path.name, captions, list(captioner.streams), frames, traced)
+    if traced.regions is not None and (sampled := len(features[0].values)) > count:
+        # A map of regions belongs to one sampled frame, so that very frame is the one to show.
+        every = read_frames(path, sampled, view=view)
+        shown = _middles(len(every.pixels), len(frames.pixels))
+        frames = Frames(every.pixels[shown], every.indices[shown], every.seconds[shown])
+    model = _model_name(captioner.decoder)
+    return Explanation(path.name, captions, list(captioner.streams), frames, traced, model)
+
+
+def _model_name(decoder: Decoder) -> str:
+    """Such as `best (mam_rnn, seed 1)`. Only the folder's name is given, since pages are shared."""
+    folder, kind = decoder.folder.folder.absolute().name, decoder.folder.card.model.name
+    first, *others = decoder.seeds
+    seed = f"an ensemble, with the attention of seed {first}" if others else f"seed {first}"
+    return f"{kind} ({seed})" if folder == kind else f"{folder} ({kind}, {seed})"
+
+
+def _middles(length: int, parts: int) -> NDArray[np.int64]:
+    """The place at the middle of each of so many equal parts."""
+    return ((np.arange(parts) + 0.5) * length / parts).astype(np.int64)
 
 
 def _rebinned(weights: Sequence[float], lengths: Sequence[int] | None, count: int) -> Weights:
