@@ -143,8 +143,8 @@ def test_validation_scores_can_be_seen_without_the_test_scores(lab):
 
 
 def test_the_gallery_shows_each_spans_own_picture(lab):
-    posters = {path.read_bytes() for path in (lab.folder / ".vidcap/cache/posters").glob("*.jpg")}
-    assert len(posters) == 4
+    strips = {path.read_bytes() for path in (lab.folder / ".vidcap/cache/filmstrips").iterdir()}
+    assert len(strips) == 4
 
 
 def test_the_model_card(lab):

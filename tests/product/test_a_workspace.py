@@ -135,7 +135,8 @@ def test_the_explanation(lab, browser, tmp_path):
     assert page.inner_text("h1") == f"{ODD_ID}.mp4"
     assert page.locator("#words button").all_inner_texts() == said.split()
     page.uncheck("#heat")
-    assert (page.locator(".plain:visible").count(), page.locator(".lit:visible").count()) == (3, 0)
+    assert page.locator("img:visible").count() == page.locator("img.regions").count() == 3
+    assert page.inner_text("#model") == "Captioned by two (mam_rnn, seed 1)"
 
     from vidcap.captioning.trace import explain
     from vidcap.report.explanation import write_explanation
@@ -155,22 +156,33 @@ def test_the_explanation(lab, browser, tmp_path):
     assert shown[-1] == 0  # the clip is silent
 
 
+def test_a_map_of_regions_is_shown_with_the_frame_that_it_is_of(lab, monkeypatch):
+    from vidcap.captioning import trace
+
+    captioner, video = vidcap.Captioner.load(lab.folder / "models/two"), lab.root / "clip4.mp4"
+    whole = trace.explain(captioner, video)
+    monkeypatch.setattr(trace, "_MOST_FRAMES", 2)
+    fewer = trace.explain(captioner, video)
+    assert np.array_equal(fewer.trace.regions, whole.trace.regions[[0, 2]])
+    assert np.array_equal(fewer.frames.indices, whole.frames.indices[[0, 2]])
+
+
 def test_the_report_page(lab, browser):
     page = browser.open(lab.folder / "reports/index.html")
-    assert page.locator("article img").count() == 5 and page.locator(".grid > img").count() == 2
+    assert page.locator("article img").count() == 5 and page.locator(".chart").count() == 2
+    assert page.locator(".chart").first.locator("polyline").count() == 3  # one for each seed
     page.select_option("#system", "one")
     for order, reverse in (("best", True), ("worst", False)):
         page.select_option("#order", order)
-        scores = [
-            float(text)
-            for text in page.locator("article tr:first-child td:last-child").all_inner_texts()
-        ]
+        scores = [float(text) for text in page.locator(".chosen .score").all_inner_texts()]
         assert scores == sorted(scores, reverse=reverse) and len(set(scores)) > 1
     page.fill("#search", "onerror")
     assert (
         page.inner_text("article h3") == ODD_ID and page.text_content("article li") == ODD_CAPTION
     )
     assert page.locator("#injected").count() == 0
+    page.click(".play")
+    page.wait_for_function("document.querySelector('video').videoWidth === 48")
 
 
 def test_the_study(lab, browser, tmp_path):

@@ -6,12 +6,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 import vidcap
-from support.browser import Browser
 from support.lab import Lab, environment, run
 from support.models import tiny_job
 from vidcap.captioning.captioner import Cue
 from vidcap.captioning.decoding import Caption
-from vidcap.report.pages import write_page
 from vidcap.report.subtitles import to_subtitles
 from vidcap.report.tables import Table, to_csv, to_latex, to_markdown
 from vidcap.training.experiment import train_experiment
@@ -26,26 +24,6 @@ def test_text_stays_text_in_every_format():
     assert r"\textbackslash{}input\{g\} 5\% \& \$h\$ \#1 & 1 \\" in to_latex(table)
     assert to_csv([["=1+1", "-x", "@a", -1.5]]) == "'=1+1,'-x,'@a,-1.5\n"
     assert "\n&lt;b&gt; --&gt;\n" in to_subtitles([Cue(0, 1, [Caption(("<b>", "-->"), 0)])], "vtt")
-
-
-def test_the_gallery_holds_one_screenful_of_2990_clips_at_a_time():
-    clips = [
-        {
-            "id": f"v{n}",
-            "poster": None,
-            "systems": [["a", "text", n]],
-            "references": ["r"] * 20,
-            "disagreement": n == 7,
-        }
-        for n in range(2990)
-    ]
-    write_page(Path("index.html"), "report.html", tables=[], curves={}, systems=["a"], clips=clips)
-    with Browser() as browser:
-        page = browser.open(Path("index.html"))
-        assert (page.locator("article").count(), page.inner_text("article h3")) == (24, "v2989")
-        page.select_option("#order", "disagreement")
-        page.click("#more")
-        assert (page.locator("article").count(), page.inner_text("article h3")) == (48, "v7")
 
 
 def test_a_model_of_imported_features_says_what_it_needs():

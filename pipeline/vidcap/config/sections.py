@@ -189,4 +189,5 @@ class ReportParams(Strict):
         tuple[Literal["parameters", "training_time", "epoch"], ...], BeforeValidator(_listed)
     ] = ()
     by_category: bool = False
+    play_clips: bool = True  # put the test videos beside the page, converted if need be
     java: bool = False  # tokenise and align with pycocoevalcap's jars

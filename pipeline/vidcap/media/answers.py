@@ -52,6 +52,10 @@ class _File:
             return promised
         return decoders.decoded_timeline(self.job.path, self.beat)
 
+    @cached_property
+    def plays_in_browsers(self) -> bool:
+        return previews.plays_in_browsers(self.job.path)
+
     def keyframe(self, span: Span | None) -> int | None:
         """The timestamp to seek to for a span, if seeking can spare any frames."""
         if span and (index := self.probed.seek_index):
@@ -116,11 +120,11 @@ def answer(job: Job, beat: Heartbeat) -> Answers:
             case PosterRequest(_, span):
                 middle, timeline = FrameRequest((1,), span=span), file.timeline
                 gatherings.append(Gathering(place, middle, timeline.seconds, timeline.duration))
-            case PreviewRequest(target, span):
-                yield (
-                    place,
-                    previews.write_preview(job.path, target, beat, span, file.keyframe(span)),
-                )
+            case PreviewRequest(only_if_needed=True) if file.plays_in_browsers:
+                yield place, job.path
+            case PreviewRequest(target, span, side):
+                keyframe = file.keyframe(span)
+                yield place, previews.write_preview(job.path, target, beat, span, keyframe, side)
     if sounds:
         yield from sound.answer_sounds(job.path, sounds, file.timeline, beat)
     if waveforms:

@@ -73,6 +73,8 @@ class PreviewRequest:
 
     target: Path
     span: Span | None = None
+    side: int = 640  # the most pixels across or down
+    only_if_needed: bool = False  # if browsers play the file itself, the answer is its own path
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,27 @@ from PIL import Image
 
 from vidcap.files import replacing
 from vidcap.media.decoders import Converter
-from vidcap.media.jobs import BadVideo, Pixels, Span
+from vidcap.media.jobs import BadVideo, Pixels, PreviewRequest, Span
 from vidcap.media.probe import Heartbeat, open_file, picture_stream, sound_stream
 
-_PREVIEW_SIDE = 640
+# The codecs of picture and of sound that every current browser plays, by FFmpeg's container name.
+_BROWSER_CODECS = {
+    "mov": (("h264",), ("aac", "mp3")),
+    "matroska": (("vp8", "vp9"), ("opus", "vorbis")),
+}
+
+
+def plays_in_browsers(path: Path) -> bool:
+    """Whether the file needs no preview: a browser shows it, with its times counted from 0."""
+    with open_file(path) as container:
+        pictures, sounds = _BROWSER_CODECS.get(container.format.name.split(",")[0], ((), ()))
+        picture, sound = picture_stream(container), sound_stream(container)
+        return (
+            picture.codec_context.codec.canonical_name in pictures
+            and picture.codec_context.pix_fmt in ("yuv420p", "yuvj420p")
+            and (sound is None or sound.codec_context.codec.canonical_name in sounds)
+            and abs(float((picture.start_time or 0) * (picture.time_base or 0))) < 0.1
+        )
 
 
 def poster(path: Path, width: int) -> bytes:
@@ -39,7 +56,12 @@ def thumbnail(pixels: Pixels, width: int) -> bytes:
 
 
 def write_preview(
-    path: Path, target: Path, beat: Heartbeat, span: Span | None = None, keyframe: int | None = None
+    path: Path,
+    target: Path,
+    beat: Heartbeat,
+    span: Span | None = None,
+    keyframe: int | None = None,
+    side: int = PreviewRequest.side,
 ) -> Path:
     """H.264 and AAC in MP4, since browsers do not play AVI and its like.
 
@@ -49,7 +71,7 @@ def write_preview(
         first = next(source.decode(picture_stream(source)))
         converter = Converter(first)
         height, width = converter(first).shape[:2]
-    scale = min(1.0, _PREVIEW_SIDE / max(height, width))
+    scale = min(1.0, side / max(height, width))
     start, end = ((first.time or 0) + time for time in span or (0, math.inf))
     with (
         open_file(path) as source,

@@ -10,9 +10,8 @@ from vidcap.datasets.dataset import DataCard
 from vidcap.extraction.stores import Videos
 from vidcap.files import write_json, write_text
 from vidcap.report.costs import Column, cost_columns
-from vidcap.report.curves import curve_pictures, mean_curve
-from vidcap.report.gallery import gallery
-from vidcap.report.pages import data_address, write_page
+from vidcap.report.curves import mean_curve
+from vidcap.report.report_page import write_report_page
 from vidcap.report.results_tables import (
     Summaries,
     category_table,
@@ -57,16 +56,7 @@ def write_report(
     write_json(folder / "results.json", {name: _test_scores(r) for name, r in results.items()})
     for name, result in results.items():
         write_json(folder / "curves" / f"{name}.json", mean_curve(result))
-    write_page(
-        folder / "index.html",
-        "report.html",
-        tables=tables,
-        curves={
-            title: data_address(svg, "svg+xml") for title, svg in curve_pictures(results).items()
-        },
-        systems=list(summaries),
-        clips=gallery(results, references, videos),
-    )
+    write_report_page(folder, tables, results, params, references, videos)
     return markdown
 
 

@@ -1,0 +1,47 @@
+"""A row of stills for each clip, small enough that a page can hold thousands."""
+
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from PIL import Image
+
+from vidcap.errors import VidcapError
+from vidcap.extraction.stores import Videos
+from vidcap.media.jobs import FrameRequest, Pixels, Windows
+from vidcap.report.clip_jobs import answers_by_clip
+from vidcap.store.cache import WorkCache
+
+STILLS = 4
+_STILL_SIZE = (160, 120)  # the most pixels across and down
+_GAP = 2
+
+
+def filmstrips(ids: Sequence[str], videos: Videos) -> dict[str, bytes]:
+    """WebP pictures, each made once. A clip whose file is absent or broken goes without."""
+    cache = WorkCache()
+    files = {id: cache.folder / "filmstrips" / f"{videos.hashes[id]}.webp" for id in ids}
+    strips = {id: file.read_bytes() for id, file in files.items() if file.exists()}
+    requests = {
+        id: FrameRequest((STILLS,), span=videos.spans.get(id)) for id in ids if id not in strips
+    }
+    for id, answer in answers_by_clip("filmstrips for the report", requests, videos):
+        if isinstance(answer, Windows):
+            strips[id] = filmstrip(answer.pixels[answer.windows[answer.samples[0].rows, 0]])
+            with suppress(VidcapError):  # a read-only cache
+                cache.put(files[id], strips[id])
+    return strips
+
+
+def filmstrip(frames: Pixels) -> bytes:
+    """The frames side by side. A clip of fewer than `STILLS` frames repeats them."""
+    stills = [Image.fromarray(frames[at]) for at in np.arange(STILLS) * len(frames) // STILLS]
+    for still in stills:
+        still.thumbnail(_STILL_SIZE)
+    width, height = stills[0].size
+    strip = Image.new("RGB", (STILLS * (width + _GAP) - _GAP, height))
+    for place, still in enumerate(stills):
+        strip.paste(still, (place * (width + _GAP), 0))
+    strip.save(content := io.BytesIO(), "WEBP", quality=35)
+    return content.getvalue()

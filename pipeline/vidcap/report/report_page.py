@@ -1,0 +1,41 @@
+"""`index.html`: the tables with a guide to them, the training curves, and the test clips."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from vidcap.captioning.results import Result
+from vidcap.config.sections import ReportParams
+from vidcap.extraction.stores import Videos
+from vidcap.report.curves import charts, curve_pictures, pens
+from vidcap.report.gallery import gallery
+from vidcap.report.glossary import explained_tables
+from vidcap.report.pages import data_address, write_page
+from vidcap.report.playable_clips import FOLDER, write_playable_clips
+from vidcap.report.tables import Table
+from vidcap.training.curves import kept_epochs
+
+
+def write_report_page(
+    folder: Path,
+    tables: Sequence[Table],
+    results: Mapping[str, Result],
+    params: ReportParams,
+    references: Mapping[str, Sequence[str]],
+    videos: Videos,
+) -> None:
+    pictures = curve_pictures(results)
+    write_page(
+        folder / "index.html",
+        "report.html",
+        tables=explained_tables(tables, params.against),
+        charts=charts(results),
+        pictures={title: data_address(svg, "svg+xml") for title, svg in pictures.items()},
+        pens=pens(results),
+        kept={name: kept_epochs(result.curves) for name, result in results.items()},
+        validation={name: result.val.scores().get("CIDEr") for name, result in results.items()},
+        systems=[name for name, result in results.items() if result.test],
+        clips=gallery(results, references, videos),
+        can_play=params.play_clips,
+    )
+    ids = sorted({id for result in results.values() for id in result.test.ids})
+    write_playable_clips(folder / FOLDER, ids if params.play_clips else [], videos)

@@ -1,0 +1,154 @@
+// Finding, sorting and showing the clips.
+
+const PAGE_SIZE = 24;  // only this many are in the page at first, however many there are
+const controls = [...$("#choices").elements];
+let listed = [], patterns = [];
+
+// The places in `clip.systems` of the chosen system, or of all.
+function chosenRows(clip) {
+  const system = $("#system").value;
+  return [...clip.systems.keys()].filter((row) => !system || clip.systems[row][0] === system);
+}
+
+const meanOverRows = (clip, value) => {
+  const rows = chosenRows(clip);
+  return rows.reduce((sum, row) => sum + value(row), 0) / rows.length;
+};
+const cider = (clip) => meanOverRows(clip, (row) => clip.systems[row][2]);
+const disagreement = (clip) => meanOverRows(clip, (row) => clip.disagreements[row]);
+const whoseCider = (system) => system ? `the CIDEr-D of ${system}` : "the mean CIDEr-D of all systems";
+const ciderLabel = (clip) => `${$("#system").value ? "" : "mean "}CIDEr-D ${cider(clip).toFixed(0)}`;
+const ORDERS = {
+  best: {key: (clip) => -cider(clip), label: ciderLabel,
+         meaning: (system) => `By ${whoseCider(system)}, highest first.`},
+  worst: {key: cider, label: ciderLabel,
+          meaning: (system) => `By ${whoseCider(system)}, lowest first.`},
+  disagreement: {
+    key: (clip) => -disagreement(clip),
+    label: (clip) => `${(100 * disagreement(clip)).toFixed(0)}% of words differ`,
+    meaning: (system) => "By the share of words that differ between " +
+      `${system ? `the caption of ${system} and the others` : "the systems' captions"}, largest first.`,
+  },
+  id: {key: () => 0, label: ciderLabel, meaning: () => "By id."},
+};
+const compareIds = new Intl.Collator("en", {numeric: true}).compare;
+clips.sort((a, b) => compareIds(a.id, b.id));  // which also settles ties in the other orders
+
+// A pattern for each word, which may be part of a longer one, and for each "whole phrase".
+function searchPatterns(query) {
+  const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const notALetter = (look) => `(?${look}!(?!\\p{Script=Han})[\\p{L}\\p{N}])`;
+  const terms = query.normalize().replace(/[“”]/g, '"').matchAll(/"([^"]*[^"\s][^"]*)"|[^\s"]+/g);
+  return [...terms].map(([word, phrase]) => new RegExp(
+    phrase ? notALetter("<") + phrase.trim().split(/\s+/).map(escaped).join(" +") + notALetter("")
+           : escaped(word), "iu"));
+}
+
+const isSearched = (part) => ["", part].includes($("#within").value);
+
+function isFound(clip) {
+  if (!patterns.length) return true;
+  const text = [
+    isSearched("ids") ? [clip.id] : [],
+    isSearched("captions") ? chosenRows(clip).map((row) => clip.systems[row][1]) : [],
+    isSearched("references") ? clip.references : [],
+  ].flat().join("\n").normalize();
+  return patterns.every((pattern) => pattern.test(text));
+}
+
+// The text as nodes, with what the search found in it marked.
+function marked(text, wasSearched) {
+  if (!patterns.length || !wasSearched) return [text];
+  const anyPattern = new RegExp(`(${patterns.map(({source}) => source).join("|")})`, "iu");
+  return text.normalize().split(anyPattern).map((piece, at) => at % 2 ? make("mark", {}, piece) : piece);
+}
+
+// Two references are in view: those that best match the search, if there is one.
+function references(clip) {
+  const searched = isSearched("references");
+  const matches = (text) => patterns.filter((pattern) => searched && pattern.test(text.normalize())).length;
+  const items = [...clip.references].sort((a, b) => matches(b) - matches(a))
+    .map((text) => make("li", {dir: "auto"}, ...marked(text, searched)));
+  const others = items.splice(2);
+  return make("div", {className: "references faint"}, make("b", {}, "References"), make("ul", {}, ...items),
+    others.length ? make("details", {}, make("summary", {}, `${others.length} more`), make("ul", {}, ...others)) : "");
+}
+
+function clock(seconds) {
+  const tenths = Math.round(10 * seconds);
+  return `${Math.floor(tenths / 600)}:${(tenths % 600 / 10).toFixed(1).padStart(4, "0")}`;
+}
+
+function card(clip) {
+  const chosen = chosenRows(clip);
+  const rows = clip.systems.map(([name, caption, score], row) =>
+    make("div", {className: name === $("#system").value ? "chosen" : ""},
+      make("span", {className: "name faint"}, name),
+      make("span", {className: "caption", dir: "auto"},
+        ...marked(caption, isSearched("captions") && chosen.includes(row))),
+      make("span", {className: "score faint"}, score.toFixed(0))));
+  const span = clip.span ? `${clip.span.map(clock).join(" to ")} of its file · ` : "";
+  return make("article", {},
+    make("header", {}, make("h3", {}, ...marked(clip.id, isSearched("ids"))),
+      make("span", {className: "faint"}, span + ORDERS[$("#order").value].label(clip))),
+    filmstrip(clip), make("div", {className: "captions"}, ...rows), references(clip));
+}
+
+function showUpTo(count) {
+  $("#clips").append(...listed.slice($("#clips").children.length, count).map(card));
+  $("#more").hidden = count >= listed.length;
+  $("#shown").textContent = count < listed.length ? `The first ${count} of ${listed.length} are shown.` : "";
+}
+
+function arrange(count = PAGE_SIZE) {
+  const order = ORDERS[$("#order").value];
+  patterns = searchPatterns($("#search").value);
+  listed = clips.filter((clip) => chosenRows(clip).length && isFound(clip))
+    .map((clip) => [order.key(clip), clip]).sort((a, b) => a[0] - b[0]).map(([, clip]) => clip);
+  $("#count").textContent = `${listed.length} of ${clips.length} clips.`;
+  $("#order-meaning").textContent = listed.length
+    ? order.meaning($("#system").value) : "None has all of those words: try fewer.";
+  stopPlaying();
+  $("#clips").replaceChildren();
+  showUpTo(count);
+}
+
+// The choices live in the address, so that Back, a reload and a bookmark all show the same list.
+let shownQuery;
+
+function saveChoices() {
+  const query = new URLSearchParams(controls.filter(({value}) => value).map(({id, value}) => [id, value]));
+  try {
+    history.replaceState({count: $("#clips").children.length}, "", `?${query}${location.hash}`);
+  } catch {}  // a mail program's preview has no address to change
+  shownQuery = location.search;
+}
+
+function restoreChoices() {
+  if (shownQuery === location.search) return;  // a jump within the page leaves the list as it is
+  const query = new URLSearchParams(shownQuery = location.search);
+  for (const control of controls) {
+    control.value = query.get(control.id) ?? "";
+    if (control.selectedIndex < 0) control.selectedIndex = 0;  // such as a system that is gone
+  }
+  arrange(Math.max(history.state?.count ?? 0, PAGE_SIZE));
+}
+
+$("#choices").onsubmit = (event) => event.preventDefault();
+$("#choices").oninput = () => {
+  arrange();
+  saveChoices();
+  // Under pinned controls, the new list would otherwise be met in its middle.
+  if ($("#count").getBoundingClientRect().top < 0) $("#gallery").scrollIntoView();
+};
+$("#more").onclick = () => {
+  showUpTo($("#clips").children.length + PAGE_SIZE);
+  saveChoices();
+};
+addEventListener("popstate", restoreChoices);
+addEventListener("pageshow", ({persisted}) => {
+  if (!persisted) return;
+  shownQuery = undefined;  // a page that comes back from memory may have had its controls reset
+  restoreChoices();
+});
+restoreChoices();

@@ -1,0 +1,369 @@
+"""The report's page in a browser, made from results whose every figure is known."""
+
+import base64
+import io
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from support.browser import Browser
+from vidcap.captioning.results import IMPORTED_MODEL, Result, Run, SplitResult
+from vidcap.config.sections import ReportParams
+from vidcap.datasets.dataset import DataCard
+from vidcap.extraction.stores import Videos, hash_videos
+from vidcap.report.curves import curve_pictures
+from vidcap.report.writing import write_report
+from vidcap.scoring.metrics import CAPTION_METRICS, statistic_columns
+from vidcap.training.curves import Epoch
+
+LONG = "transformer_with_a_very_long_name_" * 3 + "x"
+DESKTOP = {"width": 1280, "height": 800}
+COLOURS = [(255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 0)]
+IDS = ["mp4", "avi", "mp4-span", "avi-span", "broken", *(f"v{n}" for n in range(55))]
+REFERENCES = {id: ["someone is there", "it moves", "it is a video"] for id in IDS}
+REFERENCES["v3"] = [*REFERENCES["v3"], "A Zebra grazes (slowly) by a café"]
+CAPTIONS = {
+    "base": {"v1": "a man plays a guitar", "v2": "a woman plays a guitar"},
+    LONG: {"v1": "a man plays a guitar", "v2": "a woman plays a drum", "v7": "two cats sleep"},
+}
+# Each seed's validation scores. The kept epochs are the second and the fourth.
+CURVES = {1: [1.0, 6.263, 4.0, 5.0], 2: [2.0, 3.0, 3.5, 6.0, 5.5]}
+
+
+def write_colours(path, codec):
+    """One second of each colour."""
+    with av.open(str(path), "w") as file:
+        picture = file.add_stream(codec, rate=8, width=64, height=48)
+        for colour in np.repeat(COLOURS, 8, axis=0):
+            frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), colour, np.uint8), "rgb24")
+            file.mux(picture.encode(frame))
+        file.mux(picture.encode(None))
+    return path.absolute()
+
+
+def split(ids, captions, ciders):
+    columns = statistic_columns()
+    statistics = np.ones((len(ids), sum(statistic.width for statistic in columns)))
+    statistics[:, columns[CAPTION_METRICS["CIDEr"].statistic]] = np.reshape(ciders, (-1, 1))
+    said = [captions.get(id, "a dog runs") for id in ids]
+    run = Run(name="seed-1", captions=said, statistics=statistics.tolist(), shuffled_cider=0.1)
+    return SplitResult(ids=ids, runs=[run])
+
+
+def results(ids=IDS):
+    """The baseline's CIDEr-D rises from clip to clip, and the other's falls half as fast."""
+    curves = tuple(
+        Epoch(seed=seed, epoch=epoch, loss=seed / epoch, val_cider=score)
+        for seed, scores in CURVES.items()
+        for epoch, score in enumerate(scores, 1)
+    )
+    rising = np.arange(len(ids)) / 10
+    return {
+        name: Result(
+            model=IMPORTED_MODEL,
+            recipes={},
+            train_clips=0,
+            curves=curves if name == LONG else (),
+            val=split(["val"], {}, [5.874]),
+            test=split(ids, CAPTIONS[name], ciders),
+            parameters=1_000_000,
+        )
+        for name, ciders in (("base", rising), (LONG, rising[::-1] / 2))
+    }
+
+
+def data_card(ids):
+    sizes = {"train": 0, "val": 1, "test": len(ids)}
+    return DataCard(format="table", clips=sizes, captions=sizes, dropped={}, signature="")
+
+
+def report(videos, ids=IDS, **params):
+    references = {id: REFERENCES.get(id, ["r"] * 20) for id in ids}
+    params = ReportParams(against="base", **params)
+    write_report(Path("reports"), results(ids), params, data_card(ids), references, videos)
+    return Path("reports/index.html").absolute()
+
+
+def some_videos():
+    mp4, avi = write_colours(Path("a.mp4"), "libx264"), write_colours(Path("a.avi"), "mpeg4")
+    Path("broken.mp4").write_text("not a video")
+    paths = {"mp4": mp4, "avi": avi, "mp4-span": mp4, "avi-span": avi}
+    spans = {"mp4-span": (2.0, 3.0), "avi-span": (2.0, 3.0)}
+    return hash_videos(paths | {"broken": Path("broken.mp4").absolute()}, spans)
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("report")):
+        return report(some_videos(), columns=["parameters", "epoch"])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with Browser() as opened:
+        yield opened
+
+
+@pytest.fixture
+def page(browser, file):
+    page = browser.open(file)
+    yield page
+    page.close()
+
+
+def listed(page):
+    return page.locator("article h3").all_inner_texts()
+
+
+def card(page, id):
+    page.fill("#search", id)
+    return page.locator("article", has=page.get_by_role("heading", name=id, exact=True))
+
+
+def nearest_colour(pixel):
+    return int(np.abs(np.subtract(COLOURS, pixel[:3])).sum(1).argmin())
+
+
+def stills(card):
+    address = card.locator("img").get_attribute("src")
+    strip = Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))).convert("RGB")
+    return [nearest_colour(strip.getpixel((strip.width * n // 8, 20))) for n in (1, 3, 5, 7)]
+
+
+def style(page, selector, name):
+    return page.eval_on_selector(selector, f"e => getComputedStyle(e).{name}")
+
+
+@pytest.mark.parametrize("kind", ["mp4", "avi"])
+def test_a_filmstrip_covers_the_clip_or_only_its_span(page, kind):
+    assert stills(card(page, kind)) == [0, 1, 2, 3]
+    assert stills(card(page, f"{kind}-span")) == [2, 2, 2, 2]
+
+
+@pytest.mark.parametrize("id", ["mp4", "avi"])
+def test_a_clip_plays(page, id):
+    card(page, id).locator(".play").click()
+    page.wait_for_function("document.querySelector('video').currentTime > 0.2")
+    width, duration = page.eval_on_selector("video", "v => [v.videoWidth, v.duration]")
+    assert width == 64 and duration == pytest.approx(4, abs=0.2)
+    page.click(".play[aria-expanded=true]")
+    assert page.locator("video").count() == 0
+
+
+def test_a_span_plays_only_its_own_seconds(page):
+    card(page, "mp4-span").locator(".play").click()
+    page.wait_for_function("document.querySelector('video').currentTime > 2.1")
+    for outside in (0.5, 3.2):
+        landed = page.eval_on_selector(
+            "video",
+            """(video, time) => new Promise((done) => {
+              video.pause();
+              video.currentTime = time;
+              video.onseeking = () => video.currentTime < 3 && video.currentTime > 1
+                && done(video.currentTime);
+              setTimeout(() => done(video.currentTime), 10000);
+            })""",
+            outside,
+        )
+        assert landed == pytest.approx(2)
+    card(page, "avi-span").locator(".play").click()
+    page.wait_for_function("document.querySelector('video').currentTime > 0")
+    assert page.eval_on_selector("video", "v => v.duration") == pytest.approx(1, abs=0.2)
+    picture = Image.open(io.BytesIO(page.locator("video").screenshot()))
+    assert nearest_colour(picture.getpixel((picture.width // 2, 10))) == 2
+
+
+def test_a_mailed_copy_has_its_stills_and_says_why_it_cannot_play(browser, file):
+    page = browser.open(Path(shutil.copy(file, "mailed.html")))
+    clip = card(page, "mp4")
+    clip.locator(".play").click()
+    assert "folder “clips”" in clip.locator(".problem").inner_text()
+    assert clip.locator("img").evaluate("image => image.naturalWidth") > 4 * 64
+    assert page.locator("video").count() == 0
+
+
+def test_only_what_browsers_cannot_play_is_copied_and_play_clips_turns_it_off(browser):
+    videos = some_videos()
+    report(videos)
+    assert sorted(file.is_symlink() for file in Path("reports/clips").iterdir()) == [0, 0, 1, 1]
+    Path("reports/clips/mine.mp4").touch()
+    page = browser.open(report(videos, play_clips=False))
+    assert [file.name for file in Path("reports/clips").iterdir()] == ["mine.mp4"]
+    assert stills(card(page, "mp4")) == [0, 1, 2, 3] and page.locator(".play").count() == 0
+    assert Path("a.mp4").stat().st_size
+
+
+def test_a_page_has_the_same_bytes_once_its_videos_are_gone():
+    videos = some_videos()
+    first = report(videos).read_bytes()
+    assert report(Videos(videos.hashes, {}, videos.spans)).read_bytes() == first
+
+
+def test_thousands_of_clips_are_drawn_a_screenful_at_a_time(browser):
+    page = browser.open(report(Videos({}, {}), [f"v{n}" for n in range(3000)]))
+    assert (len(listed(page)), listed(page)[0]) == (24, "v2999")
+    page.click("#more")
+    assert listed(page) == [f"v{2999 - n}" for n in range(48)]
+
+
+def test_every_seed_has_a_line_with_a_dot_on_its_kept_epoch(page):
+    assert page.locator(".chart").count() == 2
+    chart = page.locator(".chart", has_text="Validation")
+    assert chart.locator("polyline").count() == 2
+    for seed, kept in ((1, 2), (2, 4)):
+        line = chart.locator("polyline", has_text=f"seed {seed}")
+        points = line.evaluate(
+            """line => [...line.points].map((point) => point.matrixTransform(line.getScreenCTM()))
+                 .map(({x, y}) => [x, y])"""
+        )
+        dot = chart.locator("circle", has_text=f"seed {seed}: kept epoch {kept}").bounding_box()
+        centre = [dot["x"] + dot["width"] / 2, dot["y"] + dot["height"] / 2]
+        assert len(set(map(tuple, points))) == len(CURVES[seed])
+        assert centre == pytest.approx(points[kept - 1], abs=1)
+        assert centre[1] == pytest.approx(min(y for _, y in points), abs=1)
+
+
+def test_a_chart_is_saved_as_a_picture(page):
+    with page.expect_download() as download:
+        page.locator("text=Save as SVG").last.click()
+    saved = Path(download.value.path()).read_bytes()
+    assert saved == curve_pictures(results())["Validation CIDEr-D"] and b"Kept epoch" in saved
+
+
+def test_the_two_validation_scores_stand_together_with_the_reason(page):
+    cells = page.locator("#legend td").all_inner_texts()
+    assert cells == ["1, 2", "2, 4", "626.3, 600.0", "587.4"]
+    reason = page.inner_text("#why-they-differ")
+    assert "greedy search" in reason and "beam search" in reason
+
+
+def test_the_columns_the_baseline_and_p_are_explained(page):
+    terms, texts = (page.locator(tag).all_inner_texts() for tag in ("dt", "dd"))
+    meanings = dict(zip(terms, texts, strict=True))
+    titles = page.locator("#scores thead th:not(:first-child)").all_text_contents()
+    notes = " ".join(page.locator("#scores li").all_inner_texts())
+    for title in titles:
+        assert title in meanings or title.startswith("BLEU-") or f"{title}:" in notes, title
+    assert "baseline, base," in meanings["Less base"] and "0.05" in meanings["p"]
+    assert page.locator("[data-label='Less base']").first.inner_text() == "baseline"
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("zebra", ["v3"]),
+        ("guitar ", ["v1", "v2"]),
+        ("  GUITAR   woman", ["v2"]),
+        ("man", ["v1", "v2"]),
+        ('"man"', ["v1"]),
+        ('"guitar a"', []),
+        ("(slowly)", ["v3"]),
+        ("cafe\N{COMBINING ACUTE ACCENT}", ["v3"]),
+        ("v54", ["v54"]),
+    ],
+)
+def test_search(page, query, found):
+    page.fill("#search", query)
+    assert sorted(listed(page)) == found
+    assert page.inner_text("#count") == f"{len(found)} of 60 clips."
+
+
+def test_search_shows_the_reference_that_it_found_and_can_be_narrowed(page):
+    page.fill("#search", "zebra")
+    assert page.locator("mark:visible").all_inner_texts() == ["Zebra"]
+    page.select_option("#within", "captions")
+    assert listed(page) == []
+    page.fill("#search", "drum")
+    assert listed(page) == ["v2"]
+    page.select_option("#system", "base")
+    assert listed(page) == []
+
+
+def test_each_order_says_what_it_sorts_by(page):
+    page.select_option("#system", LONG)
+    assert listed(page) == IDS[:24]
+    assert page.inner_text("#order-meaning") == f"By the CIDEr-D of {LONG}, highest first."
+    page.select_option("#order", "worst")
+    assert listed(page)[0] == "v54"
+    page.select_option("#order", "disagreement")
+    assert listed(page)[:2] == ["v7", "v2"]
+    labels = page.locator("article header span").all_inner_texts()
+    assert labels[:2] == ["100% of words differ", "40% of words differ"]
+    said = page.inner_text("#order-meaning")
+    assert "words that differ" in said and "CIDEr" not in said
+
+
+def test_the_controls_and_the_list_agree_after_back_and_a_reload(page):
+    def state():
+        return [page.input_value(f"#{id}") for id in ("search", "system", "order")], listed(page)
+
+    start = state()
+    page.click("nav >> text=Test clips")
+    page.fill("#search", "dog")
+    page.select_option("#system", "base")
+    page.select_option("#order", "worst")
+    page.click("#more")
+    chosen = state()
+    assert len(chosen[1]) == 48 and chosen[1][0] == "mp4"
+    Path("other.html").write_text("Another page")
+    page.goto(Path("other.html").absolute().as_uri())
+    page.go_back()
+    assert state() == chosen
+    page.reload()
+    assert state() == chosen
+    page.go_back()
+    page.wait_for_function("!document.querySelector('#search').value")
+    assert state() == start
+
+
+@pytest.mark.parametrize("width", [360, 800, 1280])
+def test_a_long_name_leaves_the_caption_most_of_the_row(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    row = page.locator(".captions div", has_text=LONG).first
+    assert row.locator(".caption").bounding_box()["width"] > 0.55 * row.bounding_box()["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize("systems", [2, 5, 7, 12])
+def test_no_column_is_cut_off_on_paper_or_a_phone(browser, systems):
+    """The table by category has a column for each system."""
+    many = {f"{LONG}{n}": results()[LONG] for n in range(systems)}
+    data = data_card(IDS).model_copy(update={"categories": dict.fromkeys(IDS, "sport")})
+    params = ReportParams(against=f"{LONG}0", by_category=True, columns=["parameters"])
+    write_report(Path("reports"), many, params, data, REFERENCES, Videos({}, {}))
+    page = browser.open(Path("reports/index.html"))
+    for media, width in (("screen", 360), ("print", 700)):  # A4 with margins of 12 mm
+        page.set_viewport_size({"width": width, "height": 900})
+        page.emulate_media(media=media)
+        edges = page.eval_on_selector_all(
+            "td, th, article, .chart",
+            "all => all.map(e => e.getBoundingClientRect().left + e.scrollWidth)",
+        )
+        assert 0 < max(edges) <= width + 1
+        assert page.is_visible("#choices") == (media == "screen")
+
+
+def test_the_controls_are_pinned_only_on_a_large_screen(page):
+    pinned = """[...document.querySelectorAll("body *")]
+      .filter(e => /sticky|fixed/.test(getComputedStyle(e).position)).map(e => e.id)"""
+    assert page.evaluate(pinned) == []
+    page.set_viewport_size({"width": 844, "height": 390})  # a phone on its side
+    assert page.evaluate(pinned) == []
+    page.set_viewport_size(DESKTOP)
+    assert page.evaluate(pinned) == ["choices"]
+
+
+def test_a_dark_screen_is_dark_and_paper_stays_white(page):
+    def lightness(selector, name):
+        return np.mean([int(part) for part in style(page, selector, name)[4:-1].split(",")])
+
+    page.emulate_media(color_scheme="dark")
+    assert lightness("body", "backgroundColor") < 50 > lightness("#search", "backgroundColor")
+    assert lightness(".caption", "color") > 150 < lightness(".chart text", "fill")
+    page.emulate_media(media="print")
+    assert lightness("body", "backgroundColor") == 255 and lightness(".caption", "color") < 50
