@@ -22,6 +22,7 @@ GROUPS = (
     "footprint",
     "scale",
     "spans",
+    "pages",
 )
 GENERATED = "generated"  # a group that needs no real data, and runs only when it is named
 
