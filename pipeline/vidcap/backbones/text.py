@@ -72,25 +72,34 @@ class TextEncoder:
     def _compute(self, captions: Sequence[str]) -> NDArray[np.float16]:
         import torch
 
+        from vidcap.backbones.lanes import cpu_lanes
         from vidcap.devices import autocast, number_type
 
         model, tokenizer = self._model_and_tokenizer
         dtype = number_type(model.device, self._feature.recipe.precision or "auto")
         # SigLIP was trained on lower-case text that is padded to full length and not masked.
         is_siglip = model.config.model_type.startswith("siglip")
-        batches = []
-        for start in range(0, len(captions), _BATCH):
-            tokens = tokenizer(
+        batches = [
+            tokenizer(
                 [caption.lower() for caption in captions[start : start + _BATCH]],
                 padding="max_length" if is_siglip else "longest",
                 max_length=model.config.text_config.max_position_embeddings,
                 truncation=True,
                 return_tensors="pt",
-            )
+            )["input_ids"]
+            for start in range(0, len(captions), _BATCH)
+        ]
+
+        def embedded(tokens: torch.Tensor) -> torch.Tensor:
             with torch.no_grad(), autocast(model.device, dtype):
-                output = model.get_text_features(input_ids=tokens["input_ids"].to(model.device))
-            batches.append(torch.nn.functional.normalize(output.pooler_output.float()).cpu())
-        vectors = torch.cat(batches)
+                output = model.get_text_features(input_ids=tokens.to(model.device))
+            return torch.nn.functional.normalize(output.pooler_output.float()).cpu()
+
+        if model.device.type == "cpu":
+            with cpu_lanes()[0] as lanes:
+                vectors = torch.cat([*lanes.map(embedded, batches)])
+        else:
+            vectors = torch.cat([*map(embedded, batches)])
         if not vectors.isfinite().all():
             raise VidcapError(f"{self._feature.recipe} gave NaN for a caption: try precision: fp32")
         return vectors.half().numpy()
