@@ -9,6 +9,7 @@ dataset:
 features:
   frames: {backbone: "hf:google/siglip2-base-patch16-224", frames: 4}
   fc7: {backbone: vgg16, layer: fc7, frames: 8}
+  fc7_int8: {backbone: vgg16, layer: fc7, frames: 8, precision: int8}
   flow: {backbone: flow, frames: 8}
 
 experiments:
@@ -23,7 +24,7 @@ experiments:
   own_retrieval: {model: retrieval, streams: [frames]}
   no_retrieval: {model: language_model, streams: [frames], neighbours: 0, train: *train, decode: {beam: 1}}
   vlm: {model: vlm}
-  ma_lstm: # as in msrvtt-800.yaml
+  ma_lstm: &ma_lstm # as in msrvtt-800.yaml
     model: ma_lstm
     streams: [fc7, flow]
     hidden_size: 128
@@ -31,6 +32,7 @@ experiments:
     attention_size: 64
     dropout: 0.3
     train: {seeds: [1, 2, 3], epochs: 7, learning_rate: 0.002, min_count: 4}
+  ma_lstm_int8: {<<: *ma_lstm, streams: [fc7_int8, flow]}
 
 train: {max_words: 20}
 
