@@ -176,7 +176,7 @@ _NAMES: dict[str, dict[str, str | Callable[[], object]]] = {
     },
     "store.entry": {"Seal": "store.entry:EntryDigest", "read_seal": "store.entry:read_digest"},
     "training.job": {"END_WORD": lambda: "<end>"},
-    "workspace.plans": _moved_to("workspace.train_plans", "word_vectors_file"),
+    "workspace.plans": {"word_vectors_file": "workspace.train_plans:word_vectors_file"},
 }
 
 # For each module and class, its old attributes.

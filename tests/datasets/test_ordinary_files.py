@@ -231,3 +231,90 @@ def test_a_list_of_ids_is_not_taken_for_empty_predictions():
     Path("p.csv").write_text("a\nb\n")
     with pytest.raises(VidcapError, match="has one column"):
         read_predictions(Path("p.csv"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "['a cat naps', nan, 'a dog runs']",
+        "[None 'a cat naps' None 'a dog runs']",
+        "[b'a cat naps' b'a dog runs']",
+        "[u'a cat naps', u'a dog runs']",
+        "{'a dog runs', 'a cat naps'}",
+        str(pandas.array(["a cat naps", None, "a dog runs"], dtype="string")),
+    ],
+)
+def test_other_ways_to_print_a_list(text):
+    assert Row("here", {"caption": text}).texts("caption") == ["a cat naps", "a dog runs"]
+
+
+@pytest.mark.parametrize("kind", [list, tuple, np.array])
+def test_arrays_and_tuples_from_python_are_lists(kind):
+    for cell in (kind(["a", "dog"]), [kind(["a", "dog"])], kind(["a dog"])):
+        assert read_references({"a": cell}) == {"a": ["a dog"]}
+        assert read_references([{"video": "a", "caption": cell}]) == {"a": ["a dog"]}
+
+
+def test_a_rare_token_with_a_space_leaves_the_rest_tokens():
+    tokens = {f"v{n}": ["a", "dog", "runs"] for n in range(9)} | {"a": ["in", "New York"]}
+    assert read_predictions(tokens)["a"] == "in New York"
+    assert read_predictions({"a": [["a", "man", "in", "New York"]]}) == {"a": "a man in New York"}
+    assert read_references({"a": ["狗在跑", "一只狗在叫"]}) == {"a": ["狗在跑", "一只狗在叫"]}
+
+
+@pytest.mark.parametrize("orient", ["split", "index", "columns", "table"])
+def test_a_video_column_wins_over_the_labels_of_rows(orient):
+    assert read("t.json", LONG.rename(index="row {}".format).to_json(orient=orient)) == RIGHT
+
+
+def test_a_series_and_numbered_captions_are_named_by_their_labels():
+    assert read("t.json", LISTED.set_index("video").caption.to_json(orient="split")) == RIGHT
+    assert read("t.json", '{"a": {"id": 1, "caption": "a dog"}}') == {"a": ("a dog",)}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('video,caption\nclip one,"a dog\nclip two,a cat"', "a quotation mark is stray"),
+        ('video,caption\na, "a dog\nb, a cat"', "a quotation mark is stray"),
+        ("video,captions,,split\na,a dog,it barks,train", "needs a header"),
+        ("video,caption\na,a dog\n".encode("utf-16-le").decode(), "dataset.encoding"),
+    ],
+)
+def test_a_table_that_would_lose_captions_is_refused(text, message):
+    with pytest.raises(VidcapError, match=message):
+        read("t.csv", text)
+
+
+def test_half_an_emoji_is_refused_with_its_record():
+    with pytest.raises(VidcapError, match="record 1: a caption holds half"):
+        read("t.json", r'[{"video": "a", "caption": "a dog \ud83d"}]')
+
+
+@pytest.mark.parametrize("text", ['a,"a dog, running",good', "a,a dog,0.91\nb,a cat,-2e-3"])
+def test_a_third_column_is_no_part_of_a_prediction(text):
+    Path("p.csv").write_text(text)
+    with pytest.raises(VidcapError, match="3 columns need a header"):
+        read_predictions(Path("p.csv"))
+
+
+def test_split_lists_with_joined_names_and_one_that_is_left_over(capsys):
+    lists = {
+        "trainlist01.txt": "[HD] a.mp4",
+        "valIds.txt": "b",
+        "test.lst": "c",
+        "eval_ids.txt": "",
+    }
+    for name, entry in lists.items():
+        Path(name).write_text(entry)
+    Path("t.csv").write_text("video,caption\n[HD] a,a dog\nb,a cat\nc,a man")
+    assert [clip.split for clip in read_dataset("table", ".").clips] == ["train", "val", "test"]
+    assert "eval_ids.txt is not used" in capsys.readouterr().err
+
+
+def test_a_decomposed_header_and_excels_line_break():
+    book = openpyxl.Workbook()
+    book.active.append([unicodedata.normalize("NFD", "vidéo"), "caption"])
+    book.active.append(["a", "a dog_x000D_\nruns"])
+    book.save("t.xlsx")
+    assert read(columns={"video": "vidéo"}) == {"a": ("a dog runs",)}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from support.videos import ffmpeg
 from vidcap import read_frames
@@ -82,3 +83,10 @@ def test_a_slow_start_does_not_count_against_a_file(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}", prepend=os.pathsep)
     monkeypatch.setenv("VIDCAP_DECODE_DEADLINE", "2")
     assert loud_quarters("a.mp4") == [True] * 4
+
+
+@pytest.mark.parametrize(("last_two", "shown"), [((5000, 100), 8), ((2000, 2900), 9)])
+def test_the_last_frame_after_a_held_one_keeps_its_own_duration(last_two, shown):
+    first, *rest = (Image.new("L", (64, 48), 20 * number) for number in range(10))
+    first.save("held.gif", save_all=True, append_images=rest, duration=[100] * 8 + [*last_two])
+    assert read_frames("held.gif", 1).indices.tolist() == [shown]

@@ -60,3 +60,24 @@ def test_regions_of_a_single_time(capsys):
     assert "warning" not in capsys.readouterr().err
     assert from_npz(a=ROWS[None])["a"].shape == (3, 8)
     assert "batched: false" in capsys.readouterr().err
+
+
+def test_maps_of_wide_frames():
+    maps = np.arange(2 * 16 * 15, dtype=np.float16).reshape(2, 16, 3, 5)
+    right = maps.transpose(0, 2, 3, 1)
+    for array in (maps, maps[None], right, right[None]):
+        assert np.array_equal(from_npz(a=array)["a"], right)
+    with pytest.raises(VidcapError, match="five axes"):
+        from_npz(a=np.zeros((1, 16, 2, 28, 28)))
+
+
+def test_a_virtual_data_set_without_its_source_is_refused():
+    layout = h5py.VirtualLayout(ROWS.shape, ROWS.dtype)
+    layout[:] = h5py.VirtualSource("part.h5", "rows", ROWS.shape)
+    with h5py.File("all.h5", "w") as file:
+        file.create_virtual_dataset("a", layout)
+    with pytest.raises(VidcapError, match=r"part\.h5, which is absent"):
+        imported("all.h5")
+    with h5py.File("part.h5", "w") as file:
+        file["rows"] = ROWS
+    assert np.array_equal(imported("all.h5")["a"], ROWS)

@@ -87,7 +87,7 @@ def read_yaml(path: Path) -> Any:
     try:
         _refuse_repeated_keys(shallow(lambda: YAML(typ="safe").compose(text), str(path)), path)
         return shallow(lambda: YAML(typ="safe").load(text), str(path))
-    except YAMLError as error:
+    except (YAMLError, ValueError) as error:  # the second is for a date such as 2024-13-45
         raise VidcapError(f"{path} is not valid YAML: {error}") from None
 
 
@@ -166,7 +166,7 @@ def _named(top: Mapping[str, Any], key: str) -> list[tuple[str, Any]]:
             if not isinstance(name, str):  # DVC would pass over it in silence
                 raise VidcapError(
                     f"YAML reads the name {name} as a number, a date or a truth value, which DVC "
-                    f'cannot use. Put it in quotation marks: "{name}"'
+                    'cannot use. Put it in quotation marks, as in "2024"'
                 )
             if not _NAME.fullmatch(name):
                 raise VidcapError(f"{name!r} cannot name a stage: use letters, digits, _ and -")

@@ -23,6 +23,7 @@ SPLIT_NAMES = {
     **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")  # JSON can spell one, and no file can hold it
 _SPREADSHEET_DAMAGE = re.compile(r"#(NAME\?|REF!|VALUE!|N/A|NUM!|DIV/0!)|\d([.,]\d+)?E[+-]\d+")
 
 
@@ -99,10 +100,14 @@ def split_name(text: str) -> str:
     return name
 
 
+def words_in_name(path: Path) -> list[str]:
+    """`trainlist01.txt` has two words, as `train_list.txt` does."""
+    return re.findall(r"[a-z]+?(?=list\b|ids\b|\b)", re.sub(r"[^a-z]", " ", path.stem.lower()))
+
+
 def split_of_file(path: Path) -> str | None:
     """The one split that a file's name mentions, if there is just one."""
-    words = re.findall(r"[a-z]+", path.stem.lower())
-    named = {SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES}
+    named = {SPLIT_NAMES[word] for word in words_in_name(path) if word in SPLIT_NAMES}
     return named.pop() if len(named) == 1 else None
 
 
@@ -173,6 +178,10 @@ class Collector:
                 raise VidcapError(
                     f"{origin}: a caption of {len(caption)} characters is past the limit of "
                     f"{MAX_CAPTION_CHARACTERS}. Is a quotation mark left open?"
+                )
+            if _HALF_A_CHARACTER.search(caption):
+                raise VidcapError(
+                    f"{origin}: a caption holds half of an emoji or another character"
                 )
             if any(map(str.isalnum, caption)):
                 self._captions[id].append(unicodedata.normalize("NFC", " ".join(caption.split())))

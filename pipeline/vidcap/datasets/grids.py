@@ -35,6 +35,8 @@ class Grid:
 
 
 def delimited(path: Path, text: str, columns: Columns) -> Grid:
+    if "\0" in text:
+        raise VidcapError(f"{path} holds zero bytes. Set dataset.encoding, such as utf-16-le")
     lines = text.split("\n")
     for number, line in enumerate(lines[:_ROWS_ABOVE_HEADER], 1):
         for separator in SEPARATORS:
@@ -54,14 +56,14 @@ def delimited_rows(
     """Those after the first `start` lines."""
     body = io.StringIO("\n".join(lines[start:]))
     reader = csv.reader(body, delimiter=separator, strict=True, skipinitialspace=True)
-    number, is_spaced = start + 1, f"{separator} " in lines[max(start - 1, 0)]
+    number = start + 1
     try:
         for cells in reader:
             end = start + reader.line_num
             if any("\n" in cell and unpacked(cell, str(path)) is cell for cell in cells):
-                for line in lines[number:end]:
-                    if _is_a_row(line.split(separator), len(cells), id_place, is_spaced):
-                        raise csv.Error("it takes in the rows below")
+                first, *below = (line.split(separator) for line in lines[number - 1 : end])
+                if any(_is_a_row(line, first, len(cells), id_place) for line in below):
+                    raise csv.Error("it takes in the rows below")
             yield number, cells
             number = end + 1
     except csv.Error as error:
@@ -71,18 +73,20 @@ def delimited_rows(
         raise VidcapError(f"{path}, row {number}: {cause} ({error})") from None
 
 
-def _is_a_row(cells: Sequence[str], width: int, id_place: int, is_spaced: bool) -> bool:
-    """Unlike a caption's second line, it has an id, and no space after its first separator."""
+def _is_a_row(cells: Sequence[str], first: Sequence[str], width: int, id_place: int) -> bool:
+    """Unlike a caption's second line, it has an id, and is spaced as the row's `first` line is."""
     if len(cells) < max(width, 2):
         return False
-    id = cells[id_place].strip()
-    is_an_id = id and (" " not in id or without_suffix(id) != id)
+    id, first_id = cells[id_place].strip(), "".join(first[id_place : id_place + 1]).strip()
+    is_an_id = id and (" " not in id or " " in first_id or without_suffix(id) != id)
+    is_spaced = len(first) > 1 and first[1].startswith(" ")
     return bool(is_an_id and (is_spaced or not cells[1].startswith(" ")))
 
 
 def sheets(path: Path, columns: Columns) -> list[Grid]:
     """The one sheet that has the columns, or one for each split."""
     import openpyxl
+    from openpyxl.utils.escape import unescape
 
     try:
         with zipfile.ZipFile(path) as archive:
@@ -92,7 +96,10 @@ def sheets(path: Path, columns: Columns) -> list[Grid]:
         cells = {}
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # some programs state a wrong size
-            cells[sheet.title] = list(sheet.values)
+            cells[sheet.title] = [
+                [unescape(cell) if isinstance(cell, str) else cell for cell in row]
+                for row in sheet.values
+            ]
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
         raise VidcapError(f"{path} is not a whole Excel workbook: {error}") from None
     grids = {}

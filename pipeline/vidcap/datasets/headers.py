@@ -1,6 +1,7 @@
 """Which of a table's columns are the ones that a reader wants."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 from vidcap.errors import VidcapError, some
@@ -21,7 +22,7 @@ class Chosen(tuple[str, ...]):
 
 
 def plain(header: object) -> str:
-    return re.sub(r"[\W_]", "", str(header).lower())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", str(header)).lower())
 
 
 def places_of(headers: Sequence[object], columns: Columns) -> dict[str, list[int]]:

@@ -17,6 +17,8 @@ def records_of(whole: Any, columns: Columns, origin: str) -> Any:
     if not isinstance(whole, dict):
         return whole
     _, *others = (names[0] for names in islice(columns.values(), 2))
+    if whole.keys() == {"name", "index", "data"} and isinstance(whole["data"], list):  # a Series
+        whole = whole | {"columns": others, "data": [[cell] for cell in whole["data"]]}
     if all(isinstance(whole.get(part), list) for part in ("columns", "data")):  # pandas' "split"
         rows = _records(whole["columns"], whole["data"], origin)
         return _with_keys(whole.get("index", range(len(rows))), rows, columns)
@@ -71,11 +73,11 @@ def _records(header: list[Any], rows: list[Any], origin: str) -> list[dict[str, 
 
 
 def _with_keys(labels: Any, rows: list[dict[str, Any]], columns: Columns) -> list[dict[str, Any]]:
-    """The rows' labels are the first column, unless they only number rows that have that column."""
-    key, labels = next(iter(columns.values()))[0], list(labels)
-    if len(labels) != len(rows) or (
-        all(str(label).isdecimal() for label in labels)
-        and all(has_all(keys, columns) for keys in {tuple(row) for row in rows})
-    ):
+    """The rows' labels are the first column, unless the rows have that column themselves."""
+    (column, names), labels = next(iter(columns.items())), list(labels)
+    if not all(str(label).isdecimal() for label in labels):
+        # Under a video's name, a plain `id` only numbers the record.
+        columns = {**columns, column: [name for name in names if name != "id"] or names}
+    if len(labels) != len(rows) or all(has_all(keys, columns) for keys in {*map(tuple, rows)}):
         return rows
-    return [row | {key: label} for label, row in zip(labels, rows, strict=True)]
+    return [row | {names[0]: label} for label, row in zip(labels, rows, strict=True)]

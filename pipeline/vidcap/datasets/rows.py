@@ -20,10 +20,14 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 BINARY_SUFFIXES = (".xlsx", ".parquet")
 
 
+class _SeveralCells(tuple[Any, ...]):
+    """The captions of several columns. A plain tuple is one cell's own list."""
+
+
 @dataclass(frozen=True)
 class Row:
     origin: str  # file and row, for messages
-    cells: Mapping[str, Any]  # the captions of several columns are a tuple of cells
+    cells: Mapping[str, Any]
     lists_are_tokens: bool = False
 
     def text(self, column: str) -> str:
@@ -48,7 +52,8 @@ class Row:
 
     def unpacked(self, column: str) -> list[Any]:
         value = self.cells.get(column)
-        return [unpacked(c, self.origin) for c in (value if isinstance(value, tuple) else [value])]
+        cells = value if isinstance(value, _SeveralCells) else [value]
+        return [unpacked(cell, self.origin) for cell in cells]
 
 
 def with_token_lists(rows: Iterable[Row]) -> list[Row]:
@@ -117,8 +122,15 @@ def _grid_rows(
         header.pop()
     top = f"{grid.name}, row {grid.header_row}" if grid.header_row else grid.name
     places, names = checked_places(header, columns, optional, top), [*map(plain, header)]
+    # A header that was merged over several columns leaves those after its first blank.
+    after_captions = (place + 1 for place in places.get(CAPTION, ()))
+    unnamed = [
+        place for place in after_captions if place < len(header) and _is_blank(header[place])
+    ]
     for number, cells in grid.rows:
         origin = f"{grid.name}, row {number}"
+        if not all(_is_blank(cells[place]) for place in unnamed if place < len(cells)):
+            raise VidcapError(f"{origin}: the column after the captions needs a header")
         if not all(map(_is_blank, cells[len(header) :])):
             raise VidcapError(
                 f"{origin}: {len(cells)} cells under {len(header)} headers{grid.advice}"
@@ -134,7 +146,8 @@ def _row(origin: str, values: Sequence[Any], places: Mapping[str, Sequence[int]]
     cells = {}
     for column, its_places in places.items():
         if found := [values[place] for place in its_places if place < len(values)]:
-            cells[column] = tuple(found) if column == CAPTION and len(found) > 1 else found[0]
+            is_several = column == CAPTION and len(found) > 1
+            cells[column] = _SeveralCells(found) if is_several else found[0]
     return Row(origin, cells)
 
 

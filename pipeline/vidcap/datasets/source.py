@@ -9,7 +9,9 @@ from vidcap.config.sections import DatasetParams
 from vidcap.errors import VidcapError
 from vidcap.media.finding import files_under
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".list", ".xlsx", ".parquet")
+_SUFFIXES = (
+    ".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".list", ".lst", ".xlsx", ".parquet",
+)  # fmt: skip
 
 
 class NoAnnotations(VidcapError):

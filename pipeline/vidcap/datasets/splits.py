@@ -1,6 +1,5 @@
 """Giving each clip its split."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,19 +14,21 @@ from vidcap.datasets.dataset import (
     endings,
     hashed_split,
     split_of_file,
+    words_in_name,
 )
 from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.errors import VidcapError
 from vidcap.files import read_json, read_text
 from vidcap.progress import note
 
+_LIST_SUFFIXES = (".txt", ".list", ".lst")
 _WORDS_FOR_A_LIST = {"id", "ids", "list", "split", "set", "videos", "clips", "files", "names"}
 
 
 def is_split_list(path: Path) -> bool:
     """By a name such as `val.txt`, `validation_ids.txt` or `msvd_dev_list.txt`."""
-    words = re.findall(r"[a-z]+", path.stem.lower())
-    is_text = path.suffix.lower() in (".txt", ".list")
+    words = words_in_name(path)
+    is_text = path.suffix.lower() in _LIST_SUFFIXES
     names_a_list = is_text and not _WORDS_FOR_A_LIST.isdisjoint(words)
     return bool(split_of_file(path)) and (len(words) == 1 or names_a_list)
 
@@ -35,7 +36,8 @@ def is_split_list(path: Path) -> bool:
 def read_id_list(path: Path, encoding: str = "utf-8-sig") -> list[str]:
     """A JSON array of ids, or one id on each line."""
     text = read_text(path, encoding)
-    names = read_json(path, encoding) if text.lstrip().startswith("[") else text.split("\n")
+    is_json = text.lstrip().startswith("[") and text.rstrip().endswith("]")
+    names = read_json(path, encoding) if is_json else text.split("\n")
     for number, name in enumerate(names, 1):
         check_id(str(name), f"{path}, entry {number}")
     return [id for name in names if (id := clean_id(str(name)))]
@@ -58,7 +60,9 @@ def with_splits(dataset: Dataset, source: Source) -> Dataset:
 def _placed(dataset: Dataset, source: Source) -> Dataset:
     params = source.params
     takes_lists = params.format in ("msvd", "table", "subtitles")
-    named_like_lists = [path for path in source.others() if split_of_file(path)] * takes_lists
+    named_like_lists = [
+        path for path in source.others() if split_of_file(path) or "ids" in words_in_name(path)
+    ] * takes_lists
     lists = [path for path in named_like_lists if is_split_list(path)]
     if params.splits:
         folder = source.root / params.splits
@@ -96,7 +100,7 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
 
 def _warn_unused(paths: list[Path], why: str) -> None:
     for path in paths:
-        if path.suffix.lower() in (".txt", ".list"):
+        if path.suffix.lower() in _LIST_SUFFIXES or "ids" in words_in_name(path):
             note(f"warning: {path} is not used as a split list: {why}. See dataset.splits")
 
 

@@ -22,7 +22,7 @@ MAX_HOURS = 12
 
 Heartbeat = Callable[[], None]  # tells the parent process that work goes on
 
-_HELD = 1.5  # times the gap before it. Less than that is the rounding of timestamps
+_HELD = 1.5  # times the usual gap. Less than that is the rounding of timestamps
 _INDEXED = ("mov", "avi", "matroska")  # containers that state their length
 # The tests hold seeking in each of these against ffmpeg.
 _SEEKABLE_CODECS = ("h264", "hevc", "vp8", "vp9", "av1", "mpeg4", "mjpeg", "prores")
@@ -40,16 +40,17 @@ class Timeline:
     ) -> "Timeline":
         """From frame times in display order. Missing or disordered times give way to `rate`.
 
-        The last frame lasts as long as the one before it, unless the file says that it is held.
+        The last frame lasts as long as the one before. If either is held, the file's word counts.
         """
         seconds = np.array(times, dtype=np.float64)
         gaps, origin = np.diff(seconds), float(np.nan_to_num(seconds[0]))
         if np.isnan(seconds).any() or (gaps <= 0).any():
             return cls(np.arange(len(times)) / rate, len(times) / rate, origin)
         seconds -= origin
-        usual = gaps[-1] if len(gaps) else 1 / rate
-        is_held = last_duration > _HELD * usual
-        return cls(seconds, float(seconds[-1] + (last_duration if is_held else usual)), origin)
+        gaps = gaps if len(gaps) else np.array([1 / rate])
+        is_held = max(last_duration, gaps[-1]) > _HELD * min(gaps[-1], np.median(gaps))
+        last = last_duration if is_held and last_duration else gaps[-1]
+        return cls(seconds, float(seconds[-1] + last), origin)
 
 
 @dataclass(frozen=True)

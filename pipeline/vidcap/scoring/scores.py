@@ -1,5 +1,6 @@
 """`vidcap.score`: any system's captions against references."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,11 @@ def signed_scores(
 def _source(captions: Captions) -> Source:
     if isinstance(captions, Mapping | list):
         return captions
+    if not isinstance(captions, str | os.PathLike):
+        raise VidcapError(
+            f"expected a path, a mapping or a list of records, not a {type(captions).__name__}. "
+            'For a DataFrame, give its to_dict("records")'
+        )
     if (path := Path(captions)) != Path("-") and not path.exists():
         raise VidcapError(f"{path}: No such file or directory")
     return path

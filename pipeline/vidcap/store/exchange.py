@@ -122,18 +122,25 @@ def _as_rows(array: NDArray[Any], name: str, batched: bool) -> NDArray[np.float1
         array = array[None]
     elif array.ndim == 3 and len(array) == 1 and batched:
         array = array[0]
-    if array.ndim == 4 and array.shape[1] != array.shape[2] == array.shape[3]:
+    if array.ndim == 4 and _has_channels_first(array.shape[1:]):
         array = array.transpose(0, 2, 3, 1)
     if not (np.abs(array, dtype=np.float64) <= np.finfo(np.float16).max).all():
         raise VidcapError(f"{name!r} holds NaN, infinity or values past float16's 65504")
     return array.astype(np.float16)
 
 
+def _has_channels_first(map_shape: tuple[int, ...]) -> bool:
+    """A map is square, or else has more channels than rows or columns."""
+    first, middle, last = map_shape
+    return first != middle == last or first > max(middle, last)
+
+
 def _of_five_axes(array: NDArray[Any], name: str) -> NDArray[Any]:
     if array.shape[2:] == (1, 1, 1):  # as a video network's pooling leaves them
         return array.reshape(array.shape[:2])
     # In a video network's own output the channels come before the times, and outnumber them.
-    if len(array) == 1 and array.shape[1] <= max(array.shape[2:]):
+    channels = array.shape[2 if _has_channels_first(array.shape[2:]) else 4]
+    if len(array) == 1 and array.shape[1] <= channels:
         return np.asarray(array[0])
     raise VidcapError(
         f"{name!r} has the shape {array.shape}, and any of its five axes could be time. "

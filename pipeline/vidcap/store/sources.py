@@ -132,9 +132,18 @@ def _data_sets(
                 f"{group.file.filename}: {prefix + name!r} is a link to {target}, which is absent"
             ) from None
         if isinstance(member, h5py.Dataset):
+            _require_values(member, prefix + name)
             yield prefix + name, member
         elif isinstance(member, h5py.Group) and member not in (*above, group):
             yield from _data_sets(member, f"{prefix}{name}/", (*above, group))
+
+
+def _require_values(data_set: Any, name: str) -> None:
+    """HDF5 would fill a virtual data set with zeros where its source is absent."""
+    file = Path(data_set.file.filename)
+    for source in data_set.virtual_sources() if data_set.is_virtual else ():
+        if not any((folder / source.file_name).exists() for folder in (file.parent, Path())):
+            raise VidcapError(f"{file}: {name!r} is a view of {source.file_name}, which is absent")
 
 
 def _rows_of_matrix(
