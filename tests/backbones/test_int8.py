@@ -16,7 +16,7 @@ from vidcap import FeatureStore, VidcapError
 from vidcap.backbones.int8 import calibrating
 from vidcap.backbones.int8.pictures import picture
 from vidcap.backbones.int8.runner import _pooled, graph_of
-from vidcap.backbones.int8.sessions import session_of
+from vidcap.backbones.int8.sessions import products_saturate, session_of
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
 from vidcap.extraction.extractor import Extractor, Video
@@ -70,6 +70,12 @@ def test_a_processor_without_vnni_does_not_saturate():
     subprocess.run(emulated, check=True, capture_output=True)
     here = session_of(graph).run(None, {"pixels": pixels[None, None]})[0]
     assert cosines(np.load("output.npy"), here).min() >= 0.999
+
+
+def test_a_processor_with_vnni_keeps_the_fast_products():
+    if not torch.cpu._is_vnni_supported():
+        pytest.skip("this processor has no VNNI")
+    assert not products_saturate()
 
 
 def test_a_backbone_that_cannot_hold_its_features_is_refused(monkeypatch):
