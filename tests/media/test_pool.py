@@ -36,7 +36,7 @@ def test_a_killed_or_hung_worker_is_replaced_and_nothing_is_lost(fault, monkeypa
 
 
 def test_workers_load_neither_torch_nor_cuda_and_end_with_the_consumer():
-    job = Job(write_video(Path("a.mp4"), width=192), (FrameRequest((2,)),))
+    job = Job(write_video(Path("a.mp4"), width=192), (FrameRequest((100,)),))  # every frame
     with closing(decode(((number, job) for number in range(1000)), workers=1)) as events:
         next(events)
         (worker,) = workers()

@@ -65,6 +65,8 @@ def test_made_up_sentences_are_aligned_as_by_the_jar():
 
     pairs = [(sentence(), [sentence() for _ in range(draw.randint(1, 3))]) for _ in range(1500)]
     awkward = ptb_tokenize(AWKWARD)
+    tied = ["a dog barks", "a dog sits on a chair"]  # they score the same, with other counts
+    pairs += [("a dog and cat are lying on a rug", order) for order in (tied, tied[::-1])]
     assert_counts_equal_the_jars(pairs + [(a, [b]) for a in awkward for b in awkward[:-1]])
 
 

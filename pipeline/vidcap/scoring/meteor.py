@@ -83,11 +83,16 @@ def meteor(counts: Counts) -> Counts:
     """The score of (..., 23) counts. In each pair of columns the caption precedes the reference."""
     lengths, function_words = counts[..., :2], counts[..., 2:4]
     matches = counts[..., 4:20].reshape(*counts.shape[:-1], 4, 2, 2)  # stage, kind of word, side
-    weighted = np.einsum("...skd,s,k->...d", matches, _STAGES, [_DELTA, 1 - _DELTA])
+    # Rounding decides between references that tie. This order of operations rounds as the jar does.
+    weighted = sum(
+        matches[..., stage, kind, :] * stage_weight * kind_weight
+        for kind, kind_weight in enumerate((_DELTA, 1 - _DELTA))
+        for stage, stage_weight in enumerate(_STAGES)
+    )
     with np.errstate(invalid="ignore", divide="ignore"):
         shares = weighted / (_DELTA * (lengths - function_words) + (1 - _DELTA) * function_words)
         precision, recall = shares[..., 0], shares[..., 1]
-        mean = precision * recall / (_ALPHA * precision + (1 - _ALPHA) * recall)
+        mean = 1 / ((1 - _ALPHA) / precision + _ALPHA / recall)
         fragmentation = counts[..., 20] / counts[..., 21:].mean(-1)
         return np.asarray(np.nan_to_num(mean * (1 - _GAMMA * fragmentation**_BETA)))
 
