@@ -6,7 +6,6 @@ decord's `get_batch`, PIL transforms, and the float32 model as its library build
 import sys
 from pathlib import Path
 
-import decord
 import numpy as np
 import torch
 from PIL import Image
@@ -23,6 +22,8 @@ def main(backbone: str, count: str, target: str, *clips: str) -> None:
     assert preprocess
     view = preprocess.view
     model = family_module(backbone).build(backbone, feature.weights, view.crop).eval()
+    import decord  # last, since loading it before torch's other libraries crashes
+
     transform = transforms.Compose(
         [
             transforms.Resize(view.resize, transforms.InterpolationMode(view.interpolation)),

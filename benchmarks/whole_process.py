@@ -32,11 +32,14 @@ CASES = [  # backbone, frames, clips
 def rows(times: int) -> Iterator[Row]:
     for backbone, frames, count in CASES:
         yield int8_row(backbone, frames, _clips(count * times))
-    yield busy_row(_clips(16 * times))
+    yield busy_row(_clips(116 * times))
 
 
 def int8_row(backbone: str, frames: int, clips: list[Path]) -> Row:
-    """Calibration is done before, untimed, since it is done once."""
+    """Calibration is done before, untimed, since it is done once.
+
+    The cosines are with vidcap's own float32, since the loop's seeking gives some wrong frames.
+    """
     work = f"{backbone} in int8 at {frames} frames, {len(clips)} clips"
     try:
         graph_of(resolve(Feature(backbone=backbone, precision="int8")))
@@ -44,9 +47,12 @@ def int8_row(backbone: str, frames: int, clips: list[Path]) -> Row:
         return Row(work, "", "refused", str(error))
     plain, _ = run_measured(sys.executable, _PLAIN_LOOP, backbone, frames, "plain.npz", *clips)
     ours = _extract(backbone, frames, clips, "int8")
-    store, theirs = FeatureStore("store"), np.load("plain.npz")
-    least = min(_cosines(store[id].astype(np.float32), theirs[id]).min() for id in store)
-    result = f"{plain / ours:.1f}x; least cosine with the loop's {least:.4f}"
+    rounded = _stored_rows()
+    in_float = _extract(backbone, frames, clips, "fp32")
+    least = _cosines(rounded, _stored_rows()).min()
+    result = (
+        f"{plain / ours:.1f}x; least cosine {least:.4f} with float32, which takes {in_float:.1f} s"
+    )
     return Row(work, f"{plain:.1f} s", f"{ours:.1f} s", result)
 
 
@@ -71,6 +77,11 @@ def _extract(backbone: str, frames: int, clips: list[Path], precision: str) -> f
         shutil.rmtree(earlier, ignore_errors=True)
     options = ["--backbone", backbone, "--frames", frames, "--precision", precision]
     return run_measured("vidcap", "extract", *clips, *options, "--out", "store")[0]
+
+
+def _stored_rows() -> np.ndarray:
+    store = FeatureStore("store")
+    return np.concatenate([store[id] for id in sorted(store)]).astype(np.float32)
 
 
 def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:

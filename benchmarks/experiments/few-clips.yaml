@@ -23,7 +23,6 @@ experiments:
   own_captions: {model: language_model, streams: [frames], train: *train, decode: *decode}
   own_retrieval: {model: retrieval, streams: [frames]}
   no_retrieval: {model: language_model, streams: [frames], neighbours: 0, train: *train, decode: {beam: 1}}
-  vlm: {model: vlm}
   ma_lstm: &ma_lstm # as in msrvtt-800.yaml
     model: ma_lstm
     streams: [fc7, flow]

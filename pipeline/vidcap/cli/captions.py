@@ -1,5 +1,6 @@
 """Commands that write and score captions."""
 
+import gc
 import json
 from contextlib import suppress
 from pathlib import Path
@@ -34,6 +35,7 @@ def score(
     from vidcap.scoring.metrics import CAPTION_METRICS
     from vidcap.scoring.scores import signed_scores
 
+    gc.set_threshold(10**6)  # else a quarter of the time goes on looking for cycles among n-grams
     scores, signature = signed_scores(predictions, references, java=java)
     note(f"signature: {signature}")
     if as_json:
