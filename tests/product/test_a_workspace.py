@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import vidcap
-from support.browser import Browser
 from support.lab import FLOW, TINY, Lab, contents
 from support.videos import write_video
 from vidcap.media import pool
@@ -38,12 +37,6 @@ def lab(tmp_path_factory):
     lab.printed = lab.run("dvc", "repro").out
     lab.commit()
     return lab
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with Browser() as opened:
-        yield opened
 
 
 def test_the_tables(lab):

@@ -11,7 +11,6 @@ from matplotlib import colormaps
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
-from support.browser import Browser
 from vidcap.captioning.decoding import Caption
 from vidcap.captioning.trace import Explanation, Trace
 from vidcap.media.frames import Frames
@@ -34,12 +33,6 @@ EXPLANATION = Explanation(
     "best (mam_rnn, seed 1)",
 )
 REGION_COLOURS = colormaps["viridis"](REGIONS / 0.7, bytes=True)[..., :3]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with Browser() as opened:
-        yield opened
 
 
 def page_of(browser, explanation=EXPLANATION):

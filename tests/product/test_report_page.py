@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.browser import Browser
 from vidcap.captioning.results import IMPORTED_MODEL, Result, Run, SplitResult
 from vidcap.config.sections import ReportParams
 from vidcap.datasets.dataset import DataCard
@@ -101,12 +100,6 @@ def some_videos():
 def file(tmp_path_factory):
     with chdir(tmp_path_factory.mktemp("report")):
         return report(some_videos(), columns=["parameters", "epoch"])
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with Browser() as opened:
-        yield opened
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import Browser
 from support.videos import write_video
 from vidcap.report.study import HUMAN, tally, write_study
 
@@ -45,12 +44,6 @@ def videos(tmp_path_factory):
 @pytest.fixture(scope="module")
 def study(tmp_path_factory, videos):
     return make_study(tmp_path_factory.mktemp("made") / "study", videos)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with Browser() as opened:
-        yield opened
 
 
 @pytest.fixture
