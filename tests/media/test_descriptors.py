@@ -8,6 +8,7 @@ from support.videos import write_video
 from vidcap.catalog.preprocess import View
 from vidcap.media import sound
 from vidcap.media.jobs import FlowRequest, FrameRequest, Job, SoundRequest
+from vidcap.media.mel_cepstra import mfcc, with_deltas
 from vidcap.media.pool import decode_one
 from vidcap.media.probe import probe
 from vidcap.media.waves import aligned_wave
@@ -24,18 +25,30 @@ def test_flow_points_where_the_picture_moves(seed, direction):
     assert pooled.values[:, direction] ** 2 == pytest.approx(1 / 3, rel=0.3)
 
 
+def librosas_cepstra(wave):
+    power = librosa.feature.melspectrogram(
+        y=wave, sr=16_000, n_fft=400, hop_length=160, n_mels=26, center=False, htk=True
+    )
+    still = librosa.feature.mfcc(S=librosa.power_to_db(power, top_db=None), n_mfcc=13, lifter=22)
+    deltas = [librosa.feature.delta(still, width=5, order=n, mode="nearest") for n in (1, 2)]
+    return np.concatenate([still, *deltas]).T
+
+
+@pytest.mark.parametrize("samples", [400, 559, 560, 1000, 16_000])
+def test_cepstra_and_deltas_equal_librosas(samples):
+    wave = np.random.default_rng(0).normal(0, 0.1, samples).astype(np.float32)
+    wave[4000:8000] = 0
+    np.testing.assert_allclose(with_deltas(mfcc(wave)), librosas_cepstra(wave), atol=1e-3)
+
+
 def test_mfcc_in_blocks_equals_librosa_on_the_whole(monkeypatch):
     path = write_video(Path("a.mp4"), frames=24, tone=440)
     monkeypatch.setattr(sound, "_BLOCK", 7001)
     timeline = probe(path, lambda: None).timeline
     samples = np.concatenate(list(aligned_wave(path, timeline, lambda: None)))
     wave = librosa.effects.preemphasis(samples, coef=0.97, zi=0)
-    power = librosa.feature.melspectrogram(
-        y=wave, sr=16_000, n_fft=400, hop_length=160, n_mels=26, center=False, htk=True
-    )
-    right = librosa.feature.mfcc(S=librosa.power_to_db(power, top_db=None), n_mfcc=13, lifter=22)
     steps = sound.cepstra(path, lambda: None)
-    assert np.allclose(steps[:, :13], right.T, atol=0.5)
+    assert np.allclose(steps, librosas_cepstra(wave), atol=0.5)
     pooled = sound.pool_sound(steps, SoundRequest(25))
     assert pooled.values.shape == (25, 78)
     assert np.allclose(pooled.values[0, :39], steps[: len(steps) // 25].mean(0))

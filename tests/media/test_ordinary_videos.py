@@ -73,12 +73,8 @@ def test_every_colour_matrix_is_read():
 
 
 def test_a_slow_start_does_not_count_against_a_file(tmp_path, monkeypatch):
-    """Both Python's own start and librosa's take longer than the deadline."""
-    Path("sitecustomize.py").write_text(
-        "import sys, time\n"
-        "time.sleep(2.5)\n"
-        "sys.addaudithook(lambda e, a: e == 'import' and a[0] == 'librosa' and time.sleep(2.5))"
-    )
+    """Python's own start takes longer than the deadline."""
+    Path("sitecustomize.py").write_text("import time; time.sleep(2.5)")
     ffmpeg("", *PICTURE, *tone(4), *H264, "a.mp4")
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}", prepend=os.pathsep)
     monkeypatch.setenv("VIDCAP_DECODE_DEADLINE", "2")

@@ -1,15 +1,14 @@
 """`mfcc`: 13 cepstral coefficients with two orders of deltas, pooled over equal segments."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
 
 from vidcap.media.decoders import decoded_timeline
 from vidcap.media.jobs import NO_SOUND, Features, SoundRequest
+from vidcap.media.mel_cepstra import HOP, WINDOW, mfcc, with_deltas
 from vidcap.media.probe import Heartbeat, Timeline
 from vidcap.media.waves import (
     RATE,
@@ -20,7 +19,6 @@ from vidcap.media.waves import (
     sample_range,
 )
 
-WINDOW, HOP = 400, 160  # 25 ms and 10 ms
 _BLOCK = 30 * RATE  # samples held at a time
 
 
@@ -42,11 +40,7 @@ class Cepstra:
         self._analyse()
         if self._peak < SILENCE:
             return np.zeros((0, 39), np.float32)
-        import librosa
-
-        still = np.concatenate(self._blocks, axis=1)
-        deltas = [librosa.feature.delta(still, width=5, order=n, mode="nearest") for n in (1, 2)]
-        return np.asarray(np.concatenate([still, *deltas]).T, dtype=np.float32)
+        return with_deltas(np.concatenate(self._blocks, axis=1))
 
     def _analyse(self) -> None:
         """Blocks overlap just so that their analysis windows follow on from each other."""
@@ -54,7 +48,7 @@ class Cepstra:
         emphasised = wave[1:] - np.float32(0.97) * wave[:-1]
         if len(emphasised) >= WINDOW:
             self._peak = max(self._peak, float(np.abs(emphasised).max()))
-            self._blocks.append(_mfcc(emphasised))
+            self._blocks.append(mfcc(emphasised))
             self._held = [wave[((len(emphasised) - WINDOW) // HOP + 1) * HOP :]]
 
 
@@ -65,8 +59,6 @@ def answer_sounds(
     ranges = {place: sample_range(request.span, timeline) for place, request in requests.items()}
     listening: defaultdict[int, Cepstra] = defaultdict(Cepstra)
     for place, samples, is_last in pieces_of(ranges, aligned_wave(path, timeline, beat)):
-        if len(samples):
-            _start_librosa(beat)
         listening[place].add(samples)
         if is_last:
             steps = listening.pop(place).steps()
@@ -95,24 +87,3 @@ def _pooled(steps: Wave, count: int, start: float) -> Features:
     edges = np.arange(count + 1) * len(steps) // count
     rows = [np.concatenate([part.mean(0), part.std(0)]) for part in np.split(steps, edges[1:-1])]
     return Features(np.stack(rows), start + (edges[:-1] + edges[1:]) / 2 * HOP / RATE)
-
-
-def _start_librosa(beat: Heartbeat) -> None:
-    """Its first start compiles code for up to minutes, which is no fault of the file at hand."""
-    if "librosa" not in sys.modules:
-        with ThreadPoolExecutor(1) as thread:
-            start = thread.submit(_mfcc, np.zeros(WINDOW, np.float32))
-            while not wait([start], 0.1).done:
-                beat()
-            start.result()
-
-
-def _mfcc(wave: Wave) -> Wave:
-    import librosa  # slow to import, so not for a clip without sound
-
-    power = librosa.feature.melspectrogram(
-        y=wave, sr=RATE, n_fft=WINDOW, hop_length=HOP, n_mels=26, center=False, htk=True
-    )
-    # With no `top_db`, a block's values do not depend on the loudest sound in it.
-    decibels = librosa.power_to_db(power, top_db=None)
-    return np.asarray(librosa.feature.mfcc(S=decibels, n_mfcc=13, lifter=22), dtype=np.float32)
