@@ -12,6 +12,7 @@ from vidcap.backbones.lanes import cpu_lanes
 from vidcap.backbones.precision import lower_precision, probes
 from vidcap.backbones.resolve import Extractable, family_module
 from vidcap.backbones.tuning import channels_last, fold_batch_norms, lay_out
+from vidcap.backbones.winograd import use_winograd
 from vidcap.catalog.backbones import family_of
 from vidcap.devices import autocast, number_type, to_device
 from vidcap.errors import VidcapError
@@ -31,7 +32,9 @@ class Runner:
     not depend on which frames it happened to travel with.
     """
 
-    def __init__(self, features: Sequence[Extractable], device: torch.device) -> None:
+    def __init__(
+        self, features: Sequence[Extractable], device: torch.device, *, winograd: bool = True
+    ) -> None:
         recipe = features[0].recipe
         assert recipe.preprocess is not None
         self.preprocess, self.device = recipe.preprocess, device
@@ -67,6 +70,8 @@ class Runner:
         # A user's own network may keep state between calls, so it takes one batch at a time.
         if not self._is_gpu and family_of(recipe.backbone) != "custom":
             self._lanes, self.in_flight = cpu_lanes()
+            if winograd and self.dtype == torch.float32:
+                use_winograd(self.network)
 
     def submit(self, inputs: Sequence[Pixels]) -> Callable[[], Outputs]:
         """Start on windows of (frames, height, width, 3). The function returned awaits the result.

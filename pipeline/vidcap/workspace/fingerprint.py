@@ -28,6 +28,7 @@ def extract_code(feature: Feature | ImportedFeature) -> str:
         "resolve",
         "runner",
         "tuning",
+        "winograd*",
     )
     networks = [f"backbones/{name}.py" for name in modules]
     return _checksum("media/*.py", "catalog/backbones.py", "catalog/preprocess.py", *networks)

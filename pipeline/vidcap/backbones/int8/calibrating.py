@@ -71,7 +71,8 @@ def calibrated(feature: Extractable) -> bytes:
 
 def _exported(feature: Extractable, example: Pixels) -> onnx.ModelProto:
     in_float = feature.recipe.model_copy(update={"precision": "fp32"})
-    runner = Runner([Extractable(in_float, feature.weights, feature.layers)], torch.device("cpu"))
+    float_feature = Extractable(in_float, feature.weights, feature.layers)
+    runner = Runner([float_feature], torch.device("cpu"), winograd=False)
     layer = _Layer(runner, str(in_float.layer)).eval()
     file: Any = io.BytesIO()
     try:
