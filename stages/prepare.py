@@ -1,6 +1,7 @@
 """Check params.yaml, list the data, and write the plan of every other stage."""
 
 from vidcap.errors import exit_on_error
+from vidcap.workspace.preloading.client import load_ahead_after_an_edit
 
 
 def main() -> None:
@@ -13,4 +14,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     with exit_on_error():
+        load_ahead_after_an_edit()
         main()

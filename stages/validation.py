@@ -1,6 +1,7 @@
 """Write and print the validation scores, by which to choose among experiments."""
 
 from vidcap.errors import exit_on_error
+from vidcap.workspace.preloading.client import run_in_a_fork
 
 
 def main() -> None:
@@ -11,4 +12,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     with exit_on_error():
+        run_in_a_fork("validation")
         main()
