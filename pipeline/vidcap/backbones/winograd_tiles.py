@@ -4,15 +4,16 @@ Maps are (batch, height, width, channels). A corner is a tile's frame, top and l
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from vidcap.compiling import compiled
 
 Floats = NDArray[np.float32]
 
-_2, _4, _5, _8 = np.float32([2, 4, 5, 8])  # plain numbers would make the sums float64
+_2, _4, _5, _8 = map(np.float32, (2, 4, 5, 8))  # plain numbers would make the sums float64
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def to_points(maps: Floats, corners: NDArray[np.int64], points: Floats) -> None:
     """Fill `points`, which is (tiles, 36, channels)."""
     _, height, width, channels = maps.shape
@@ -29,7 +30,7 @@ def to_points(maps: Floats, corners: NDArray[np.int64], points: Floats) -> None:
             _six_points(halfway[start : start + 6], points[number, start : start + 6])
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def to_pixels(points: Floats, corners: NDArray[np.int64], bias: Floats, maps: Floats) -> None:
     """Fill these tiles of `maps` from `points`, which is (36, tiles, channels)."""
     _, height, width, channels = maps.shape
@@ -47,7 +48,7 @@ def to_pixels(points: Floats, corners: NDArray[np.int64], bias: Floats, maps: Fl
                     pixel[channel] = tile[column, channel] + bias[channel]
 
 
-@njit(cache=True)
+@compiled
 def _six_points(pixels: Floats, points: Floats) -> None:
     """Lavin and Gray's B^T, along the first axis."""
     for at in range(pixels.shape[1]):
@@ -61,7 +62,7 @@ def _six_points(pixels: Floats, points: Floats) -> None:
         points[5, at] = _4 * b - _5 * d + f
 
 
-@njit(cache=True)
+@compiled
 def _four_pixels(points: Floats, pixels: Floats) -> None:
     """Their A^T, along the first axis."""
     for at in range(points.shape[1]):
@@ -73,7 +74,7 @@ def _four_pixels(points: Floats, pixels: Floats) -> None:
         pixels[3, at] = (b - c) + _8 * (d - e) + f
 
 
-@njit(cache=True)
+@compiled
 def _copy(source: Floats, target: Floats) -> None:
     """numba's assignment of slices is several times slower than this loop."""
     for at in range(len(source)):

@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from vidcap.compiling import compiled
 from vidcap.files import replacing
 from vidcap.progress import note
 from vidcap.scoring.java import jar
@@ -29,7 +29,7 @@ def line_hashes(lines: bytes) -> Hashes:
     return _line_hashes(np.frombuffer(lines, np.uint8), np.empty(lines.count(b"\n"), np.uint64))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _line_hashes(text: NDArray[np.uint8], hashes: Hashes) -> Hashes:
     line, phrase, word = 0, np.uint64(0), _FNV_START
     for byte in text:

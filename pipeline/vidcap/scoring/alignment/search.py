@@ -5,9 +5,9 @@ and its stage. numba compiles these loops, and keeps the result.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from vidcap.compiling import compiled, inlined
 from vidcap.scoring.alignment.corpus import Corpus, Numbers
 
 EXACT, STEM, SYNONYM, PARAPHRASE = range(4)
@@ -18,7 +18,7 @@ _NONE = -1
 _WEIGHT, _CHUNKS, _DISTANCE, _CAPTION_END, _REFERENCE_END, _PARENT, _MATCH = range(7)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def count_pairs(corpus: Corpus, captions: Numbers, references: Numbers) -> Numbers:
     """(pairs, 23): the jar's counts for each pair of sentences."""
     counts = np.zeros((len(captions), 23), np.int64)
@@ -42,7 +42,7 @@ def count_pairs(corpus: Corpus, captions: Numbers, references: Numbers) -> Numbe
     return counts
 
 
-@njit(cache=True)
+@compiled
 def _paraphrases(
     corpus: Corpus, spans: Numbers, others: Numbers, seen: NDArray[np.bool_]
 ) -> list[tuple[int, int, int, int]]:
@@ -64,7 +64,7 @@ def _paraphrases(
     return pairs
 
 
-@njit(cache=True)
+@compiled
 def _candidates(
     corpus: Corpus,
     ours: Numbers,
@@ -94,7 +94,7 @@ def _candidates(
     return matches
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _are_synonyms(starts: Numbers, senses: Numbers, word: int, other: int) -> bool:
     at, other_at = starts[word], starts[other]
     while at < starts[word + 1] and other_at < starts[other + 1]:
@@ -107,7 +107,7 @@ def _are_synonyms(starts: Numbers, senses: Numbers, word: int, other: int) -> bo
     return False
 
 
-@njit(cache=True)
+@compiled
 def _best_path(
     matches: list[tuple[int, int, int, int, int]], our_length: int, their_length: int
 ) -> tuple[list[int], int]:
@@ -162,7 +162,7 @@ def _best_path(
     return chosen, beams[their_length + 1, 0, _CHUNKS]
 
 
-@njit(cache=True)
+@compiled
 def _uncontested(
     matches: list[tuple[int, int, int, int, int]], our_length: int, their_length: int
 ) -> list[bool]:
@@ -184,7 +184,7 @@ def _uncontested(
     return alone
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _is_free(used: NDArray[np.bool_], step: int, path: int, start: int, length: int) -> bool:
     taken = 0
     for word in range(start, start + length):
@@ -192,7 +192,7 @@ def _is_free(used: NDArray[np.bool_], step: int, path: int, start: int, length: 
     return taken == 0
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _extend(path: Numbers, match: tuple[int, int, int, int, int], number: int) -> None:
     start, length, our_start, our_length, stage = match
     # An inexact word counts half, rounded down on each side. So one such word adds nothing.
@@ -202,7 +202,7 @@ def _extend(path: Numbers, match: tuple[int, int, int, int, int], number: int) -
     path[_MATCH] = number
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _insert(beams: Numbers, step: int, size: int, path: Numbers) -> int:
     """Put a path after all that are as good, and return the beam's new size."""
     rank = size
@@ -221,7 +221,7 @@ def _insert(beams: Numbers, step: int, size: int, path: Numbers) -> int:
     return min(size + 1, _BEAM)
 
 
-@njit(cache=True)
+@compiled
 def _tally(
     row: Numbers,
     is_function_word: Numbers,
