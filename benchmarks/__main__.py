@@ -15,6 +15,7 @@ from vidcap.report.tables import Table, to_markdown
 GROUPS = (
     "extraction",
     "whole_process",
+    "first_release",
     "training",
     "convergence",
     "search",

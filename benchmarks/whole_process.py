@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import Row, real_data, run_measured
-from vidcap.backbones.int8.runner import graph_of
+from benchmarks.common import Row, real_data, run_measured, seconds
+from vidcap.backbones.int8.pictures import picture
+from vidcap.backbones.int8.runner import Int8Runner
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
 from vidcap.errors import VidcapError
@@ -31,8 +32,8 @@ CASES = [  # backbone, frames, clips
 
 def rows(times: int) -> Iterator[Row]:
     for backbone, frames, count in CASES:
-        yield int8_row(backbone, frames, _clips(count * times))
-    yield busy_row(_clips(116 * times))
+        yield int8_row(backbone, frames, msvd_clips(count * times))
+    yield busy_row(msvd_clips(116 * times))
 
 
 def int8_row(backbone: str, frames: int, clips: list[Path]) -> Row:
@@ -42,16 +43,18 @@ def int8_row(backbone: str, frames: int, clips: list[Path]) -> Row:
     """
     work = f"{backbone} in int8 at {frames} frames, {len(clips)} clips"
     try:
-        graph_of(resolve(Feature(backbone=backbone, precision="int8")))
+        runner = Int8Runner([resolve(Feature(backbone=backbone, precision="int8"))])
     except VidcapError as error:
         return Row(work, "", "refused", str(error))
     plain, _ = run_measured(sys.executable, _PLAIN_LOOP, backbone, frames, "plain.npz", *clips)
     ours = _extract(backbone, frames, clips, "int8")
-    rounded = _stored_rows()
+    rounded = stored_rows()
+    network = _network_seconds(runner, len(rounded))
     in_float = _extract(backbone, frames, clips, "fp32")
-    least = _cosines(rounded, _stored_rows()).min()
+    least = cosines(rounded, stored_rows()).min()
     result = (
-        f"{plain / ours:.1f}x; least cosine {least:.4f} with float32, which takes {in_float:.1f} s"
+        f"{plain / ours:.1f}x; {ours / network - 1:+.0%} on the network alone ({network:.1f} s); "
+        f"least cosine {least:.4f} with float32, which takes {in_float:.1f} s"
     )
     return Row(work, f"{plain:.1f} s", f"{ours:.1f} s", result)
 
@@ -67,7 +70,7 @@ def busy_row(clips: list[Path]) -> Row:
     return Row(work, f"{alone:.1f} s alone", f"{beside:.1f} s", f"{beside / alone:.1f}x the time")
 
 
-def _clips(count: int) -> list[Path]:
+def msvd_clips(count: int) -> list[Path]:
     every = sorted((real_data() / "msvd/videos").iterdir())
     return every[:: max(1, len(every) // count)][:count]
 
@@ -79,11 +82,20 @@ def _extract(backbone: str, frames: int, clips: list[Path], precision: str) -> f
     return run_measured("vidcap", "extract", *clips, *options, "--out", "store")[0]
 
 
-def _stored_rows() -> np.ndarray:
+def _network_seconds(runner: Int8Runner, frames: int) -> float:
+    """On every core, with the frames at hand."""
+    batch = [picture(0, 224)[None]] * runner.batch_size
+    runner.submit(batch)()
+    batches = [batch] * (frames // len(batch))
+    return seconds(lambda: [result() for result in [*map(runner.submit, batches)]])
+
+
+def stored_rows() -> np.ndarray:
     store = FeatureStore("store")
-    return np.concatenate([store[id] for id in sorted(store)]).astype(np.float32)
+    frames = np.concatenate([store[id] for id in sorted(store)])
+    return frames.reshape(len(frames), -1).astype(np.float32)
 
 
-def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
     return np.asarray((first * second).sum(1) / lengths)
