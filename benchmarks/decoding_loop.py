@@ -1,9 +1,10 @@
-"""`python decoding_loop.py CLIP...`: 25 frames of each clip as extraction gets them, by one worker.
+"""`python decoding_loop.py CLIP...`: 25 frames of each clip as extraction gets them, on one core.
 
 It prints the seconds and a checksum of the pixels. It uses only what the first release has too.
 """
 
 import hashlib
+import os
 import sys
 import time
 from pathlib import Path
@@ -14,6 +15,8 @@ from vidcap.media.pool import Part, decode
 
 
 def main(clips: list[Path]) -> None:
+    # Extraction has a worker on every core, so decord's second thread finds none that is idle.
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     request = FrameRequest((25,), View(256, 224))
     # The first clip goes twice, so that the worker's start is not timed.
     jobs = [(clip, Job(clip, (request,))) for clip in (clips[0], *clips)]

@@ -10,6 +10,8 @@ from typing import Any
 from vidcap.errors import VidcapError
 from vidcap.source_code import imported_files, module_file
 
+loaded_plugins: set[str] = set()  # those whose code has run in this process
+
 
 class MissingPlugin(VidcapError):
     """A plugin's module, or one that it imports, is not on this machine."""
@@ -65,6 +67,7 @@ def plugin_sources(name: str, vidcap_packages: tuple[str, ...] = ()) -> set[Path
 
 def load_plugin(name: str) -> Any:
     source = plugin_file(name)
+    loaded_plugins.add(name)
     module, _, attribute = name.partition(":")
     try:
         plugin = getattr(import_module(module), attribute, None)

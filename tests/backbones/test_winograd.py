@@ -25,7 +25,8 @@ def test_it_equals_a_direct_convolution(batch, height, width, outputs, bias):
     convolution = nn.Conv2d(129, outputs, 3, padding=1, bias=bias)
     maps = torch.randn(batch, 129, height, width)
     right = convolution(maps)
-    assert use_winograd(convolution) == 1
+    with torch.autocast("cpu"):
+        assert use_winograd(convolution) == 1
     torch.testing.assert_close(convolution(maps), right, atol=1e-4, rtol=0)
 
 

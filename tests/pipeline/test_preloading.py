@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from support.lab import Lab, contents, is_gone, run, wait_for
+from vidcap.scoring.alignment.phrases import paraphrase_index
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="stages are forked on Linux only")
 
@@ -93,6 +94,29 @@ def test_a_bug_shows_its_traceback_and_exit_handlers_run(tmp_path):
     assert "ZeroDivisionError" in log and log.splitlines().count("tidied up") == 1
 
 
+@pytest.mark.parametrize("shell", ["/bin/sh", "/bin/bash"])
+def test_stages_share_one_server_whatever_the_shell(tmp_path, shell):
+    body = "import psutil; print('server', psutil.Process().parent().ppid())"
+    lab = pipeline(tmp_path / "lab", body, "python stage.py a", "python stage.py b")
+    lines = lab.run("dvc", "repro", SHELL=shell).out.splitlines()
+    first, second = (line for line in lines if line.startswith("server"))
+    assert first == second
+
+
+def test_a_plugin_finds_an_ordinary_python_and_an_ordinary_exit(tmp_path):
+    body = "from vidcap.plugins import load_plugin; load_plugin('mine:pool')"
+    lab = pipeline(tmp_path / "lab", body, "python stage.py")
+    (lab.folder / "mine.py").write_text(
+        "import concurrent.futures, multiprocessing, sys\n"
+        "multiprocessing.set_start_method('fork')\n"
+        "sys.stdout.reconfigure(encoding='utf-8')\n"
+        "pool, log = concurrent.futures.ProcessPoolExecutor(1), open('log.txt', 'w')\n"
+        "print(pool.submit(abs, -3).result(), file=log)"
+    )
+    lab.run("dvc", "repro")
+    assert (lab.folder / "log.txt").read_text() == "3\n"
+
+
 @pytest.mark.parametrize("how", ["finish", "ctrl-c", "kill"])
 def test_no_process_outlives_dvc(tmp_path, how):
     body = "Path('started').touch()\n    while not Path('finish').exists(): time.sleep(0.01)"
@@ -115,6 +139,7 @@ def test_no_process_outlives_dvc(tmp_path, how):
 
 def test_loading_starts_nothing_that_a_fork_would_lose():
     """Even asking for GPUs starts the driver. OpenBLAS stops its own threads before a fork."""
+    paraphrase_index()
     Path("load.py").write_text(
         "import psutil, sys, torch\n"
         "torch._C._cuda_getDeviceCount = torch._C._cuda_init = lambda: print('CUDA') or 0\n"

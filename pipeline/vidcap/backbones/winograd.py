@@ -3,7 +3,7 @@
 This is F(4x4, 3x3) of Lavin and Gray (2016), "Fast Algorithms for Convolutional Neural Networks".
 A 6x6 tile of the input and the kernel are each mapped to 36 points, where convolving is 36 matrix
 products. Those are mapped back to a 4x4 tile of the output. Results differ from torch's in the
-fifth digit, which is less than a store's float16 can hold.
+fifth digit, so a store's float16 now and then rounds the other way.
 """
 
 import math
@@ -44,10 +44,13 @@ def _gains(convolution: nn.Conv2d) -> bool:
 
 
 class _Winograd:
+    """It holds a copy of the weights as they are now, at four times their size."""
+
     def __init__(self, convolution: nn.Conv2d) -> None:
         kernel, bias = convolution.weight, convolution.bias
         one_axis = torch.tensor(_KERNEL_TO_POINTS)
-        points = torch.kron(one_axis, one_axis) @ kernel.permute(2, 3, 1, 0).reshape(9, -1)
+        with torch.autocast("cpu", enabled=False):  # the caller may have it on
+            points = torch.kron(one_axis, one_axis) @ kernel.permute(2, 3, 1, 0).reshape(9, -1)
         self._kernel = points.view(36, convolution.in_channels, convolution.out_channels)
         self._bias = torch.zeros(convolution.out_channels) if bias is None else bias.detach()
 

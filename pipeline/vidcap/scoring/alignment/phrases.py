@@ -43,16 +43,20 @@ def _line_hashes(text: NDArray[np.uint8], hashes: Hashes) -> Hashes:
     return hashes
 
 
+def index_file() -> Path:
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vidcap"
+    return folder / "meteor-1.5-paraphrases-1.npy"
+
+
 @cache
 def paraphrase_index() -> Hashes:
     """(2, pairs): phrases in sorted order, over their paraphrases in the table's order."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vidcap"
-    path = folder / "meteor-1.5-paraphrases-1.npy"
+    path = index_file()
     with suppress(OSError, ValueError, EOFError):
         saved: Hashes = np.load(path, mmap_mode="r")
         if int(saved.sum()) == _SUM_OF_INDEX:
             return saved
-    note(f"indexing METEOR's paraphrases in {folder}, which is done once")
+    note(f"indexing METEOR's paraphrases in {path.parent}, which is done once")
     blocks = []
     with gzip.open(jar("meteor/data/paraphrase-en.gz")) as table:
         while block := table.read(1 << 22) + table.readline():

@@ -11,6 +11,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 STANDARD_STREAMS = (0, 1, 2)
 FORKED = b"forked"  # the server's first answer. The second is the stage's exit status
 
@@ -59,28 +61,41 @@ def _is_forked(server: socket.socket, stage: str) -> bool:
 def _connection() -> socket.socket | None:
     if sys.platform != "linux" or "DVC_STAGE" not in os.environ or os.environ.get(_SWITCH) == "0":
         return None
-    address, server = _address(), socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-    if server.connect_ex(address):
-        _start_server(address)
+    with suppress(OSError):  # the stage then runs as a plain process
+        dvc_process = _dvc_process()
+        address, server = (
+            _address(dvc_process),
+            socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET),
+        )
         if server.connect_ex(address):
-            return None
-    return server if is_this_user(server) else None
+            _start_server(address, dvc_process)
+            server.connect(address)
+        if is_this_user(server):
+            return server
+    return None
 
 
-def _address() -> str:
+def _dvc_process() -> int:
+    """DVC starts a stage through a shell. Some shells make way for it, and others stay."""
+    parent = psutil.Process(os.getppid())
+    is_shell = parent.name() == Path(os.environ.get("SHELL") or "sh").name
+    return int(parent.ppid() if is_shell else parent.pid)
+
+
+def _address(dvc_process: int) -> str:
     """A name that is no file. Another DVC process, setting or edit to vidcap gives another."""
     settings = {name: value for name, value in os.environ.items() if name != "DVC_STAGE"}
     edits = sorted(path.stat().st_mtime_ns for path in _PACKAGE.rglob("*.py"))
-    key = json.dumps([os.getppid(), sys.executable, str(Path.cwd()), settings, edits])
+    key = json.dumps([dvc_process, sys.executable, str(Path.cwd()), settings, edits])
     return f"\0vidcap-{hashlib.sha256(key.encode()).hexdigest()}"
 
 
-def _start_server(address: str) -> None:
+def _start_server(address: str, dvc_process: int) -> None:
     """It has this stage's environment but not its streams, which a pipe's reader may wait on."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
         listener.bind(address)
         listener.listen()
-        arguments = [str(listener.fileno()), str(os.getppid())]
+        arguments = [str(listener.fileno()), str(dvc_process)]
         subprocess.Popen(
             [sys.executable, "-Pm", f"{__package__}.server", *arguments],
             stdin=subprocess.DEVNULL,

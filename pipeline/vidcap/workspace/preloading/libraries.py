@@ -19,7 +19,14 @@ def load_for(stage: str) -> None:
         if stage in _MODULES:
             import_module(_MODULES[stage])
         if stage == "evaluate":
-            from vidcap.scoring.meteor import aligned_counts
-
-            aligned_counts([("a dog", ["a cat"])])  # its data and compiled code load on first use
+            _load_meteor()
     gc.freeze()  # else every fork would search, copy and free all that was loaded
+
+
+def _load_meteor() -> None:
+    """Its data and compiled code load on first use. Indexing is left to a stage, which says so."""
+    from vidcap.scoring.alignment.phrases import index_file
+    from vidcap.scoring.meteor import aligned_counts
+
+    if index_file().exists():
+        aligned_counts([("a dog", ["a cat"])])

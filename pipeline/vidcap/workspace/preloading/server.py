@@ -1,7 +1,9 @@
-"""`python -m vidcap.workspace.preloading.server SOCKET DVC_PROCESS`: a fork for each stage."""
+"""`python -m vidcap.workspace.preloading.server SOCKET DVC_PROCESS`: a fork for each stage.
 
-import atexit
-import io
+The server forks a watcher, and the watcher forks the stage, so that the server can go on loading.
+Ctrl-C reaches all three. It ends the server and interrupts the stage, as the watcher reports.
+"""
+
 import json
 import os
 import runpy
@@ -10,13 +12,12 @@ import signal
 import socket
 import sys
 from contextlib import suppress
-from multiprocessing import get_context
-from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO, cast
 
 import psutil
 
+from vidcap.plugins import loaded_plugins
 from vidcap.workspace.preloading.client import FORKED, STANDARD_STREAMS, is_this_user
 from vidcap.workspace.preloading.libraries import FOLLOWING_STAGE, load_for
 
@@ -25,16 +26,17 @@ _IDLE_SECONDS = 60  # so that a long stage, such as training, gets the memory ba
 
 
 def main(listener_descriptor: int, dvc_process: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C just ends the server
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     _end_with(dvc_process)
     with socket.socket(fileno=listener_descriptor) as listener:
         client, request, streams = _serve(listener)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     client.send(FORKED)
-    stage = get_context("fork").Process(target=_run_script, args=(request, streams))
-    stage.start()
-    _watch(stage, client)
-    os._exit(0)
+    if stage := os.fork():
+        _watch(stage, client)
+        os._exit(0)
+    client.close()
+    _run_script(request, streams)
 
 
 def _end_with(process: int) -> None:
@@ -70,30 +72,38 @@ def _serve(listener: socket.socket) -> tuple[socket.socket, dict[str, Any], list
     os._exit(0)
 
 
-def _watch(stage: BaseProcess, client: socket.socket) -> None:
+def _watch(stage: int, client: socket.socket) -> None:
     """Send the stage's exit status, as a shell gives it. If the client is killed, so is it."""
-    while (status := stage.exitcode) is None:
+    while not (ended := os.waitpid(stage, os.WNOHANG))[0]:
         if select.select([client], [], [], _SECONDS_BETWEEN_CHECKS)[0]:
-            stage.kill()
+            os.kill(stage, signal.SIGKILL)
+    status = os.waitstatus_to_exitcode(ended[1])
     with suppress(ConnectionError):
         client.send(str(status if status >= 0 else 128 - status).encode())
 
 
 def _run_script(request: dict[str, Any], streams: list[int]) -> None:
-    """As `python SCRIPT` would have, but for the half second of taking torch apart at the end."""
+    """As `python SCRIPT` would have."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for stream, standard in zip(streams, STANDARD_STREAMS, strict=True):
         os.dup2(stream, standard)
         os.close(stream)
-    sys.stdin = os.fdopen(0, closefd=False)
-    assert isinstance(sys.stdout, io.TextIOWrapper)
-    sys.stdout.reconfigure(line_buffering=sys.stdout.isatty())
+    sys.stdin, sys.stdout, sys.stderr = map(_reopened, (sys.stdin, sys.stdout, sys.stderr))
     sys.argv, os.environ["DVC_STAGE"] = request["argv"], request["DVC_STAGE"]
     sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
-    try:
-        runpy.run_path(sys.argv[0], run_name="__main__")
-    finally:
-        atexit._run_exitfuncs()
+    runpy.run_path(sys.argv[0], run_name="__main__")
+    # Python's own exit spends half a second on taking torch apart. Only a user's code may need it.
+    if not loaded_plugins:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
+
+
+def _reopened(old: TextIO) -> TextIO:
+    """Line by line. The old object remembers what kind of file it was opened on."""
+    return cast(
+        TextIO, os.fdopen(old.fileno(), old.mode, 1, old.encoding, old.errors, closefd=False)
+    )
 
 
 if __name__ == "__main__":
