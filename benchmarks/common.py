@@ -29,6 +29,11 @@ def real_data() -> Path:
     return Path(os.environ["VIDCAP_REAL_DATA"]).absolute()
 
 
+def msvd_clips(count: int) -> list[Path]:
+    every = sorted((real_data() / "msvd/videos").iterdir())
+    return every[:: max(1, len(every) // count)][:count]
+
+
 def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()

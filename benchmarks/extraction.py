@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
-from benchmarks.common import Row, gpu_busy, real_data, seconds
+from benchmarks.common import Row, gpu_busy, msvd_clips, real_data, seconds
 from vidcap.backbones.resolve import Extractable, family_module, resolve
 from vidcap.config.sections import Feature
 from vidcap.devices import devices, number_type
@@ -35,13 +35,12 @@ CASES = [  # backbone, frames, clips
 
 
 def rows(times: int) -> Iterator[Row]:
-    every = sorted((real_data() / "msvd/videos").iterdir())
     for backbone, frames, count in CASES:
-        clips = every[:: max(1, len(every) // (count * times))][: count * times]
+        clips = msvd_clips(count * times)
         weights = {} if backbone in _PRETRAINED else {"weights": "random"}
         yield row(resolve(Feature(backbone=backbone, layer="map", frames=frames, **weights)), clips)
     if number_type(devices()[0], "auto") != torch.float32:
-        yield from _half_precision(every)
+        yield from _half_precision(sorted((real_data() / "msvd/videos").iterdir()))
 
 
 def _half_precision(clips: list[Path]) -> Iterator[Row]:

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks.common import Row, environment, real_data, seconds
-from benchmarks.whole_process import cosines, msvd_clips, stored_rows
+from benchmarks.common import Row, environment, msvd_clips, real_data, seconds
+from benchmarks.whole_process import cosines, stored_rows
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import Row, real_data, run_measured, seconds
+from benchmarks.common import Row, msvd_clips, run_measured, seconds
 from vidcap.backbones.int8.pictures import picture
 from vidcap.backbones.int8.runner import Int8Runner
 from vidcap.backbones.resolve import resolve
@@ -68,11 +68,6 @@ def busy_row(clips: list[Path]) -> Row:
             neighbour.kill()
     work = f"{_RESNET} at 25 frames, {len(clips)} clips, beside one busy process"
     return Row(work, f"{alone:.1f} s alone", f"{beside:.1f} s", f"{beside / alone:.1f}x the time")
-
-
-def msvd_clips(count: int) -> list[Path]:
-    every = sorted((real_data() / "msvd/videos").iterdir())
-    return every[:: max(1, len(every) // count)][:count]
 
 
 def _extract(backbone: str, frames: int, clips: list[Path], precision: str) -> float:

@@ -22,7 +22,7 @@ from vidcap.media.jobs import Answer, BadSpan, BadVideo, Ended, Job
 Tag = TypeVar("Tag")
 
 _SECONDS_TO_START = 600  # on a busy machine. They do not count against a file
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What a stage's script calls. It imports little, since that is the time to be saved."""
 
-import hashlib
 import json
 import os
 import signal
@@ -12,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+
+from vidcap.files import digest
 
 STANDARD_STREAMS = (0, 1, 2)
 FORKED = b"forked"  # the server's first answer. The second is the stage's exit status
@@ -36,6 +37,7 @@ def run_in_a_fork(stage: str) -> None:
 
 def load_ahead_after_an_edit() -> None:
     """Most edits to params.yaml lead to `decode`, so torch loads beside the stages before it."""
+    # `layout` names these paths too, but importing it would start the server half a second later.
     params, lock = Path("params.yaml"), Path("dvc.lock")
     has_run = params.exists() and lock.exists() and Path("data/predictions").exists()
     if has_run and params.stat().st_mtime > lock.stat().st_mtime and (server := _connection()):
@@ -63,10 +65,8 @@ def _connection() -> socket.socket | None:
         return None
     with suppress(OSError):  # the stage then runs as a plain process
         dvc_process = _dvc_process()
-        address, server = (
-            _address(dvc_process),
-            socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET),
-        )
+        address = _address(dvc_process)
+        server = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         if server.connect_ex(address):
             _start_server(address, dvc_process)
             server.connect(address)
@@ -86,8 +86,7 @@ def _address(dvc_process: int) -> str:
     """A name that is no file. Another DVC process, setting or edit to vidcap gives another."""
     settings = {name: value for name, value in os.environ.items() if name != "DVC_STAGE"}
     edits = sorted(path.stat().st_mtime_ns for path in _PACKAGE.rglob("*.py"))
-    key = json.dumps([dvc_process, sys.executable, str(Path.cwd()), settings, edits])
-    return f"\0vidcap-{hashlib.sha256(key.encode()).hexdigest()}"
+    return f"\0vidcap-{digest([dvc_process, sys.executable, str(Path.cwd()), settings, edits])}"
 
 
 def _start_server(address: str, dvc_process: int) -> None:
