@@ -7,6 +7,7 @@ fifth digit, so a store's float16 now and then rounds the other way.
 """
 
 import math
+from functools import cache
 
 import numpy as np
 import torch
@@ -70,6 +71,7 @@ class _Winograd:
         return output.permute(0, 3, 1, 2)
 
 
+@cache
 def _blocks(batch: int, height: int, width: int, most_tiles: int) -> list[NDArray[np.int64]]:
     """The frame, top and left of the tiles to take at a time. Every frame is cut up alike."""
     corners = np.ascontiguousarray(np.mgrid[:batch, :height:4, :width:4].reshape(3, -1).T)

@@ -29,7 +29,7 @@ def describe_motion(pairs: Windows, gaps: Seconds, grid: int | None) -> Features
 
 
 def _votes(first: Pixels, second: Pixels, gap: float) -> Field:
-    """(height, width, 24): each pixel's votes, in frame widths a second."""
+    """(24, height, width): each pixel's votes, in frame widths a second."""
     before, after = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (first, second))
     flow = np.zeros((*before.shape, 2), np.float32)
     if gap > 0:
@@ -37,19 +37,21 @@ def _votes(first: Pixels, second: Pixels, gap: float) -> Field:
         flow = (vectors / (gap * before.shape[1])).astype(np.float32)
     right, down = flow[..., 0], flow[..., 1]
     fields = [(down, right), np.gradient(right), np.gradient(down)]
-    return np.concatenate([_by_direction(y, x) for y, x in fields], axis=-1)
+    return np.concatenate([_by_direction(y, x) for y, x in fields])
 
 
 def _by_direction(y: Field, x: Field) -> Field:
-    nearest = np.rint(np.arctan2(y, x) * _BINS / (2 * np.pi)).astype(np.int64) % _BINS
-    votes = np.zeros((*y.shape, _BINS), np.float32)
-    np.put_along_axis(votes, nearest[..., None], np.hypot(y, x)[..., None], axis=-1)
-    return votes
+    nearest = np.rint(np.arctan2(y, x) * _BINS / (2 * np.pi)).astype(np.int8) % _BINS
+    is_nearest = nearest == np.arange(_BINS, dtype=np.int8)[:, None, None]
+    return np.asarray(is_nearest * np.sqrt(y * y + x * x))
 
 
 def _cells(votes: Field, grid: int) -> Field:
-    side = len(votes)
-    starts = np.arange(grid) * side // grid
-    sums = np.add.reduceat(np.add.reduceat(votes, starts, axis=0), starts, axis=1)
-    sizes = np.maximum(np.diff(starts, append=side), 1)
-    return np.asarray(sums / np.outer(sizes, sizes)[..., None], dtype=np.float32)
+    """(grid, grid, 24): the mean vote in each cell."""
+    side = votes.shape[-1]
+    means = np.zeros((grid, side), np.float32)  # a row averages one strip of the frame
+    for strip, weights in enumerate(means):
+        start = strip * side // grid
+        end = max((strip + 1) * side // grid, start + 1)
+        weights[start:end] = 1 / (end - start)
+    return np.moveaxis(means @ votes @ means.T, 0, -1)
