@@ -47,8 +47,7 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
             return
         with self._reading(id) as path:
             if id not in self._offsets:  # HDF5 is asked once where the numbers lie
-                with h5py.File(path, "r", locking=False) as file:
-                    self._offsets[id] = file["features"].id.get_offset()
+                self._offsets[id] = _offset_of_features(path)
             with path.open("rb") as raw:
                 raw.seek(self._offsets[id])
                 if raw.readinto(target.view(np.uint8).data) != target.nbytes:
@@ -89,3 +88,12 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
                 f"{path}, the features of {id!r}, cannot be read ({error}). "
                 f"Run: vidcap store verify {self.folder}"
             ) from None
+
+
+def _offset_of_features(path: Path) -> int:
+    """`h5py.File` takes three times as long, which is most of reading a small entry."""
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_file_locking(False, ignore_when_disabled=False)
+    file = h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDONLY, access)
+    offset: int = h5py.h5d.open(file, b"features").get_offset()
+    return offset
