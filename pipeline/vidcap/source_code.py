@@ -93,11 +93,14 @@ def _as_text(tree: ast.Module) -> str:
 def _spelled(node: object) -> str:
     """Empty fields are left out, so that versions of Python that add fields still agree."""
     if isinstance(node, list):
-        return f"[{','.join(_spelled(item) for item in node if not _is_docstring(item))}]"
+        return f"[{','.join([_spelled(item) for item in node if not _is_docstring(item)])}]"
     if not isinstance(node, ast.AST):
         return ascii(node)
-    fields = ((name, _spelled(value)) for name, value in ast.iter_fields(node))
-    filled = (f"{name}={text}" for name, text in fields if text not in ("[]", "None"))
+    filled = []
+    for name in node._fields:
+        value = getattr(node, name, None)
+        if value is not None and (text := _spelled(value)) != "[]":
+            filled.append(f"{name}={text}")
     return f"{type(node).__name__}({','.join(filled)})"
 
 
