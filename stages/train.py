@@ -3,6 +3,7 @@
 import sys
 
 from vidcap.errors import exit_on_error
+from vidcap.workspace.preloading.client import run_in_a_fork
 
 
 def main(name: str) -> None:
@@ -13,4 +14,5 @@ def main(name: str) -> None:
 
 if __name__ == "__main__":
     with exit_on_error():
+        run_in_a_fork("train")
         main(sys.argv[1])

@@ -10,7 +10,7 @@ from typing import Any
 from vidcap.errors import VidcapError
 from vidcap.source_code import imported_files, module_file
 
-loaded_plugins: set[str] = set()  # those whose code has run in this process
+loaded_plugins: set[str] = set()  # the user's, whose code has run in this process
 
 
 class MissingPlugin(VidcapError):
@@ -67,7 +67,8 @@ def plugin_sources(name: str, vidcap_packages: tuple[str, ...] = ()) -> set[Path
 
 def load_plugin(name: str) -> Any:
     source = plugin_file(name)
-    loaded_plugins.add(name)
+    if not name.startswith("vidcap."):  # vidcap's own models are named in the same way
+        loaded_plugins.add(name)
     module, _, attribute = name.partition(":")
     try:
         plugin = getattr(import_module(module), attribute, None)

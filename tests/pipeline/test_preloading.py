@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -39,10 +40,12 @@ def test_the_results_are_the_same_without_it(tmp_path):
     lab.set("decode.beam", 3)
     outputs = []
     for switch in ("1", "0"):
-        stages = "inputs", "decode", "evaluate", "validation", "report"
+        shutil.rmtree(lab.folder / ".vidcap/training", ignore_errors=True)
+        stages = "inputs", "train", "decode", "evaluate", "validation", "report"
         ran = lab.run("dvc", "repro", "--force", "--single-item", *stages, VIDCAP_PRELOAD=switch)
         table = [line for line in ran.out.splitlines() if line.startswith("|")]
-        folders = "data/predictions", "results", "reports"
+        assert "epoch 1:" in ran.text
+        folders = "models", "data/predictions", "results", "reports"
         outputs.append([table, *(contents(lab.folder / folder) for folder in folders)])
     assert all(outputs[0]) and outputs[0] == outputs[1]
 
@@ -117,6 +120,17 @@ def test_a_plugin_finds_an_ordinary_python_and_an_ordinary_exit(tmp_path):
     assert (lab.folder / "log.txt").read_text() == "3\n"
 
 
+def test_one_of_vidcaps_own_models_does_not_cost_the_ordinary_exit(tmp_path):
+    body = (
+        "import atexit; atexit.register(print, 'the slow way'); "
+        "from vidcap.plugins import load_plugin; "
+        "print('loaded', load_plugin('vidcap.models.mean_pool:MeanPool').__name__)"
+    )
+    lab = pipeline(tmp_path / "lab", body, "python stage.py")
+    out = lab.run("dvc", "repro").out
+    assert "loaded MeanPool" in out and "the slow way" not in out
+
+
 @pytest.mark.parametrize("how", ["finish", "ctrl-c", "kill"])
 def test_no_process_outlives_dvc(tmp_path, how):
     body = "Path('started').touch()\n    while not Path('finish').exists(): time.sleep(0.01)"
@@ -144,7 +158,7 @@ def test_loading_starts_nothing_that_a_fork_would_lose():
         "import psutil, sys, torch\n"
         "torch._C._cuda_getDeviceCount = torch._C._cuda_init = lambda: print('CUDA') or 0\n"
         "from vidcap.workspace.preloading.libraries import load_for\n"
-        "for stage in ('inputs', 'decode', 'evaluate', 'report'):\n"
+        "for stage in ('inputs', 'train', 'decode', 'evaluate', 'report'):\n"
         "    load_for(stage)\n"
         "print(psutil.Process().num_threads(), {'numba', 'matplotlib'} <= set(sys.modules))"
     )

@@ -1,4 +1,4 @@
-"""What each short stage needs. Loading it must not start CUDA or a thread: a fork loses both."""
+"""What each stage needs. Loading it must not start CUDA or a thread: a fork loses both."""
 
 import gc
 from contextlib import suppress
@@ -7,20 +7,22 @@ from importlib import import_module
 FOLLOWING_STAGE = {"decode": "evaluate", "evaluate": "report"}
 
 _MODULES = {
-    "decode": "vidcap.captioning.prediction",
-    "evaluate": "vidcap.captioning.evaluation",
-    "report": "vidcap.report.writing",
+    "train": ["vidcap.training.experiment", "torch._dynamo"],  # an optimiser imports the second
+    "decode": ["vidcap.captioning.prediction"],
+    "evaluate": ["vidcap.captioning.evaluation"],
+    "report": ["vidcap.report.writing"],
 }
 
 
 def load_for(stage: str) -> None:
+    gc.disable()  # searching for garbage takes a quarter of torch's import
     with suppress(Exception):  # the stage will meet the same error, and report it
-        import_module("vidcap.workspace.stages")
-        if stage in _MODULES:
-            import_module(_MODULES[stage])
+        for module in ("vidcap.workspace.stages", *_MODULES.get(stage, ())):
+            import_module(module)
         if stage == "evaluate":
             _load_meteor()
     gc.freeze()  # else every fork would search, copy and free all that was loaded
+    gc.enable()
 
 
 def _load_meteor() -> None:

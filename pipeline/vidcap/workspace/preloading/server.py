@@ -22,7 +22,7 @@ from vidcap.workspace.preloading.client import FORKED, STANDARD_STREAMS, is_this
 from vidcap.workspace.preloading.libraries import FOLLOWING_STAGE, load_for
 
 _SECONDS_BETWEEN_CHECKS = 0.02
-_IDLE_SECONDS = 60  # so that a long stage, such as training, gets the memory back
+_IDLE_SECONDS = 60  # so that a long stage gets the memory back
 
 
 def main(listener_descriptor: int, dvc_process: int) -> None:
