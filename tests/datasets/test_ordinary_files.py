@@ -291,11 +291,19 @@ def test_half_an_emoji_is_refused_with_its_record():
         read("t.json", r'[{"video": "a", "caption": "a dog \ud83d"}]')
 
 
-@pytest.mark.parametrize("text", ['a,"a dog, running",good', "a,a dog,0.91\nb,a cat,-2e-3"])
+@pytest.mark.parametrize(
+    "text",
+    ['a,"a dog, running",good', "a,a dog,0.91\nb,a cat,-2e-3", "a,a dog,test\nb,a cat,my model"],
+)
 def test_a_third_column_is_no_part_of_a_prediction(text):
     Path("p.csv").write_text(text)
     with pytest.raises(VidcapError, match="3 columns need a header"):
         read_predictions(Path("p.csv"))
+
+
+def test_a_prediction_keeps_its_own_commas():
+    Path("p.csv").write_text("a,a dog, running\nb,a cat,sitting\n")
+    assert read_predictions(Path("p.csv")) == {"a": "a dog, running", "b": "a cat, sitting"}
 
 
 def test_split_lists_with_joined_names_and_one_that_is_left_over(capsys):

@@ -30,7 +30,8 @@ from vidcap.media.finding import without_suffix
 Source = Path | Mapping[Any, Any] | list[Any]
 
 _NUMBERED = re.compile(r"(?:vid|video)?(\d+)")
-_ENDS_IN_A_NUMBER = re.compile(r",\s*-?\d[\d.e-]*\s*$")
+# A score at the end, or a second comma that has no space after it as those of prose do.
+_THIRD_COLUMN = re.compile(r",\s*-?\d[\d.e-]*\s*$|^[^,]*,.*,[^\s,]")
 
 
 def read_references(path: Source) -> dict[str, list[str]]:
@@ -151,9 +152,9 @@ def _id_and_text_lines(path: Path) -> Iterator[Row]:
         rows = delimited_rows(path, lines, 0, separator)
     else:
         rows = enumerate((line.split(separator, 1) for line in lines), 1)
-    # A caption that was not quoted falls apart at its own commas, but does not end in a score.
-    has_scores = all(_ENDS_IN_A_NUMBER.search(line) for line in written)
-    is_prose = separator == "," and not has_scores and not any(',"' in line for line in written)
+    # A caption that was not quoted falls apart at its own commas.
+    has_more = all(_THIRD_COLUMN.search(line) for line in written)
+    is_prose = separator == "," and not has_more and not any(',"' in line for line in written)
     for number, cells in rows:
         if any(map(str.strip, cells)):
             if not is_prose and any(map(str.strip, cells[2:])):
