@@ -39,6 +39,13 @@ def test_links_of_every_kind():
         imported("theirs/links.h5")
 
 
+def test_a_data_set_with_no_shape_is_left_out_with_a_warning(capsys):
+    with h5py.File("theirs.h5", "w") as file:
+        file["a"], file["b"] = ROWS, h5py.Empty("f4")
+    assert list(imported("theirs.h5")) == ["a"]
+    assert "'b' is empty" in capsys.readouterr().err
+
+
 def test_two_arrays_for_one_id_are_refused():
     with pytest.raises(VidcapError, match="both clip 'a'"):
         from_npz(**{"a.mp4": ROWS, "a.avi": ROWS})

@@ -13,6 +13,7 @@ import numpy as np
 from vidcap.datasets.splits import read_id_list
 from vidcap.errors import VidcapError, some, unknown
 from vidcap.media.finding import files_under
+from vidcap.progress import note
 from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
 
@@ -131,7 +132,9 @@ def _data_sets(
             raise VidcapError(
                 f"{group.file.filename}: {prefix + name!r} is a link to {target}, which is absent"
             ) from None
-        if isinstance(member, h5py.Dataset):
+        if isinstance(member, h5py.Dataset) and member.shape is None:
+            note(f"warning: {group.file.filename}: {prefix + name!r} is empty, and is left out")
+        elif isinstance(member, h5py.Dataset):
             _require_values(member, prefix + name)
             yield prefix + name, member
         elif isinstance(member, h5py.Group) and member not in (*above, group):
