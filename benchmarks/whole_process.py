@@ -23,6 +23,7 @@ _PLAIN_LOOP = Path(__file__).with_name("plain_loop.py")
 CASES = [  # backbone, frames, clips
     ("vgg16", 160, 2),
     (_RESNET, 160, 8),
+    (_RESNET, 160, 32),  # where start-up counts for less
     (_RESNET, 25, 24),
     ("resnet50.a1_in1k", 160, 4),
     ("hf:google/siglip2-base-patch16-224", 25, 4),
@@ -39,7 +40,9 @@ def rows(times: int) -> Iterator[Row]:
 def int8_row(backbone: str, frames: int, clips: list[Path]) -> Row:
     """Calibration is done before, untimed, since it is done once.
 
-    The cosines are with vidcap's own float32, since the loop's seeking gives some wrong frames.
+    int8 and its network alone take turns three times, since their times are close. The medians
+    count. The cosines are with vidcap's own float32, since the loop's seeking gives some wrong
+    frames.
     """
     work = f"{backbone} in int8 at {frames} frames, {len(clips)} clips"
     try:
@@ -47,9 +50,11 @@ def int8_row(backbone: str, frames: int, clips: list[Path]) -> Row:
     except VidcapError as error:
         return Row(work, "", "refused", str(error))
     plain, _ = run_measured(sys.executable, _PLAIN_LOOP, backbone, frames, "plain.npz", *clips)
-    ours = _extract(backbone, frames, clips, "int8")
-    rounded = stored_rows()
-    network = _network_seconds(runner, len(rounded))
+    turns = []
+    for _ in range(3):
+        whole, rounded = _extract(backbone, frames, clips, "int8"), stored_rows()
+        turns.append((whole, _network_seconds(runner, len(rounded))))
+    ours, network = np.median(turns, axis=0)
     in_float = _extract(backbone, frames, clips, "fp32")
     least = cosines(rounded, stored_rows()).min()
     result = (
