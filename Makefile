@@ -39,8 +39,7 @@ gpu:
 .venv/run.stamp: pyproject.toml constraints.txt | .venv/bin/uv
 	$(INSTALL) --editable .
 	touch $@
-	@# Compile the largest libraries on a second core, while the first makes the demo's clips.
-	.venv/bin/python -c 'import timm, numba, matplotlib.figure' >/dev/null 2>&1 &
+	nice -n 19 .venv/bin/python -m vidcap.workspace.warm_up >/dev/null 2>&1 &
 
 .venv/dev.stamp: pyproject.toml constraints.txt | .venv/bin/uv
 	$(INSTALL) --editable '.[$(JAVA:%=%,)dev]'
