@@ -293,7 +293,12 @@ def test_half_an_emoji_is_refused_with_its_record():
 
 @pytest.mark.parametrize(
     "text",
-    ['a,"a dog, running",good', "a,a dog,0.91\nb,a cat,-2e-3", "a,a dog,test\nb,a cat,my model"],
+    [
+        'a,"a dog, running",good',
+        "a,a dog,0.91\nb,a cat,-2e-3",
+        "a,a dog,test\nb,a cat,my model",
+        "a,a dog,test\nb,a cat,",
+    ],
 )
 def test_a_third_column_is_no_part_of_a_prediction(text):
     Path("p.csv").write_text(text)
@@ -304,6 +309,16 @@ def test_a_third_column_is_no_part_of_a_prediction(text):
 def test_a_prediction_keeps_its_own_commas():
     Path("p.csv").write_text("a,a dog, running\nb,a cat,sitting\n")
     assert read_predictions(Path("p.csv")) == {"a": "a dog, running", "b": "a cat, sitting"}
+
+
+@pytest.mark.parametrize(
+    "caption", ["a man wins 1,000 dollars", "人在跑,然后跳", "a dog, running,"]
+)
+def test_these_commas_start_no_column(caption):
+    Path("p.csv").write_text(f"a,{caption}", "utf-8")
+    assert read_predictions(Path("p.csv"))["a"].replace(", ", ",") == (
+        caption.replace(", ", ",").rstrip(",")
+    )
 
 
 def test_split_lists_with_joined_names_and_one_that_is_left_over(capsys):

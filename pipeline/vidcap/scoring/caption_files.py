@@ -30,8 +30,8 @@ from vidcap.media.finding import without_suffix
 Source = Path | Mapping[Any, Any] | list[Any]
 
 _NUMBERED = re.compile(r"(?:vid|video)?(\d+)")
-# A score at the end, or a second comma that has no space after it as those of prose do.
-_THIRD_COLUMN = re.compile(r",\s*-?\d[\d.e-]*\s*$|^[^,]*,.*,[^\s,]")
+# A score at the end, or a word right after a second comma, where prose would have a space.
+_THIRD_COLUMN = re.compile(r",\s*-?\d[\d.e-]*\s*$|^[^,]*,.*,[A-Za-z]")
 
 
 def read_references(path: Source) -> dict[str, list[str]]:
@@ -153,12 +153,16 @@ def _id_and_text_lines(path: Path) -> Iterator[Row]:
     else:
         rows = enumerate((line.split(separator, 1) for line in lines), 1)
     # A caption that was not quoted falls apart at its own commas.
-    has_more = all(_THIRD_COLUMN.search(line) for line in written)
+    filled = [line for line in written if not line.rstrip().endswith(",")] or written
+    has_more = all(_THIRD_COLUMN.search(line) for line in filled)
     is_prose = separator == "," and not has_more and not any(',"' in line for line in written)
     for number, cells in rows:
         if any(map(str.strip, cells)):
             if not is_prose and any(map(str.strip, cells[2:])):
-                raise VidcapError(f"{path}, line {number}: {len(cells)} columns need a header")
+                raise VidcapError(
+                    f"{path}, line {number}: {len(cells)} columns need a header. A caption that "
+                    f"holds {separator!r} needs quotation marks around it"
+                )
             yield Row(
                 f"{path}, line {number}",
                 {"video": cells[0], "caption": ", ".join(filter(None, cells[1:]))},
