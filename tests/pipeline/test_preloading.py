@@ -151,6 +151,12 @@ def test_no_process_outlives_dvc(tmp_path, how):
     assert "Traceback" not in log and log.count("finished work is kept") == (how == "ctrl-c")
 
 
+def test_a_run_that_ignores_ctrl_c_goes_on(tmp_path):
+    body = "import signal; os.kill(os.getpid(), signal.SIGINT); time.sleep(0.1); print('went on')"
+    lab = pipeline(tmp_path / "lab", body, "python stage.py")
+    assert "went on" in lab.run("sh", "-c", "trap '' INT; exec dvc repro").out
+
+
 def test_loading_starts_nothing_that_a_fork_would_lose():
     """Even asking for GPUs starts the driver. OpenBLAS stops its own threads before a fork."""
     paraphrase_index()

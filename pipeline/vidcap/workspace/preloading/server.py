@@ -22,11 +22,13 @@ from vidcap.workspace.preloading.client import FORKED, STANDARD_STREAMS, is_this
 from vidcap.workspace.preloading.libraries import FOLLOWING_STAGE, load_for
 
 _SECONDS_BETWEEN_CHECKS = 0.02
-_IDLE_SECONDS = 60  # so that a long stage gets the memory back
+_IDLE_SECONDS = 60  # so that it holds no memory through a long extraction
 
 
 def main(listener_descriptor: int, dvc_process: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # A DVC that was started in a script's background ignores Ctrl-C, and so must its stages.
+    ignores_ctrl_c = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+    signal.signal(signal.SIGINT, signal.SIG_IGN if ignores_ctrl_c else signal.SIG_DFL)
     _end_with(dvc_process)
     with socket.socket(fileno=listener_descriptor) as listener:
         client, request, streams = _serve(listener)
@@ -36,6 +38,8 @@ def main(listener_descriptor: int, dvc_process: int) -> None:
         _watch(stage, client)
         os._exit(0)
     client.close()
+    if not ignores_ctrl_c:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     _run_script(request, streams)
 
 
@@ -84,7 +88,6 @@ def _watch(stage: int, client: socket.socket) -> None:
 
 def _run_script(request: dict[str, Any], streams: list[int]) -> None:
     """As `python SCRIPT` would have."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     for stream, standard in zip(streams, STANDARD_STREAMS, strict=True):
         os.dup2(stream, standard)
         os.close(stream)
