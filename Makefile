@@ -39,7 +39,6 @@ gpu:
 .venv/run.stamp: pyproject.toml constraints.txt | .venv/bin/uv
 	$(INSTALL) --editable .
 	touch $@
-	nice -n 19 .venv/bin/python -m vidcap.workspace.warm_up >/dev/null 2>&1 &
 
 .venv/dev.stamp: pyproject.toml constraints.txt | .venv/bin/uv
 	$(INSTALL) --editable '.[$(JAVA:%=%,)dev]'

@@ -8,14 +8,13 @@ from importlib import import_module
 from tempfile import TemporaryDirectory
 
 from benchmarks.common import real_data
-from vidcap.errors import VidcapError, exit_on_error, unknown
-from vidcap.progress import note
 from vidcap.report.tables import Table, to_markdown
+from vidcap.support.errors import VidcapError, exit_on_error, unknown
+from vidcap.support.progress import note
 
 GROUPS = (
     "extraction",
     "whole_process",
-    "first_release",
     "training",
     "convergence",
     "search",

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from vidcap.errors import VidcapError
+from vidcap.support.errors import VidcapError
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Architecture, Feature, TrainParams
 from vidcap.datasets import read_dataset
 from vidcap.datasets.matching import find_videos
-from vidcap.devices import devices
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.store.exchange import import_store
+from vidcap.support.devices import devices
 from vidcap.text.tokens import tokenize
 from vidcap.training.batches import Group
 from vidcap.training.features import load, moved

@@ -12,11 +12,11 @@ from vidcap.captioning.trace import Trace, trace
 from vidcap.config.sections import DecodeParams
 from vidcap.datasets import demo_scenes as scenes
 from vidcap.datasets.demo import TRUTH
-from vidcap.files import read_json
+from vidcap.planning import layout
 from vidcap.store.reader import FeatureStore
+from vidcap.support.files import read_json
 from vidcap.training.features import load, moved
 from vidcap.training.model_folder import ModelFolder
-from vidcap.workspace import layout
 
 
 def traces(name: str) -> Iterator[tuple[str, list[str], Trace]]:

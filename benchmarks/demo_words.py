@@ -12,9 +12,9 @@ from vidcap.captioning.results import Result
 from vidcap.config.params import load_params
 from vidcap.datasets import demo_scenes as scenes
 from vidcap.datasets.demo import TRUTH
-from vidcap.files import read_json
+from vidcap.planning import layout
 from vidcap.report.tables import Table, to_markdown
-from vidcap.workspace import layout
+from vidcap.support.files import read_json
 
 KINDS = {
     "colour": set(scenes.COLOURS),

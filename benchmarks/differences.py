@@ -11,9 +11,9 @@ import numpy as np
 
 from vidcap.captioning.results import Result, SplitResult
 from vidcap.catalog.models import model_entry
+from vidcap.planning import layout
 from vidcap.report.tables import Table, to_markdown
 from vidcap.scoring.intervals import estimates
-from vidcap.workspace import layout
 
 _DANGLING = {"a", "an", "the"} | set(
     "about against along at by for from in into of on onto through to toward with".split()  # noqa: SIM905

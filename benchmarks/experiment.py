@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.common import real_data
-from vidcap.errors import VidcapError, exit_on_error, unknown
-from vidcap.files import write_text
+from vidcap.support.errors import VidcapError, exit_on_error, unknown
+from vidcap.support.files import write_text
 from vidcap.workspace.creating import create_workspace
 
 EXPERIMENTS = {path.stem: path for path in sorted(Path(__file__).parent.glob("experiments/*.yaml"))}

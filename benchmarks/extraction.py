@@ -12,13 +12,13 @@ from torchvision import transforms
 from benchmarks.common import Row, gpu_busy, msvd_clips, real_data, seconds
 from vidcap.backbones.resolve import Extractable, family_module, resolve
 from vidcap.config.sections import Feature
-from vidcap.devices import devices, number_type
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.extraction.local import fill_cache
 from vidcap.media.jobs import FrameRequest, Job, Windows
 from vidcap.media.pool import Part, decode
 from vidcap.media.sampling import windows_around
 from vidcap.store.cache import WorkCache
+from vidcap.support.devices import devices, number_type
 
 _RESNET = "resnet18.a1_in1k"
 _PRETRAINED = (_RESNET, "resnet50.a1_in1k", "hf:facebook/dinov2-small")

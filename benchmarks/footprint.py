@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.common import Row, run_measured, seconds
 from benchmarks.synthetic import synthetic_job
-from vidcap.progress import size_text
 from vidcap.store.reader import FeatureStore
+from vidcap.support.progress import size_text
 
 _CAP = 2_500_000_000
 

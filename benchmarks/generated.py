@@ -17,7 +17,7 @@ from benchmarks.common import Row
 from benchmarks.synthetic import MA_LSTM, MA_LSTM_STREAMS, synthetic_job
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
-from vidcap.files import write_text
+from vidcap.support.files import write_text
 
 _CAPTIONED_CLIPS, _CAPTIONS_PER_CLIP, _WORDS = 1200, 40, 2700  # about MSVD's training split
 

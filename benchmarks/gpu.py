@@ -19,10 +19,10 @@ import torch
 
 from benchmarks.common import environment
 from vidcap.config.params import read_yaml
-from vidcap.devices import devices
-from vidcap.errors import VidcapError, exit_on_error
-from vidcap.files import write_text
-from vidcap.progress import note
+from vidcap.support.devices import devices
+from vidcap.support.errors import VidcapError, exit_on_error
+from vidcap.support.files import write_text
+from vidcap.support.progress import note
 from vidcap.workspace.creating import create_workspace
 
 _REPOSITORY = Path(__file__).parents[1]

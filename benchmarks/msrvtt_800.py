@@ -10,8 +10,8 @@ from pathlib import Path
 
 from benchmarks import differences, experiment
 from benchmarks.common import environment
-from vidcap.errors import VidcapError, exit_on_error
 from vidcap.report.tables import to_markdown
+from vidcap.support.errors import VidcapError, exit_on_error
 
 PAIRS = (
     "mam_rnn:nearest_pool5",

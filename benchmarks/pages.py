@@ -17,11 +17,11 @@ from benchmarks.common import Row, real_data, seconds
 from vidcap.captioning.results import IMPORTED_MODEL, Result, Run, SplitResult
 from vidcap.config.sections import ReportParams
 from vidcap.datasets.dataset import DataCard
-from vidcap.errors import VidcapError
 from vidcap.extraction.stores import Videos, hash_videos
 from vidcap.report.filmstrips import filmstrips
 from vidcap.report.writing import write_report
 from vidcap.scoring.metrics import statistic_columns
+from vidcap.support.errors import VidcapError
 from vidcap.training.curves import Epoch
 
 _CLIPS, _SYSTEMS, _REFERENCES, _TURNS = 3000, 10, 20, 5

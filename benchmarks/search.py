@@ -8,8 +8,8 @@ import torch
 from benchmarks.common import Row, seconds
 from benchmarks.synthetic import MA_LSTM, MA_LSTM_STREAMS, synthetic_job, training_data
 from vidcap.config.sections import DecodeParams
-from vidcap.devices import devices
-from vidcap.search.beam import beam_search
+from vidcap.decoding.beam import beam_search
+from vidcap.support.devices import devices
 from vidcap.training.features import in_groups
 from vidcap.training.setup import new_model
 

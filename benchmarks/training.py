@@ -24,9 +24,9 @@ from benchmarks.synthetic import (
     synthetic_job,
     training_data,
 )
-from vidcap.devices import devices
 from vidcap.models.base import CaptionModel
 from vidcap.models.streams import Stream
+from vidcap.support.devices import devices
 from vidcap.text.vocabulary import PAD, START
 from vidcap.training.batches import Group, padded_captions
 from vidcap.training.features import load

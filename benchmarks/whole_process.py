@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import Row, msvd_clips, run_measured, seconds
-from vidcap.backbones.int8.pictures import picture
-from vidcap.backbones.int8.runner import Int8Runner
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
-from vidcap.errors import VidcapError
+from vidcap.running.int8.pictures import picture
+from vidcap.running.int8.runner import Int8Runner
 from vidcap.store.cache import WorkCache
 from vidcap.store.reader import FeatureStore
+from vidcap.support.errors import VidcapError
 
 _RESNET = "resnet18.a1_in1k"
 _PLAIN_LOOP = Path(__file__).with_name("plain_loop.py")

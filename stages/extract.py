@@ -2,11 +2,11 @@
 
 import sys
 
-from vidcap.errors import exit_on_error
+from vidcap.support.errors import exit_on_error
 
 
 def main(feature: str) -> None:
-    from vidcap.workspace.features import make_store
+    from vidcap.planning.features import make_store
 
     make_store(feature)
 

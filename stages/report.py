@@ -1,16 +1,14 @@
 """Write the tables, curves and gallery, and print the tables."""
 
-from vidcap.errors import exit_on_error
-from vidcap.workspace.preloading.client import run_in_a_fork
+from vidcap.support.errors import exit_on_error
 
 
 def main() -> None:
-    from vidcap.workspace import stages
+    from vidcap.planning import stages
 
     stages.report()
 
 
 if __name__ == "__main__":
     with exit_on_error():
-        run_in_a_fork("report")
         main()

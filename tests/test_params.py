@@ -6,8 +6,8 @@ from vidcap import VidcapError
 from vidcap.catalog.published import TABLES
 from vidcap.config.params import load_params
 from vidcap.config.presets import PRESETS
+from vidcap.planning.plans import make_plans
 from vidcap.workspace.creating import presets
-from vidcap.workspace.plans import make_plans
 
 GOOD = """
 dataset: {format: msvd, root: data}

@@ -13,7 +13,8 @@ from vidcap.backbones.resolve import resolve
 from vidcap.captioning.prediction import predict
 from vidcap.config.params import parse_params
 from vidcap.config.sections import DecodeParams, Feature
-from vidcap.plugins import plugin_sources
+from vidcap.planning.fingerprint import train_code
+from vidcap.planning.plans import unused_settings
 from vidcap.scoring.intervals import estimates
 from vidcap.scoring.metrics import (
     CAPTION_METRICS,
@@ -23,9 +24,8 @@ from vidcap.scoring.metrics import (
     mean_over_videos,
 )
 from vidcap.scoring.scorer import Scorer
+from vidcap.support.plugins import plugin_sources
 from vidcap.training.experiment import train_experiment
-from vidcap.workspace.fingerprint import train_code
-from vidcap.workspace.plans import unused_settings
 
 PLAIN = """
 from vidcap.models.mean_pool import MeanPool

@@ -21,7 +21,7 @@ from vidcap import Captioner, FeatureStore, VidcapError
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import DecodeParams, Feature
 from vidcap.extraction.stores import extract_store, hash_videos
-from vidcap.workspace.fingerprint import model_files
+from vidcap.planning.fingerprint import model_files
 
 RELEASED = Path(__file__).parent / "released"
 

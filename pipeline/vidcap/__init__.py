@@ -7,17 +7,16 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from vidcap import compat
-from vidcap.version import __version__
+from vidcap.support.version import __version__
 
 if TYPE_CHECKING:
     from vidcap.captioning.captioner import Captioner
     from vidcap.captioning.vlm import PretrainedCaptioner
     from vidcap.datasets import read_dataset
-    from vidcap.errors import VidcapError
     from vidcap.media.frames import Frames, read_frames
     from vidcap.scoring.scores import score
     from vidcap.store.reader import FeatureStore
+    from vidcap.support.errors import VidcapError
 
 __all__ = [
     "Captioner",
@@ -36,7 +35,7 @@ _MODULES = {
     "FeatureStore": "vidcap.store.reader",
     "Frames": "vidcap.media.frames",
     "PretrainedCaptioner": "vidcap.captioning.vlm",
-    "VidcapError": "vidcap.errors",
+    "VidcapError": "vidcap.support.errors",
     "read_dataset": "vidcap.datasets",
     "read_frames": "vidcap.media.frames",
     "score": "vidcap.scoring.scores",
@@ -46,8 +45,6 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 # On Linux, torch then puts large tensors in huge pages: page faults took up to 30% of a step.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-
-compat.install()
 
 
 def __getattr__(name: str) -> object:

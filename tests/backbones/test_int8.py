@@ -13,18 +13,18 @@ import torch
 from support.lab import run
 from support.videos import write_video
 from vidcap import FeatureStore, VidcapError
-from vidcap.backbones.int8 import calibrating
-from vidcap.backbones.int8.pictures import picture
-from vidcap.backbones.int8.runner import _pooled, graph_of
-from vidcap.backbones.int8.sessions import products_saturate, session_of
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
 from vidcap.extraction.extractor import Extractor, Video
+from vidcap.running.int8 import calibrating
+from vidcap.running.int8.pictures import picture
+from vidcap.running.int8.runner import _pooled, graph_of
+from vidcap.running.int8.sessions import products_saturate, session_of
 
 RESNET = {"backbone": "resnet18.a1_in1k", "frames": 2}
 ON_ANOTHER_PROCESSOR = """
 import sys, numpy, pathlib
-from vidcap.backbones.int8.sessions import session_of
+from vidcap.running.int8.sessions import session_of
 session = session_of(pathlib.Path("graph.onnx").read_bytes())
 numpy.save("output.npy", session.run(None, {"pixels": numpy.load("pixels.npy")})[0])
 """

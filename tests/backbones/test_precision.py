@@ -3,12 +3,12 @@ import pytest
 import torch
 from torch import nn
 
-from vidcap.backbones import runner
 from vidcap.backbones.network import Chain, randomise
-from vidcap.backbones.precision import lower_precision
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
-from vidcap.devices import autocast
+from vidcap.running import runner
+from vidcap.running.precision import lower_precision
+from vidcap.support.devices import autocast
 
 
 @pytest.fixture

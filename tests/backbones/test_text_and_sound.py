@@ -10,8 +10,8 @@ import transformers
 from support.pretrained import SMALL, image_text_feature
 from support.videos import ffmpeg, write_video
 from vidcap.backbones.resolve import resolve
-from vidcap.backbones.text import TextEncoder
 from vidcap.config.sections import Feature
+from vidcap.extraction.caption_embeddings import TextEncoder
 from vidcap.extraction.extractor import Extractor, Video
 
 CAPTIONS = ["a dog runs", "The man is singing on a mat", "a dog runs"]

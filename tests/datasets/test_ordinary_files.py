@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from vidcap import VidcapError, read_dataset
 from vidcap.config.params import load_params
-from vidcap.datasets.rows import Row
+from vidcap.datasets.table_rows import Row
 from vidcap.scoring.caption_files import read_predictions, read_references
 
 RIGHT = {"a": ("a dog runs", 'it\'s a café, "open"'), "b": ("a cat sits", "the cat naps")}

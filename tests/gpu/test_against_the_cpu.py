@@ -14,9 +14,9 @@ from vidcap.backbones.resolve import resolve
 from vidcap.captioning.decoding import Decoder
 from vidcap.captioning.trace import explain
 from vidcap.config.sections import DecodeParams, Feature
+from vidcap.decoding.beam import beam_search, search_within_memory
 from vidcap.extraction.extractor import Extractor, Video
-from vidcap.memory import PieceLimit
-from vidcap.search.beam import beam_search, search_within_memory
+from vidcap.support.memory import PieceLimit
 from vidcap.training.experiment import train_experiment
 from vidcap.training.features import in_groups, moved
 from vidcap.training.job import TrainingData

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from vidcap import VidcapError
-from vidcap.devices import devices, map_vectors
+from vidcap.support.devices import devices, map_vectors
 
 # torch's own words when the driver is older than the CUDA that torch was built for.
 TOO_OLD = (
@@ -23,7 +23,7 @@ def gpu_with_an_old_driver(monkeypatch):
 
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "init", fail)
-    monkeypatch.setattr("vidcap.devices._make_cuda_repeatable", lambda: None)
+    monkeypatch.setattr("vidcap.support.devices._make_cuda_repeatable", lambda: None)
 
 
 def test_an_old_driver_is_named(monkeypatch, gpu_with_an_old_driver):

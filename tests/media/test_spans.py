@@ -9,7 +9,7 @@ import pytest
 
 import vidcap
 from support.videos import ffmpeg, ffmpeg_frames, write_video
-from vidcap.media import answers, decoders, seeking
+from vidcap.media import decoders, read_video, seeking
 from vidcap.media.jobs import (
     BadSpan,
     FrameRequest,
@@ -51,9 +51,9 @@ SPANS = [(0, 1.0), (0.76, 2.3), (3.17, 4.02), (3.95, 5.5), (6.33, 7.9)]
 def answered(job):
     """As a worker answers, with its second, careful attempt."""
     try:
-        return dict(answers.answer(job, lambda: None))
+        return dict(read_video.answer(job, lambda: None))
     except Miscounted:
-        return dict(answers.answer(replace(job, careful=True), lambda: None))
+        return dict(read_video.answer(replace(job, careful=True), lambda: None))
 
 
 def ffprobe_times(path):

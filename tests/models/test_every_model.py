@@ -13,10 +13,10 @@ from support.models import (
 )
 from vidcap.captioning.decoding import Decoder
 from vidcap.config.sections import DecodeParams
-from vidcap.devices import autocast
+from vidcap.decoding.beam import beam_search
+from vidcap.decoding.sampling import sample
 from vidcap.models.base import Captions
-from vidcap.search.beam import beam_search
-from vidcap.search.sampling import sample
+from vidcap.support.devices import autocast
 from vidcap.text.vocabulary import END, PAD, START, UNKNOWN
 from vidcap.training.experiment import train_experiment
 from vidcap.training.features import load

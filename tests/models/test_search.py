@@ -6,10 +6,10 @@ import torch
 from support.models import batch, random_video, tiny_job, tiny_model
 from vidcap.captioning.decoding import Decoder
 from vidcap.config.sections import DecodeParams
+from vidcap.decoding.beam import beam_search
+from vidcap.decoding.ensemble import Ensemble
+from vidcap.decoding.sampling import sample
 from vidcap.models.base import Captions, draw
-from vidcap.search.beam import beam_search
-from vidcap.search.ensemble import Ensemble
-from vidcap.search.sampling import sample
 from vidcap.text.vocabulary import END, PAD, START, UNKNOWN
 from vidcap.training.experiment import train_experiment
 from vidcap.training.model_folder import ModelFolder

@@ -113,4 +113,8 @@ def test_cached_stages_never_import_torch(tmp_path):
     program = Path(sys.executable).with_name("vidcap")
     for command in (["stages/prepare.py"], ["stages/extract.py", "motion"], [program, "--help"]):
         imported = run(lab.folder, sys.executable, "-X", "importtime", *command).text.split()
-        assert "vidcap.errors" in imported and "torch" not in imported and "decord" not in imported
+        assert (
+            "vidcap.support.errors" in imported
+            and "torch" not in imported
+            and "decord" not in imported
+        )

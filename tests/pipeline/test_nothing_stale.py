@@ -13,7 +13,7 @@ from vidcap import Captioner, FeatureStore, VidcapError
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
 from vidcap.extraction.stores import extract_store, hash_videos
-from vidcap.files import file_digest
+from vidcap.support.files import file_digest
 
 RELEASED = Path(__file__).parents[1] / "released"
 PLUGIN = """

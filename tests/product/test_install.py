@@ -62,8 +62,8 @@ def test_a_wheel_runs_the_pipeline_and_upgrades_make_the_right_stages_stale(tmp_
         "models/mean_pool.py": {"train"},
         "models/layers.py": {"train"},
         "training/ranks.py": {"train"},
-        "search/beam.py": {"decode"},
-        "search/sampling.py": {"decode"},
+        "decoding/beam.py": {"decode"},
+        "decoding/sampling.py": {"decode"},
         "scoring/meteor.py": {"evaluate"},
         "report/tables.py": {"report"},
         "media/flow.py": {"extract"},
@@ -71,7 +71,7 @@ def test_a_wheel_runs_the_pipeline_and_upgrades_make_the_right_stages_stale(tmp_
         assert stale_after("UPGRADED = True\n", [package / module]) == stale, module
     lab.set("train.self_critical_epochs", 1)
     assert stale_after("", []) == {"train"}
-    assert stale_after("AGAIN = True\n", [package / "search/sampling.py"]) == {"train", "decode"}
+    assert stale_after("AGAIN = True\n", [package / "decoding/sampling.py"]) == {"train", "decode"}
 
 
 @pytest.mark.slow

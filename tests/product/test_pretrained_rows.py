@@ -15,9 +15,9 @@ from support.pretrained import image_text_feature, tiny_language_model, tiny_vlm
 from support.videos import write_video
 from vidcap.captioning.results import Result
 from vidcap.config.params import load_params
+from vidcap.planning import stages
+from vidcap.planning.prepare import prepare
 from vidcap.training.model_folder import ModelFolder
-from vidcap.workspace import stages
-from vidcap.workspace.prepare import prepare
 
 HELD_OUT = {3: "a secret validation caption", 4: "a secret test caption"}
 

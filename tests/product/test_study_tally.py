@@ -7,10 +7,10 @@ import pytest
 from typer.testing import CliRunner
 
 from vidcap.cli import app
-from vidcap.errors import VidcapError
 from vidcap.report.agreement import ordinal_alpha
 from vidcap.report.study_files import CRITERIA, HUMAN
 from vidcap.report.study_tally import tally
+from vidcap.support.errors import VidcapError
 
 # The example with missing answers in Krippendorff's "Computing Krippendorff's Alpha-Reliability"
 # (2011): a row for each observer, a column for each unit. Its ordinal alpha is 0.815.

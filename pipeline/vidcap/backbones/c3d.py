@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from vidcap.backbones.network import Network, load_weights, randomise, read_checkpoint
 from vidcap.catalog.backbones import BACKBONES, C3D_SPORTS1M, Backbone
 from vidcap.catalog.preprocess import View
-from vidcap.errors import VidcapError
+from vidcap.support.errors import VidcapError
 
 _CONVOLUTIONS = ("1a", "2a", "3a", "3b", "4a", "4b", "5a", "5b")
 _WIDTHS = (3, 64, 128, 256, 256, 512, 512, 512, 512)

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from vidcap.backbones.network import Network, fill, measured
 from vidcap.catalog.backbones import Backbone
 from vidcap.catalog.preprocess import Preprocess, View
-from vidcap.errors import VidcapError
-from vidcap.plugins import load_plugin, plugin_file, plugin_sources
-from vidcap.seeding import seeded
-from vidcap.source_code import code_checksum
+from vidcap.support.errors import VidcapError
+from vidcap.support.plugins import load_plugin, plugin_file, plugin_sources
+from vidcap.support.seeding import seeded
+from vidcap.support.source_code import code_checksum
 
 
 class Custom(Network):

@@ -18,7 +18,7 @@ from vidcap.backbones.network import Network, grid_of, measured
 from vidcap.backbones.pretrained import import_transformers
 from vidcap.backbones.weights import SHARD_INDEX, SINGLE_FILE
 from vidcap.catalog.backbones import Backbone
-from vidcap.errors import VidcapError, some
+from vidcap.support.errors import VidcapError, some
 
 transformers = import_transformers("an hf: backbone")
 

@@ -11,8 +11,8 @@ from vidcap.backbones.resolve import Extractable
 from vidcap.catalog.backbones import Backbone
 from vidcap.media.jobs import Features, Segments
 from vidcap.media.waves import RATE, Wave
-from vidcap.memory import memory_for
-from vidcap.seeding import seeded
+from vidcap.support.memory import memory_for
+from vidcap.support.seeding import seeded
 
 MODEL_TYPES = ("whisper", "wav2vec2")
 

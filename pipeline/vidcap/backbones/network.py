@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from vidcap.catalog.backbones import Backbone
 from vidcap.catalog.preprocess import Preprocess
-from vidcap.errors import VidcapError, some
+from vidcap.support.errors import VidcapError, some
 
 
 class Network(nn.Module):

@@ -10,8 +10,8 @@ from safetensors import SafetensorError
 from vidcap.backbones.resolve import checksum, local_weights
 from vidcap.backbones.weights import SINGLE_FILE, fetch
 from vidcap.config.sections import Feature
-from vidcap.errors import VidcapError, some
 from vidcap.store.cache import home
+from vidcap.support.errors import VidcapError, some
 
 INSTALL_THE_EXTRA = "pip install 'vidcap[transformers]'"
 

@@ -22,12 +22,12 @@ from vidcap.backbones.weights import (
 from vidcap.catalog.backbones import BACKBONES, Backbone, family_of
 from vidcap.catalog.preprocess import Preprocess
 from vidcap.config.sections import Feature
-from vidcap.errors import VidcapError, some
-from vidcap.files import FileMemo, digest, write_text
-from vidcap.plugins import MissingPlugin
-from vidcap.progress import note
 from vidcap.store.cache import home, scratch
 from vidcap.store.recipe import IMPORTED, Recipe
+from vidcap.support.errors import VidcapError, some
+from vidcap.support.files import FileMemo, digest, write_text
+from vidcap.support.plugins import MissingPlugin
+from vidcap.support.progress import note
 
 _LIBRARIES = {"timm_model": "timm", "hf": "transformers", "c3d": "vidcap"}
 _STORED = TypeAdapter(Backbone)

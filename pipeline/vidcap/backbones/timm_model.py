@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from vidcap.backbones.network import Network, grid_of, measured
 from vidcap.catalog.backbones import BACKBONES, VGG_ALIASES, Backbone
 from vidcap.catalog.preprocess import Preprocess, View
-from vidcap.errors import VidcapError, unknown
+from vidcap.support.errors import VidcapError, unknown
 
 
 class Timm(Network):

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from vidcap.catalog.backbones import CHECKSUMS, ManualDownload
-from vidcap.errors import VidcapError
-from vidcap.files import file_digest, read_json, replacing
-from vidcap.progress import note
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import file_digest, read_json, replacing
+from vidcap.support.progress import note
 
 SINGLE_FILE = "model.safetensors"
 SHARD_INDEX = "model.safetensors.index.json"  # stands for a checkpoint that is in several files

@@ -13,15 +13,15 @@ from vidcap.captioning.decoding import Caption, Decoder
 from vidcap.catalog.models import model_entry
 from vidcap.config.params import at, check_ranking, validated
 from vidcap.config.sections import DecodeParams
-from vidcap.errors import VidcapError
 from vidcap.extraction.extractor import Extracted, Extractor, Video
-from vidcap.files import PathLike
 from vidcap.media.frames import Frames
 from vidcap.media.jobs import Features, Pixels, Span
 from vidcap.media.pool import worker_count
 from vidcap.media.stretches import MAX_CUES
 from vidcap.models.streams import Stream
-from vidcap.progress import progress
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import PathLike
+from vidcap.support.progress import progress
 from vidcap.training.features import moved, padded
 from vidcap.training.model_folder import ModelFolder
 

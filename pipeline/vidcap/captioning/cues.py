@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidcap.captioning.decoding import Caption
-from vidcap.files import PathLike
 from vidcap.media.jobs import Span
 from vidcap.media.stretches import equal_spans, scene_spans
+from vidcap.support.files import PathLike
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,16 @@ import numpy as np
 
 from vidcap.catalog.models import model_entry
 from vidcap.config.sections import DecodeParams
-from vidcap.devices import devices
-from vidcap.errors import VidcapError
-from vidcap.memory import PieceLimit, memory_for
+from vidcap.decoding.beam import Hypothesis, search_within_memory
+from vidcap.decoding.consensus import agreement, repeatable_samples
+from vidcap.decoding.ensemble import Ensemble
 from vidcap.models.caption_memory import Retrieved, memory_of
 from vidcap.models.streams import Stream, videos_of
 from vidcap.scoring.agreement import weighted_agreement
 from vidcap.scoring.cider import Frequencies
-from vidcap.search.beam import Hypothesis, search_within_memory
-from vidcap.search.consensus import agreement, repeatable_samples
-from vidcap.search.ensemble import Ensemble
+from vidcap.support.devices import devices
+from vidcap.support.errors import VidcapError
+from vidcap.support.memory import PieceLimit, memory_for
 from vidcap.text.tokens import detokenize
 from vidcap.training.model_folder import ModelFolder
 

@@ -7,11 +7,11 @@ from vidcap.captioning.image_text import StoredFrames
 from vidcap.captioning.results import Predictions, Result, Run, SplitResult
 from vidcap.captioning.submissions import write_submissions
 from vidcap.datasets.dataset import stored_id
-from vidcap.progress import note
 from vidcap.scoring.choosing import metrics_with
 from vidcap.scoring.metrics import ImageTextSpace
 from vidcap.scoring.scorer import Scorer
 from vidcap.store.cache import scratch
+from vidcap.support.progress import note
 
 References = Mapping[str, Sequence[str]]
 

@@ -6,11 +6,11 @@ from threading import Lock
 import numpy as np
 
 from vidcap.backbones.resolve import Extractable
-from vidcap.backbones.text import TextEncoder, Vectors
 from vidcap.datasets.dataset import stored_id
-from vidcap.errors import VidcapError, some
+from vidcap.extraction.caption_embeddings import TextEncoder, Vectors
 from vidcap.scoring.metrics import ImageTextSpace
 from vidcap.store.reader import FeatureStore
+from vidcap.support.errors import VidcapError, some
 
 
 class StoredFrames:

@@ -6,8 +6,8 @@ from pathlib import Path
 from vidcap.captioning.decoding import Decoder
 from vidcap.captioning.results import Predictions
 from vidcap.config.sections import DecodeParams
-from vidcap.progress import progress
 from vidcap.store.reader import FeatureStore
+from vidcap.support.progress import progress
 from vidcap.training.features import in_groups
 from vidcap.training.model_folder import ModelFolder
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from vidcap.config.sections import Architecture
-from vidcap.files import write_json, write_text
 from vidcap.scoring.choosing import metrics_with
 from vidcap.scoring.metrics import Metrics, Scores, Statistics, corpus_scores
 from vidcap.store.recipe import Recipe
-from vidcap.strict import Strict
+from vidcap.support.files import write_json, write_text
+from vidcap.support.strict import Strict
 from vidcap.training.curves import Epoch
 
 IMPORTED_MODEL = Architecture(name="predictions", settings={})

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from vidcap.files import write_json
+from vidcap.support.files import write_json
 
 
 def write_submissions(

@@ -14,14 +14,14 @@ from vidcap.captioning.cues import Cue, SpanCaptioner
 from vidcap.captioning.decoding import Caption
 from vidcap.config.params import validated
 from vidcap.config.sections import VlmExperiment
-from vidcap.devices import devices
-from vidcap.errors import VidcapError
 from vidcap.extraction.extractor import Video
-from vidcap.files import PathLike, digest
 from vidcap.media.jobs import BadSpan, FrameRequest, Job, Span, Windows
 from vidcap.media.pool import Part, decode
-from vidcap.memory import memory_for
-from vidcap.progress import progress
+from vidcap.support.devices import devices
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import PathLike, digest
+from vidcap.support.memory import memory_for
+from vidcap.support.progress import progress
 
 _REVISION = 1  # raised by hand when a fix changes the captions
 _SENTENCE_END = regex.compile(r"(?<=\w{3}\W?[.!?])\s|\n")  # not after an initial, or "Mr."

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from vidcap.catalog.preprocess import Preprocess, View
-from vidcap.errors import VidcapError, unknown
-from vidcap.plugins import is_plugin
+from vidcap.support.errors import VidcapError, unknown
+from vidcap.support.plugins import is_plugin
 
 # What a backbone is given. `media/inputs.py` says how each is asked for. "frames" are single
 # pictures or, where the preprocessing has a window, short clips. "sound" is given as cepstra,

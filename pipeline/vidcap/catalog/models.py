@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, PositiveFloat, PositiveInt, model_validator
 
-from vidcap.errors import VidcapError, unknown
-from vidcap.plugins import MissingPlugin, is_plugin, load_plugin, plugin_sources
-from vidcap.progress import note
-from vidcap.source_code import syntax
-from vidcap.strict import Strict
+from vidcap.support.errors import VidcapError, unknown
+from vidcap.support.plugins import MissingPlugin, is_plugin, load_plugin, plugin_sources
+from vidcap.support.progress import note
+from vidcap.support.source_code import syntax
+from vidcap.support.strict import Strict
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from vidcap.cli import captions, features, study, workspace
-from vidcap.errors import exit_on_error
-from vidcap.version import __version__
+from vidcap.support.errors import exit_on_error
+from vidcap.support.version import __version__
 
 app = typer.Typer(
     help="From videos and captions to features, captioners and a results table.",

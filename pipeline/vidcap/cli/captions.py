@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from vidcap.cli.features import Videos
-from vidcap.errors import VidcapError, unknown
-from vidcap.progress import note
+from vidcap.support.errors import VidcapError, unknown
+from vidcap.support.progress import note
 
 if TYPE_CHECKING:
     from vidcap.captioning.captioner import Captioner, Cue
@@ -199,7 +199,7 @@ def _print_json(value: object) -> None:
 def _known_weights() -> list[Path]:
     """In a workspace, the files that its features name."""
     from vidcap.config.params import load_params
-    from vidcap.workspace.layout import user_path
+    from vidcap.planning.layout import user_path
 
     with suppress(VidcapError):
         features = load_params(user_path("params.yaml")).features.values()

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from vidcap.errors import VidcapError
-from vidcap.progress import note, progress, size_text
+from vidcap.support.errors import VidcapError
+from vidcap.support.progress import note, progress, size_text
 
 store = Typer(
     help="Inspect, verify, export, import and prune feature stores.", no_args_is_help=True
@@ -75,8 +75,8 @@ def info(folder: Store) -> None:
 @store.command()
 def verify(folder: Store) -> None:
     """Read every byte of a store, and name the entries that are damaged."""
+    from vidcap.planning.safeguard import forget_verification
     from vidcap.store.reader import FeatureStore
-    from vidcap.workspace.safeguard import forget_verification
 
     opened, damaged = FeatureStore(folder), 0
     with progress("verifying", len(opened)) as advance:
@@ -143,8 +143,8 @@ def prune(
 ) -> None:
     """Free second copies of features, and what params.yaml no longer names."""
     from vidcap.config.params import load_params
+    from vidcap.planning.layout import PARAMS
     from vidcap.store.cache import WorkCache
-    from vidcap.workspace.layout import PARAMS
     from vidcap.workspace.prune import removals
 
     params, cache = load_params(PARAMS), WorkCache()

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from vidcap.errors import VidcapError, unknown
-from vidcap.progress import note
+from vidcap.support.errors import VidcapError, unknown
+from vidcap.support.progress import note
 
 study = Typer(help="Blind rating pages for people, and their tally.", no_args_is_help=True)
 
@@ -25,8 +25,8 @@ def pages(
     """Write the two groups' pages for a sample of the test clips."""
     from vidcap.captioning.results import Result
     from vidcap.config.params import load_params
+    from vidcap.planning import layout
     from vidcap.report.study import write_study
-    from vidcap.workspace import layout
 
     known = load_params(layout.PARAMS).experiments
     results = {}

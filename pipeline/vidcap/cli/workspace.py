@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from vidcap.progress import note
+from vidcap.support.progress import note
 
 
 def init(
@@ -24,7 +24,7 @@ def init(
 
 def preset(name: Annotated[str | None, Argument()] = None) -> None:
     """List the presets, or write one to params.yaml."""
-    from vidcap.errors import VidcapError
+    from vidcap.support.errors import VidcapError
     from vidcap.workspace.creating import preset_text, presets, write_preset
 
     if name is None:
@@ -39,7 +39,7 @@ def preset(name: Annotated[str | None, Argument()] = None) -> None:
 
 def upgrade() -> None:
     """Bring this workspace's dvc.yaml and stages up to date with the installed vidcap."""
-    from vidcap.errors import VidcapError
+    from vidcap.support.errors import VidcapError
     from vidcap.workspace.creating import upgrade_workspace
 
     if not (Path("dvc.yaml").exists() and Path("stages/prepare.py").exists()):
@@ -53,8 +53,8 @@ def upgrade() -> None:
 def check() -> None:
     """Check the params, data, weights, device and disk, and list what will run."""
     from vidcap.config.params import load_params
+    from vidcap.planning.layout import PARAMS
     from vidcap.workspace.check import check
-    from vidcap.workspace.layout import PARAMS
 
     errors = 0
     for finding in check(load_params(PARAMS)):

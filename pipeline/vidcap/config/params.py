@@ -28,8 +28,8 @@ from vidcap.config.sections import (
     TrainParams,
     VlmExperiment,
 )
-from vidcap.errors import VidcapError, unknown
-from vidcap.files import read_text, require_size, shallow
+from vidcap.support.errors import VidcapError, unknown
+from vidcap.support.files import read_text, require_size, shallow
 
 Section = TypeVar("Section", bound=BaseModel)
 

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from vidcap.catalog.models import Share, model_entry
-from vidcap.strict import Strict
+from vidcap.support.strict import Strict
 
 MAX_FRAMES = 4096
 MAX_WORDS = 200

@@ -18,8 +18,8 @@ from vidcap.datasets.splits import with_splits
 from vidcap.datasets.table import read_table
 from vidcap.datasets.vatex import read_vatex
 from vidcap.datasets.youcook2 import read_youcook2
-from vidcap.errors import VidcapError
-from vidcap.files import PathLike
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import PathLike
 
 READERS: dict[str, Callable[[Source, Collector], None]] = {
     "demo": read_table,

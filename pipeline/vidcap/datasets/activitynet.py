@@ -3,8 +3,8 @@
 from vidcap.datasets.dataset import Collector, split_of_file
 from vidcap.datasets.source import Source
 from vidcap.datasets.times import seconds_of
-from vidcap.errors import VidcapError
-from vidcap.files import read_json
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import read_json
 
 
 def read_activitynet(source: Source, found: Collector) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import regex
 
-from vidcap.errors import VidcapError
+from vidcap.support.errors import VidcapError
 
 _BRACKETED = re.compile(
     r"""(?:array\(|[\[({])\s*(?:[bu]?['"]|[\[({]|np\.|array\(|list\(|nan\b|None\b|\]$).*[\])}]""",

@@ -1,10 +1,10 @@
 """`charades`: `Charades_v1_train.csv` and `Charades_v1_test.csv`."""
 
 from vidcap.datasets.dataset import Collector, split_of_file
-from vidcap.datasets.rows import Row, read_rows
 from vidcap.datasets.source import Source
-from vidcap.errors import VidcapError
-from vidcap.files import digest
+from vidcap.datasets.table_rows import Row, read_rows
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import digest
 
 # The papers' 400 validation clips are not published. Ours are the 400 of the 7,985 training rows
 # (as large a share of a shorter file) that have a description and whose ids hash lowest.

@@ -1,10 +1,10 @@
 """`coco`: JSON with `annotations`, and `images` that may give a file name and a split."""
 
 from vidcap.datasets.dataset import Collector, clean_id, split_of_file
-from vidcap.datasets.rows import json_rows
 from vidcap.datasets.source import Source
-from vidcap.errors import VidcapError
-from vidcap.files import read_json
+from vidcap.datasets.table_rows import json_rows
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import read_json
 
 _ANNOTATION = {"video": ("image_id", "video_id"), "caption": ("caption",)}
 _ABOUT = {"file": ("file_name",), "split": ("split",)}

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vidcap.datasets.times import span_id, without_span
-from vidcap.errors import VidcapError, unknown
-from vidcap.files import digest
 from vidcap.media.finding import without_suffix
 from vidcap.media.jobs import Span
-from vidcap.strict import Strict
+from vidcap.support.errors import VidcapError, unknown
+from vidcap.support.files import digest
+from vidcap.support.strict import Strict
 
 SPLITS = ("train", "val", "test")
 MAX_CAPTION_CHARACTERS = 2000

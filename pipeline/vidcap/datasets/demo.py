@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from vidcap.datasets import demo_scenes as scenes
-from vidcap.errors import VidcapError
-from vidcap.files import read_json, replacing, write_json, write_text
-from vidcap.progress import progress
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import read_json, replacing, write_json, write_text
+from vidcap.support.progress import progress
 
 TRUTH = ".truth.json"  # each clip's facts, and where its object is in each frame
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from vidcap.datasets.dataset import MAX_CAPTION_CHARACTERS, Clip
-from vidcap.errors import VidcapError
-from vidcap.files import read_text
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import read_text
 
 MAX_GROUPS = 200_000  # every model keeps a vector for each
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from vidcap.datasets.dataset import SPLIT_NAMES, Collector
 from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.datasets.times import seconds_of
-from vidcap.errors import VidcapError, some
-from vidcap.files import read_text
 from vidcap.media.finding import files_under
 from vidcap.media.jobs import Span
-from vidcap.progress import note
+from vidcap.support.errors import VidcapError, some
+from vidcap.support.files import read_text
+from vidcap.support.progress import note
 
 SUBTITLE_SUFFIXES = (".srt", ".vtt")
 

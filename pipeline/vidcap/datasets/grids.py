@@ -12,9 +12,9 @@ from typing import Any
 from vidcap.datasets.cells import unpacked
 from vidcap.datasets.dataset import SPLIT_NAMES
 from vidcap.datasets.headers import Columns, NoHeader, has_all, places_of, wanted
-from vidcap.errors import VidcapError, some
-from vidcap.files import MAX_TEXT_BYTES
 from vidcap.media.finding import without_suffix
+from vidcap.support.errors import VidcapError, some
+from vidcap.support.files import MAX_TEXT_BYTES
 
 SEPARATORS = ",\t;|"
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from vidcap.errors import VidcapError, some
+from vidcap.support.errors import VidcapError, some
 
 Columns = Mapping[str, Sequence[str]]  # our name -> the headers that mean it, best first
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from vidcap.datasets.dataset import SPLIT_NAMES
 from vidcap.datasets.headers import Columns, has_all, places_of
-from vidcap.errors import VidcapError
+from vidcap.support.errors import VidcapError
 
 
 def records_of(whole: Any, columns: Columns, origin: str) -> Any:

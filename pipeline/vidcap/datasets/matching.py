@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from vidcap.datasets.dataset import Clip, clean_id
-from vidcap.errors import VidcapError
 from vidcap.media.finding import files_under
+from vidcap.support.errors import VidcapError
 
 
 def match_names(clips: Iterable[Clip], names: Sequence[str], above: str = "") -> dict[str, str]:

@@ -1,10 +1,10 @@
 """`msrvtt`: the `*videodatainfo.json` files."""
 
 from vidcap.datasets.dataset import Collector, clean_id
-from vidcap.datasets.rows import json_rows
 from vidcap.datasets.source import Source
-from vidcap.errors import VidcapError
-from vidcap.files import read_json
+from vidcap.datasets.table_rows import json_rows
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import read_json
 
 _ID = {"video": ("video_id",)}
 _CATEGORY = {"category": ("category",)}

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vidcap.datasets.dataset import Collector, check_id, clean_id, split_of_file
-from vidcap.datasets.rows import read_rows
 from vidcap.datasets.source import Source
-from vidcap.errors import VidcapError
-from vidcap.files import read_text
+from vidcap.datasets.table_rows import read_rows
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import read_text
 
 _NUMBERED = re.compile(r"vid(\d+)")
 _LINE = re.compile(

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from vidcap.config.sections import DatasetParams
-from vidcap.errors import VidcapError
 from vidcap.media.finding import files_under
+from vidcap.support.errors import VidcapError
 
 _SUFFIXES = (
     ".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".list", ".lst", ".xlsx", ".parquet",

@@ -17,9 +17,9 @@ from vidcap.datasets.dataset import (
     words_in_name,
 )
 from vidcap.datasets.source import NoAnnotations, Source
-from vidcap.errors import VidcapError
-from vidcap.files import read_json, read_text
-from vidcap.progress import note
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import read_json, read_text
+from vidcap.support.progress import note
 
 _LIST_SUFFIXES = (".txt", ".list", ".lst")
 _WORDS_FOR_A_LIST = {"id", "ids", "list", "split", "set", "videos", "clips", "files", "names"}

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from vidcap.datasets.dataset import Collector, split_of_file
 from vidcap.datasets.headers import Chosen, plain
-from vidcap.datasets.rows import NoHeader, Row, read_rows, with_token_lists
 from vidcap.datasets.source import Source
 from vidcap.datasets.splits import is_split_list
+from vidcap.datasets.table_rows import NoHeader, Row, read_rows, with_token_lists
 from vidcap.datasets.times import span_of
-from vidcap.errors import VidcapError, some
 from vidcap.media.jobs import Span
-from vidcap.progress import note
+from vidcap.support.errors import VidcapError, some
+from vidcap.support.progress import note
 
 VIDEO_HEADERS = (
     "video", "video_id", "video_path", "video_name", "video_file", "file", "file_name", "path",

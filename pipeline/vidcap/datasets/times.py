@@ -3,8 +3,8 @@
 import math
 import re
 
-from vidcap.errors import VidcapError
 from vidcap.media.jobs import Span
+from vidcap.support.errors import VidcapError
 
 _CLOCK = re.compile(
     r"(?:0 days )?"  # as pandas writes a Timedelta

@@ -1,8 +1,8 @@
 """`vatex`: the English captions of VATEX's JSON files, each split named by its file."""
 
 from vidcap.datasets.dataset import Collector, split_of_file
-from vidcap.datasets.rows import read_rows
 from vidcap.datasets.source import Source
+from vidcap.datasets.table_rows import read_rows
 
 
 def read_vatex(source: Source, found: Collector) -> None:

@@ -3,8 +3,8 @@
 from vidcap.datasets.dataset import Collector, hashed_split
 from vidcap.datasets.source import Source
 from vidcap.datasets.times import seconds_of
-from vidcap.errors import VidcapError
-from vidcap.files import read_json
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import read_json
 
 
 def read_youcook2(source: Source, found: Collector) -> None:

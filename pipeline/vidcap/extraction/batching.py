@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from vidcap.media.jobs import Features, Sample, Windows
 
 if TYPE_CHECKING:
-    from vidcap.backbones.int8.runner import Int8Runner
-    from vidcap.backbones.runner import Outputs, Runner
+    from vidcap.running.int8.runner import Int8Runner
+    from vidcap.running.runner import Outputs, Runner
 
 
 @dataclass

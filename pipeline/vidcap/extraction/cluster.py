@@ -7,10 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from vidcap.backbones.resolve import Extractable
-from vidcap.errors import VidcapError
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.extraction.local import Report, fill_cache
 from vidcap.store.cache import WorkCache, home
+from vidcap.support.errors import VidcapError
 
 try:
     import ray

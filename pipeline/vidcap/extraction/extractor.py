@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vidcap.backbones.int8.runner import Int8Runner
 from vidcap.backbones.resolve import Extractable
-from vidcap.errors import VidcapError
 from vidcap.extraction.batching import Batcher, Ticket
 from vidcap.media.gathering import Gathering, gather
 from vidcap.media.inputs import REQUESTS, Sampling
@@ -32,7 +30,9 @@ from vidcap.media.jobs import (
     Windows,
 )
 from vidcap.media.pool import Finished, Part, decode
+from vidcap.running.int8.runner import Int8Runner
 from vidcap.store.recipe import Recipe
+from vidcap.support.errors import VidcapError
 
 if TYPE_CHECKING:
     import torch
@@ -209,7 +209,7 @@ class Extractor:
             if features[0].recipe.precision == "int8":
                 self._batchers[group] = Batcher(Int8Runner(features))
             else:
-                from vidcap.backbones.runner import Runner
+                from vidcap.running.runner import Runner
 
                 self._batchers[group] = Batcher(Runner(features, self._torch_device()))
         return self._batchers[group]
@@ -225,7 +225,7 @@ class Extractor:
     def _torch_device(self) -> "torch.device":
         import torch
 
-        from vidcap.devices import devices
+        from vidcap.support.devices import devices
 
         return torch.device(self._device) if self._device else devices()[0]
 

@@ -53,7 +53,7 @@ def extract_locally(
     """One thread for each device, each with its share of the decode workers."""
     names: list[str | None] = [None]
     if features[0].recipe.weights and features[0].recipe.precision != "int8":
-        from vidcap.devices import devices
+        from vidcap.support.devices import devices
 
         names = [str(device) for device in devices()]
     workers = min(max(1, worker_count() // len(names)), len(videos))

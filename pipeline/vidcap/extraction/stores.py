@@ -7,17 +7,17 @@ from pathlib import Path
 
 from vidcap.backbones.resolve import Extractable, has_first_release_checksum
 from vidcap.datasets.dataset import footage_key
-from vidcap.errors import VidcapError, some
 from vidcap.extraction.extractor import Video
 from vidcap.extraction.local import extract_locally
-from vidcap.files import FileMemo, digest
 from vidcap.media.jobs import Span
-from vidcap.progress import note, progress
 from vidcap.store.cache import WorkCache, scratch
 from vidcap.store.index import INDEX, Entry
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import Recipe
 from vidcap.store.writer import adopt, write_store
+from vidcap.support.errors import VidcapError, some
+from vidcap.support.files import FileMemo, digest
+from vidcap.support.progress import note, progress
 
 
 @dataclass(frozen=True)

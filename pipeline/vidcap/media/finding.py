@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
-from vidcap.errors import VidcapError
+from vidcap.support.errors import VidcapError
 
 SUFFIXES = frozenset(
     [

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vidcap.catalog.preprocess import View
-from vidcap.errors import VidcapError, unknown
-from vidcap.files import PathLike
 from vidcap.media.jobs import FrameRequest, Indices, Job, Pixels, Seconds, Windows
 from vidcap.media.pool import decode_one
 from vidcap.media.sampling import span_between
+from vidcap.support.errors import VidcapError, unknown
+from vidcap.support.files import PathLike
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidcap.catalog.preprocess import View
-from vidcap.errors import VidcapError
+from vidcap.support.errors import VidcapError
 
 Pixels = NDArray[np.uint8]
 Indices = NDArray[np.int64]

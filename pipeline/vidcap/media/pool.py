@@ -16,8 +16,8 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from typing import Generic, TypeVar
 
-from vidcap.errors import VidcapError
 from vidcap.media.jobs import Answer, BadSpan, BadVideo, Ended, Job
+from vidcap.support.errors import VidcapError
 
 Tag = TypeVar("Tag")
 

@@ -10,10 +10,10 @@ import av
 from av.container import InputContainer
 from PIL import Image
 
-from vidcap.files import replacing
 from vidcap.media.decoders import Converter
 from vidcap.media.jobs import BadVideo, Pixels, PreviewRequest, Span
 from vidcap.media.probe import Heartbeat, open_file, picture_stream, sound_stream
+from vidcap.support.files import replacing
 
 # The codecs of picture and of sound that every current browser plays, by FFmpeg's container name.
 _BROWSER_CODECS = {

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from vidcap.errors import VidcapError
 from vidcap.media.jobs import FrameRequest, Indices, Sample, Seconds, Span
+from vidcap.support.errors import VidcapError
 
 _ROUNDING = 1e-6  # seconds: a time on a frame's boundary belongs to that frame
 _SLIGHT_SECONDS, _SLIGHT_SHARE = 2.0, 0.1  # by which a span may run past the end of its file

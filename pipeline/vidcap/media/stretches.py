@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from vidcap.errors import VidcapError
 from vidcap.media.jobs import DurationRequest, Job, ScenesRequest, Span
 from vidcap.media.pool import decode_one
+from vidcap.support.errors import VidcapError
 
 MAX_CUES = 20_000
 

@@ -13,8 +13,8 @@ from multiprocessing.connection import Connection
 
 import av
 
-from vidcap.media.answers import answer
 from vidcap.media.jobs import BadVideo, Ended, Job
+from vidcap.media.read_video import answer
 
 _SECONDS_BETWEEN_BEATS = 0.5
 

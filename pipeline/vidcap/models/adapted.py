@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from vidcap.backbones.pretrained import import_extra, load_model, weights_checksum
-from vidcap.errors import VidcapError
+from vidcap.support.errors import VidcapError
 
 # For each layer, its keys and its values: (videos, rows, heads, tokens, width).
 Past = tuple[tuple[Tensor, Tensor], ...]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from vidcap.catalog.models import model_entry
 from vidcap.config.sections import Architecture
-from vidcap.errors import VidcapError
 from vidcap.models.base import CaptionModel
 from vidcap.models.streams import StreamShape
-from vidcap.plugins import load_plugin
+from vidcap.support.errors import VidcapError
+from vidcap.support.plugins import load_plugin
 
 
 def model_class(name: str) -> type[CaptionModel]:

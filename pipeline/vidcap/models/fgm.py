@@ -12,9 +12,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vidcap.catalog.models import FgmSettings
-from vidcap.errors import VidcapError
 from vidcap.models.fitted import FittedModel, Sentences, as_rows
 from vidcap.models.streams import Stream, StreamShape, join_means
+from vidcap.support.errors import VidcapError
 from vidcap.text.roles import Phrase, roles
 from vidcap.text.vocabulary import END, Vocabulary
 

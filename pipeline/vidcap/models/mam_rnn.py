@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from vidcap.catalog.models import MamRnnSettings
-from vidcap.errors import VidcapError
 from vidcap.models.base import Attention, CaptionModel, Step
 from vidcap.models.layers import AdditiveAttention, Lstm, LstmState, Memory, concat_features
 from vidcap.models.streams import Stream, StreamShape, join, masked_mean, total_width
+from vidcap.support.errors import VidcapError
 
 
 class Encoding(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from vidcap.devices import computing_type, map_vectors
+from vidcap.support.devices import computing_type, map_vectors
 
 _LEAST_SPREAD = 0.1  # of the stream's typical spread
 _FURTHEST = 8.0  # standard deviations

@@ -7,7 +7,7 @@ from pathlib import Path
 from vidcap.extraction.stores import Videos
 from vidcap.media.jobs import Answer, Job, Request
 from vidcap.media.pool import Part, decode
-from vidcap.progress import progress
+from vidcap.support.progress import progress
 
 
 def answers_by_clip(

@@ -10,12 +10,12 @@ from matplotlib.colors import to_hex
 from PIL import Image
 
 from vidcap.captioning.trace import Explanation, Weights
-from vidcap.errors import VidcapError
-from vidcap.files import replacing
 from vidcap.media.jobs import Pixels
 from vidcap.report.attention_figure import attention_figure
 from vidcap.report.attention_maps import REGION_COLOURS, region_maps
 from vidcap.report.pages import data_address, write_page
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import replacing
 
 
 def write_explanation(explanation: Explanation, path: Path) -> None:

@@ -7,11 +7,11 @@ from contextlib import suppress
 import numpy as np
 from PIL import Image
 
-from vidcap.errors import VidcapError
 from vidcap.extraction.stores import Videos
 from vidcap.media.jobs import FrameRequest, Pixels, Windows
 from vidcap.report.clip_jobs import answers_by_clip
 from vidcap.store.cache import WorkCache
+from vidcap.support.errors import VidcapError
 
 STILLS = 4
 _STILL_SIZE = (160, 120)  # the most pixels across and down

@@ -4,12 +4,12 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from vidcap.files import digest, write_text
 from vidcap.report.tables import Table, to_markdown
+from vidcap.support.files import digest, write_text
+from vidcap.support.version import __version__
 from vidcap.training.curves import kept_epochs
 from vidcap.training.job import TrainingJob
 from vidcap.training.model_folder import ModelFolder
-from vidcap.version import __version__
 
 _NO_TEST_SCORES = (
     "These are greedy captions of the validation clips, which also chose the epoch. Training never "

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from vidcap.files import write_text
+from vidcap.support.files import write_text
 
 _TEMPLATES = Environment(
     loader=PackageLoader("vidcap.report"),

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from vidcap.errors import VidcapError
 from vidcap.extraction.stores import Videos
 from vidcap.media.jobs import PreviewRequest
 from vidcap.report.clip_jobs import answers_by_clip
 from vidcap.store.cache import WorkCache, link_or_copy
+from vidcap.support.errors import VidcapError
 
 FOLDER = "clips"  # beside the page
 _COPY_SIDE = 480

@@ -8,13 +8,13 @@ from vidcap.captioning.results import SplitResult
 from vidcap.catalog.backbones import family_of
 from vidcap.catalog.published import PublishedRow, PublishedTable
 from vidcap.datasets.dataset import DataCard
-from vidcap.files import digest
 from vidcap.report.costs import Column
 from vidcap.report.summary import Summary
 from vidcap.report.tables import Table
 from vidcap.scoring.choosing import metric_key
 from vidcap.scoring.intervals import FEWEST_FOR_AN_INTERVAL, LEAST_P, RESAMPLES
 from vidcap.scoring.metrics import CAPTION_METRICS, Metrics, corpus_scores
+from vidcap.support.files import digest
 
 Summaries = Mapping[str, Summary]
 

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from vidcap.captioning.results import Result
-from vidcap.errors import VidcapError
-from vidcap.files import digest
 from vidcap.media.jobs import Job, PreviewRequest, Span
 from vidcap.media.pool import Finished, decode
-from vidcap.progress import progress
 from vidcap.report.pages import write_page
 from vidcap.report.study_files import CRITERIA, HUMAN, KEY_FILE, Key, Ratings, write_key
 from vidcap.report.study_tally import tally
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import digest
+from vidcap.support.progress import progress
 from vidcap.text.tokens import detokenize, tokenize
 
 # A program that runs a study finds all it needs here.

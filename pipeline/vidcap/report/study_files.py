@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from vidcap.errors import VidcapError
-from vidcap.files import read_json, write_text
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import read_json, write_text
 
 KEY_FILE = "key.json"
 HUMAN = "HUMAN (a reference)"

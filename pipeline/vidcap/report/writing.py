@@ -8,7 +8,6 @@ from vidcap.catalog.published import TABLES
 from vidcap.config.sections import ReportParams
 from vidcap.datasets.dataset import DataCard
 from vidcap.extraction.stores import Videos
-from vidcap.files import write_json, write_text
 from vidcap.report.costs import Column, cost_columns
 from vidcap.report.curves import mean_curve
 from vidcap.report.report_page import write_report_page
@@ -22,6 +21,7 @@ from vidcap.report.results_tables import (
 )
 from vidcap.report.summary import References, summarise
 from vidcap.report.tables import Table, to_csv, to_latex, to_markdown
+from vidcap.support.files import write_json, write_text
 
 
 def write_report(

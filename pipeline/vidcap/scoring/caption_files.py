@@ -10,7 +10,8 @@ from typing import Any
 
 from vidcap.datasets.dataset import check_id, clean_id, endings
 from vidcap.datasets.grids import SEPARATORS, delimited_rows
-from vidcap.datasets.rows import (
+from vidcap.datasets.table import COLUMNS, SPAN_COLUMNS, row_span
+from vidcap.datasets.table_rows import (
     BINARY_SUFFIXES,
     JSON_SUFFIXES,
     NoHeader,
@@ -20,11 +21,10 @@ from vidcap.datasets.rows import (
     read_rows,
     with_token_lists,
 )
-from vidcap.datasets.table import COLUMNS, SPAN_COLUMNS, row_span
 from vidcap.datasets.times import span_id, without_label, without_span
-from vidcap.errors import VidcapError, some
-from vidcap.files import read_text
 from vidcap.media.finding import without_suffix
+from vidcap.support.errors import VidcapError, some
+from vidcap.support.files import read_text
 
 # A file, `-` for JSON on standard input, captions by id, or a list of records.
 Source = Path | Mapping[Any, Any] | list[Any]

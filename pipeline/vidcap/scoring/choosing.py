@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vidcap.errors import VidcapError, unknown
-from vidcap.plugins import is_plugin, load_plugin
 from vidcap.scoring.clip_score import IMAGE_TEXT_METRICS
 from vidcap.scoring.metrics import (
     CAPTION_METRICS,
@@ -19,6 +17,8 @@ from vidcap.scoring.metrics import (
     Statistics,
     mean_over_videos,
 )
+from vidcap.support.errors import VidcapError, unknown
+from vidcap.support.plugins import is_plugin, load_plugin
 
 
 def metric_key(name: str) -> str:

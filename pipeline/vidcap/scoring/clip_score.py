@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vidcap.errors import VidcapError
 from vidcap.scoring.metrics import Comparison, Metric, Statistic, mean_over_videos
+from vidcap.support.errors import VidcapError
 
 _PREFIX = "A photo depicts "
 _STRETCH = 2.5  # the paper's w, which spreads CLIP's cosines over 0 to 1

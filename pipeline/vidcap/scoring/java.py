@@ -6,7 +6,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from vidcap.errors import VidcapError
+from vidcap.support.errors import VidcapError
 
 # A decimal-comma locale breaks METEOR's own output.
 _OPTIONS = ("-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8", "-XX:+UseSerialGC")

@@ -10,8 +10,8 @@ from tempfile import TemporaryFile
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.errors import VidcapError
 from vidcap.scoring.java import jar, java
+from vidcap.support.errors import VidcapError
 
 Counts = NDArray[np.float64]
 

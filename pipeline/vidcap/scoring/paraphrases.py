@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from itertools import compress
 from pathlib import Path
 
-from vidcap.files import digest, replacing
 from vidcap.scoring.java import jar
+from vidcap.support.files import digest, replacing
 
 _ONLY_LETTERS = bytes(byte if bytes([byte]).islower() else ord(" ") for byte in range(256))
 

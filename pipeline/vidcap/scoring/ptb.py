@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
 
-from vidcap.errors import VidcapError
 from vidcap.scoring.java import jar, java
 from vidcap.scoring.treebank import treebank_tokens
+from vidcap.support.errors import VidcapError
 
 _DROPPED = frozenset(PUNCTUATIONS)
 

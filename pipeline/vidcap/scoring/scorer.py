@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from vidcap.files import digest
 from vidcap.scoring.cider import Cider
 from vidcap.scoring.metrics import (
     CAPTION_METRICS,
@@ -20,8 +19,9 @@ from vidcap.scoring.metrics import (
     statistic_columns,
 )
 from vidcap.scoring.ptb import ptb_tokenize
+from vidcap.support.files import digest
+from vidcap.support.version import __version__
 from vidcap.text.tokens import is_mostly_latin, tokenize
-from vidcap.version import __version__
 
 _SHUFFLES = 20
 _JARS, _OURS = ("meteor-1.5", "ptb-corenlp-3.4.1"), ("vidcap-meteor-1.5", "vidcap-ptb")

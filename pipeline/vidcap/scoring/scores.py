@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from vidcap.errors import VidcapError
-from vidcap.files import PathLike
 from vidcap.scoring.caption_files import (
     Source,
     read_predictions,
@@ -16,6 +14,8 @@ from vidcap.scoring.caption_files import (
 from vidcap.scoring.choosing import further_keys, metrics_with
 from vidcap.scoring.metrics import Scores, corpus_scores
 from vidcap.scoring.scorer import Scorer
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import PathLike
 
 Captions = PathLike | Mapping[Any, str | Iterable[str]] | list[dict[str, Any]]
 

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from vidcap.errors import VidcapError
-from vidcap.files import temporary_beside
 from vidcap.store.entry import EntryDigest, read_digest
 from vidcap.store.recipe import Recipe
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import temporary_beside
 
 
 def home() -> Path:

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from vidcap.datasets.dataset import Clip, clean_id
 from vidcap.datasets.matching import match_names
-from vidcap.errors import VidcapError, some
-from vidcap.files import replacing
-from vidcap.progress import note, progress
 from vidcap.store.entry import encode_entry, read_digest
 from vidcap.store.index import INDEX, Entry, Index, file_name, write_index
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import IMPORTED, Recipe
 from vidcap.store.sources import Loaders, opened, source_files
+from vidcap.support.errors import VidcapError, some
+from vidcap.support.files import replacing
+from vidcap.support.progress import note, progress
 
 __all__ = ["Loaders", "export_store", "import_store", "source_files"]
 

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError
 
-from vidcap.errors import VidcapError
-from vidcap.files import digest, read_json, write_text
 from vidcap.store.recipe import FORMAT, Recipe
-from vidcap.strict import Strict
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import digest, read_json, write_text
+from vidcap.support.strict import Strict
 
 INDEX = "index.json"
 

@@ -9,10 +9,10 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.errors import VidcapError
-from vidcap.files import PathLike
 from vidcap.store.entry import read_digest
 from vidcap.store.index import read_index
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import PathLike
 
 
 class FeatureStore(Mapping[str, NDArray[np.float16]]):

@@ -2,8 +2,8 @@
 
 from vidcap.catalog.backbones import Input, input_of
 from vidcap.catalog.preprocess import Preprocess
-from vidcap.files import digest
-from vidcap.strict import Strict
+from vidcap.support.files import digest
+from vidcap.support.strict import Strict
 
 FORMAT = 1
 IMPORTED = "imported"

@@ -11,11 +11,11 @@ import h5py
 import numpy as np
 
 from vidcap.datasets.splits import read_id_list
-from vidcap.errors import VidcapError, some, unknown
 from vidcap.media.finding import files_under
-from vidcap.progress import note
 from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
+from vidcap.support.errors import VidcapError, some, unknown
+from vidcap.support.progress import note
 
 Loaders = dict[str, Callable[[], Any]]
 

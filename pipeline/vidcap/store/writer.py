@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from vidcap.files import replacing
 from vidcap.store.cache import WorkCache, link_or_copy
 from vidcap.store.entry import EntryDigest
 from vidcap.store.index import Entry, Index, file_name, write_index
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import Recipe
+from vidcap.support.files import replacing
 
 
 def write_store(

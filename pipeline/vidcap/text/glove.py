@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.errors import VidcapError
+from vidcap.support.errors import VidcapError
 
 GLOVE = "hf://stanfordnlp/glove/glove.6B.zip"
 

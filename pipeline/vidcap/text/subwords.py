@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from vidcap.files import read_json, read_text, write_text
+from vidcap.support.files import read_json, read_text, write_text
 from vidcap.text.tokenizer import Tokenizer
 from vidcap.text.tokens import detokenize, tokenize
 from vidcap.text.vocabulary import SPECIALS, VOCABULARY_FILE, Vocabulary

@@ -5,7 +5,7 @@ from copy import copy
 from pathlib import Path
 from typing import Self
 
-from vidcap.files import read_json
+from vidcap.support.files import read_json
 from vidcap.text.tokens import detokenize, tokenize
 from vidcap.text.vocabulary import SPECIALS, VOCABULARY_FILE, Vocabulary
 

@@ -8,7 +8,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 from torch.optim import Optimizer
 
-from vidcap.progress import note
+from vidcap.support.progress import note
 from vidcap.training.curves import Epoch
 from vidcap.training.model_folder import save_tensors
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vidcap.strict import Strict
+from vidcap.support.strict import Strict
 
 
 class Epoch(Strict):

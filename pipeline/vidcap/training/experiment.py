@@ -8,10 +8,10 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from vidcap.devices import devices
-from vidcap.errors import VidcapError
-from vidcap.files import write_text
-from vidcap.progress import note
+from vidcap.support.devices import devices
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import write_text
+from vidcap.support.progress import note
 from vidcap.training.checkpoint import Checkpoint, finished_file
 from vidcap.training.job import TrainingData, TrainingJob
 from vidcap.training.model_folder import save_tensors, weights_file, write_folder

@@ -11,10 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from vidcap.devices import to_device
-from vidcap.memory import memory_for
 from vidcap.models.streams import Stream
 from vidcap.store.reader import FeatureStore
+from vidcap.support.devices import to_device
+from vidcap.support.memory import memory_for
 
 Item = TypeVar("Item")
 Loaded = TypeVar("Loaded")

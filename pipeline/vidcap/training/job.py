@@ -8,12 +8,12 @@ from pathlib import Path
 from vidcap.backbones.resolve import Extractable
 from vidcap.catalog.models import model_entry
 from vidcap.config.sections import Architecture, TrainParams
-from vidcap.errors import VidcapError
 from vidcap.models.building import model_class
 from vidcap.scoring.agreement import most_typical_first
 from vidcap.scoring.cider import Cider
 from vidcap.store.reader import FeatureStore
-from vidcap.strict import Strict
+from vidcap.support.errors import VidcapError
+from vidcap.support.strict import Strict
 from vidcap.text.tokens import tokenize, words_and_end
 from vidcap.text.vocabulary import SPECIALS
 from vidcap.training.batches import MOST_VIDEOS

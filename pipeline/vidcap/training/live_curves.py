@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from vidcap.progress import note
+from vidcap.support.progress import note
 from vidcap.training.curves import Epoch
 
 _PREFIX = "events.out.tfevents"  # how TensorBoard knows a log

@@ -12,14 +12,14 @@ from torch import Tensor
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from vidcap.config.sections import DecodeParams
-from vidcap.devices import autocast, number_type
-from vidcap.errors import VidcapError
-from vidcap.memory import PieceLimit
+from vidcap.decoding.beam import search_within_memory
 from vidcap.models.base import CaptionModel
 from vidcap.models.fitted import FittedModel
 from vidcap.models.streams import Stream, videos_of
-from vidcap.progress import Advance, note, progress
-from vidcap.search.beam import search_within_memory
+from vidcap.support.devices import autocast, number_type
+from vidcap.support.errors import VidcapError
+from vidcap.support.memory import PieceLimit
+from vidcap.support.progress import Advance, note, progress
 from vidcap.text.tokens import tokenize
 from vidcap.training.batches import Group, caption_owners, piece_of
 from vidcap.training.checkpoint import (

@@ -14,15 +14,15 @@ from pydantic import ValidationError
 from torch import Tensor
 
 from vidcap.config.sections import Architecture, TrainParams
-from vidcap.errors import VidcapError, unknown
-from vidcap.files import PathLike, read_json, replacing, write_text
-from vidcap.manifest import MANIFEST, is_damaged, write_manifest
 from vidcap.models.base import CaptionModel
 from vidcap.models.building import build_model, model_class
 from vidcap.models.streams import StreamShape
 from vidcap.scoring.cider import Frequencies
 from vidcap.store.recipe import Recipe
-from vidcap.strict import Strict
+from vidcap.support.errors import VidcapError, unknown
+from vidcap.support.files import PathLike, read_json, replacing, write_text
+from vidcap.support.manifest import MANIFEST, is_damaged, write_manifest
+from vidcap.support.strict import Strict
 from vidcap.text.subwords import PIECES_FILE
 from vidcap.text.tokenizer import Tokenizer
 from vidcap.text.vocabulary import VOCABULARY_FILE, Vocabulary

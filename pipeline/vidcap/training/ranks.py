@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from vidcap.devices import devices
+from vidcap.support.devices import devices
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from vidcap.errors import exit_on_error
-from vidcap.memory import memory_for
+from vidcap.support.errors import exit_on_error
+from vidcap.support.memory import memory_for
 from vidcap.training.checkpoint import finished_file
 from vidcap.training.job import TrainingData, TrainingJob
 from vidcap.training.loop import Trainer

@@ -3,16 +3,16 @@
 import torch
 from torch import nn
 
-from vidcap.errors import VidcapError
 from vidcap.models.base import CaptionModel
 from vidcap.models.caption_memory import memory_of
 from vidcap.models.fitted import FittedModel
 from vidcap.models.streams import join_means
-from vidcap.progress import note
+from vidcap.support.errors import VidcapError
+from vidcap.support.progress import note
 from vidcap.text.glove import read_glove
 from vidcap.training.features import channel_statistics, in_groups
 from vidcap.training.job import TrainingData
-from vidcap.training.remembering import memory_contents
+from vidcap.training.retrieval_index import memory_contents
 from vidcap.training.warm_start import start_from
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import torch
 
-from vidcap.errors import VidcapError
 from vidcap.models.base import CaptionModel
 from vidcap.models.caption_memory import memory_of
+from vidcap.support.errors import VidcapError
 from vidcap.training.model_folder import ModelCard, ModelFolder
 
 

@@ -1,1 +1,1 @@
-"""A workspace: making one, checking it, and the plan that `prepare` writes for the stages."""
+"""The commands that look after a workspace: init, check, upgrade and prune."""

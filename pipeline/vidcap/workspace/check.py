@@ -15,14 +15,9 @@ from vidcap.catalog.models import LanguageModelSettings
 from vidcap.config.params import Params
 from vidcap.config.sections import Experiment, Feature, VlmExperiment
 from vidcap.datasets.dataset import SPLITS
-from vidcap.errors import VidcapError
-from vidcap.progress import size_text
-from vidcap.scoring.java import java
-from vidcap.store.cache import WorkCache, home
-from vidcap.text.glove import GLOVE
-from vidcap.workspace.inventory import Inventory, needs_videos
-from vidcap.workspace.plans import make_plans
-from vidcap.workspace.prepare import (
+from vidcap.planning.inventory import Inventory, needs_videos
+from vidcap.planning.plans import make_plans
+from vidcap.planning.prepare import (
     has_earlier_list,
     inventory_or_pulled,
     plans_for,
@@ -31,8 +26,13 @@ from vidcap.workspace.prepare import (
     video_list,
     warnings,
 )
+from vidcap.planning.safeguard import stores_on_disk
+from vidcap.scoring.java import java
+from vidcap.store.cache import WorkCache, home
+from vidcap.support.errors import VidcapError
+from vidcap.support.progress import size_text
+from vidcap.text.glove import GLOVE
 from vidcap.workspace.reruns import LOCK, reruns
-from vidcap.workspace.safeguard import stores_on_disk
 
 _FILE_OVERHEAD = 4096  # bytes of HDF5 around each video's features
 
@@ -192,7 +192,7 @@ def _java() -> Finding:
 
 
 def _device() -> Finding:
-    from vidcap.devices import devices, number_type
+    from vidcap.support.devices import devices, number_type
 
     try:
         return Finding(

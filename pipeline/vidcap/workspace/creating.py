@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 
 from vidcap.config.presets import PRESETS
-from vidcap.errors import VidcapError, unknown
-from vidcap.files import write_text
+from vidcap.support.errors import VidcapError, unknown
+from vidcap.support.files import write_text
 
 # A wheel carries the repository's own pipeline files. In a checkout they are used where they lie.
 _PACKAGED = Path(__file__).with_name("template")

@@ -12,12 +12,12 @@ from pathlib import Path
 from vidcap.backbones.resolve import resolve
 from vidcap.config.params import Params
 from vidcap.config.sections import Feature
-from vidcap.errors import VidcapError
-from vidcap.files import read_json, replacing
+from vidcap.planning import layout
+from vidcap.planning.safeguard import stores_on_disk
 from vidcap.store.cache import WorkCache, scratch
 from vidcap.store.reader import FeatureStore
-from vidcap.workspace import layout
-from vidcap.workspace.safeguard import stores_on_disk
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import read_json, replacing
 
 _RECENT = 24 * 3600  # seconds within which a checkpoint may belong to a run that goes on
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidcap.config.params import Params, read_yaml
-from vidcap.errors import VidcapError
+from vidcap.support.errors import VidcapError
 from vidcap.workspace.creating import scores_while_decoding
 
 LOCK = Path("dvc.lock")

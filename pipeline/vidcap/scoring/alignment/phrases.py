@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.compiling import compiled
-from vidcap.files import replacing
-from vidcap.progress import note
 from vidcap.scoring.java import jar
+from vidcap.support.compiling import compiled
+from vidcap.support.files import replacing
+from vidcap.support.progress import note
 
 Hashes = NDArray[np.uint64]
 

@@ -7,8 +7,8 @@ and its stage. numba compiles these loops, and keeps the result.
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.compiling import compiled, inlined
 from vidcap.scoring.alignment.corpus import Corpus, Numbers
+from vidcap.support.compiling import compiled, inlined
 
 EXACT, STEM, SYNONYM, PARAPHRASE = range(4)
 

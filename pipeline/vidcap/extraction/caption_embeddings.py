@@ -1,0 +1,127 @@
+"""Captions in the space of an image-text backbone's frames. Each is embedded once, and cached."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from vidcap.backbones.pretrained import hub_source, load_model, load_tokenizer
+from vidcap.backbones.resolve import Extractable
+from vidcap.backbones.weights import SHARD_INDEX, SINGLE_FILE, local_copy
+from vidcap.store.cache import WorkCache
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import digest, file_digest
+from vidcap.support.progress import note, progress
+
+Vectors = NDArray[np.float32]
+
+_REVISION = 1  # raised by hand when a fix changes the numbers
+_BATCH = 16
+_CAPTIONS_IN_A_FILE = 256  # a file for each would take longer to open than to compute
+
+
+class TextEncoder:
+    def __init__(self, feature: Extractable, cache: WorkCache | None = None) -> None:
+        assert feature.embeds_text
+        self._feature, self._cache = feature, cache or WorkCache()
+        recipe = feature.recipe
+        key = digest([recipe.backbone, recipe.weights, recipe.precision, _REVISION])[:32]
+        self._folder = self._cache.folder / "text" / key
+
+    def embed(self, captions: Sequence[str]) -> Vectors:
+        """(captions, width), each of length 1."""
+        keys = {caption: bytes.fromhex(digest(caption)) for caption in captions}
+        known = self._cached()
+        lacking = [caption for caption, key in keys.items() if key not in known]
+        with progress("embedding captions", len(lacking), quiet=not lacking) as advance:
+            for start in range(0, len(lacking), _CAPTIONS_IN_A_FILE):
+                some_captions = lacking[start : start + _CAPTIONS_IN_A_FILE]
+                vectors = self._compute(some_captions)
+                new = dict(zip(map(keys.__getitem__, some_captions), vectors, strict=True))
+                self._keep(new)
+                known |= new
+                advance(len(new))
+        note(f"captions: {len(lacking)} embedded, {len(keys) - len(lacking)} cached")
+        return np.stack([known[keys[caption]] for caption in captions]).astype(np.float32)
+
+    def _cached(self) -> dict[bytes, NDArray[np.float16]]:
+        """A file is named by its checksum, so a damaged one is known, and is made again."""
+        known: dict[bytes, NDArray[np.float16]] = {}
+        for path in sorted(self._folder.glob("*.safetensors")):
+            if file_digest(path) == path.stem:
+                arrays = safetensors.numpy.load_file(path)
+                known |= dict(zip(map(bytes, arrays["keys"]), arrays["vectors"], strict=True))
+            else:
+                with suppress(OSError):
+                    path.unlink()
+        return known
+
+    def _keep(self, vectors: dict[bytes, NDArray[np.float16]]) -> None:
+        keys = np.frombuffer(b"".join(vectors), np.uint8).reshape(len(vectors), -1)
+        content = safetensors.numpy.save({"keys": keys, "vectors": np.stack([*vectors.values()])})
+        self._cache.put(
+            self._folder / f"{hashlib.sha256(content).hexdigest()}.safetensors", content
+        )
+
+    def _compute(self, captions: Sequence[str]) -> NDArray[np.float16]:
+        import torch
+
+        from vidcap.running.lanes import cpu_lanes
+        from vidcap.support.devices import autocast, number_type
+
+        model, tokenizer = self._model_and_tokenizer
+        dtype = number_type(model.device, self._feature.recipe.precision or "auto")
+        # SigLIP was trained on lower-case text that is padded to full length and not masked.
+        is_siglip = model.config.model_type.startswith("siglip")
+        batches = [
+            tokenizer(
+                [caption.lower() for caption in captions[start : start + _BATCH]],
+                padding="max_length" if is_siglip else "longest",
+                max_length=model.config.text_config.max_position_embeddings,
+                truncation=True,
+                return_tensors="pt",
+            )["input_ids"]
+            for start in range(0, len(captions), _BATCH)
+        ]
+
+        def embedded(tokens: torch.Tensor) -> torch.Tensor:
+            with torch.no_grad(), autocast(model.device, dtype):
+                output = model.get_text_features(input_ids=tokens.to(model.device))
+            return torch.nn.functional.normalize(output.pooler_output.float()).cpu()
+
+        if model.device.type == "cpu":
+            with cpu_lanes()[0] as lanes:
+                vectors = torch.cat([*lanes.map(embedded, batches)])
+        else:
+            vectors = torch.cat([*map(embedded, batches)])
+        if not vectors.isfinite().all():
+            raise VidcapError(f"{self._feature.recipe} gave NaN for a caption: try precision: fp32")
+        return vectors.half().numpy()
+
+    @cached_property
+    def _model_and_tokenizer(self) -> tuple[Any, Any]:
+        from vidcap.support.devices import devices
+        from vidcap.support.seeding import seeded
+
+        weights, name = self._feature.weights, self._feature.recipe.backbone.removeprefix("hf:")
+        assert weights is not None
+        with seeded(0):  # loading draws random numbers, and a cached caption would draw none
+            model = load_model("AutoModel", str(weights.parent), needed=("text_",))
+        del model.vision_model
+        # Of a published model, only the files for frames have been downloaded so far.
+        tokenizer = load_tokenizer(name if _is_published(name, weights) else str(weights.parent))
+        return model.to(devices()[0]), tokenizer
+
+
+def _is_published(name: str, weights: Path) -> bool:
+    source = hub_source(name)
+    return name.count("/") == 1 and weights in (
+        local_copy(source),
+        local_copy(source.replace(SINGLE_FILE, SHARD_INDEX)),
+    )

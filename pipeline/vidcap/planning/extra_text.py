@@ -1,0 +1,70 @@
+"""Preparing the `extra_text` that experiments name. Each source is read once."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from vidcap.config.params import Params, at, validated
+from vidcap.config.sections import DatasetParams
+from vidcap.datasets import read_source
+from vidcap.datasets.dataset import Clip
+from vidcap.datasets.extra_text import read_lines, without_clips_of
+from vidcap.datasets.source import NoAnnotations, Source
+from vidcap.planning.layout import EXTRA_TEXT, user_path
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import digest, read_json
+from vidcap.text.tokens import tokenize
+
+
+@dataclass(frozen=True)
+class ExtraText:
+    groups: list[tuple[str, ...]]  # each clip's captions, or each line
+    left_out: int = 0  # clips or lines that are the data set's too
+
+    def __str__(self) -> str:
+        captions = sum(map(len, self.groups))
+        return f"{captions} captions; left out {self.left_out} clips or lines of the data set's own"
+
+
+def prepared_file(setting: JsonValue) -> Path:
+    return EXTRA_TEXT / f"{digest(setting)[:16]}.json"
+
+
+def read_prepared(setting: JsonValue) -> list[tuple[str, ...]]:
+    return [*map(tuple, read_json(prepared_file(setting)))]
+
+
+def extra_texts(params: Params, clips: Collection[Clip]) -> dict[Path, ExtraText]:
+    """By prepared file. `clips` are those of every split and test set."""
+    texts: dict[Path, ExtraText] = {}
+    for name, experiment in params.trained.items():
+        setting = experiment.model.settings.get("extra_text")
+        if not setting or prepared_file(setting) in texts:
+            continue
+        with at(f"params.yaml: experiments.{name}: extra_text"):
+            try:
+                extra = _read(setting)
+            except NoAnnotations:
+                if not prepared_file(setting).exists():
+                    raise
+                # It was pulled or read before, and the splits may have changed since.
+                extra = [Clip("", captions, "train") for captions in read_prepared(setting)]
+            groups = without_clips_of(extra, clips, lambda caption: " ".join(tokenize(caption)))
+            if not groups:
+                raise VidcapError("it has no caption besides those of the data set's own clips")
+        texts[prepared_file(setting)] = ExtraText(groups, len(extra) - len(groups))
+    return texts
+
+
+def _read(setting: JsonValue) -> list[Clip]:
+    if isinstance(setting, dict):
+        settings = validated(DatasetParams, setting)
+        return read_source(Source(user_path(settings.root), settings)).split("train")
+    path = user_path(str(setting))
+    if not path.is_file():
+        raise NoAnnotations(
+            f"no such file: {path}. Name a text file, or a data set: {{format: ..., root: ...}}"
+        )
+    return read_lines(path)

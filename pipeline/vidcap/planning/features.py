@@ -1,0 +1,44 @@
+"""The `extract` stage: one feature's store, by its plan."""
+
+from vidcap.backbones.resolve import Extractable, resolve
+from vidcap.config.sections import Feature, ImportedFeature
+from vidcap.datasets.dataset import Clip
+from vidcap.extraction.stores import extract_store
+from vidcap.planning import layout
+from vidcap.planning.layout import ExtractPlan, plan_file, read_record, user_path
+from vidcap.store.exchange import import_store
+from vidcap.support.files import read_json
+
+_KEYS_THAT_MAY_DIFFER = {"layer", "frames", "grid", "on_error"}
+
+
+def make_store(name: str) -> None:
+    feature = read_record(ExtractPlan, plan_file("extract", name)).feature
+    folder = layout.FEATURES / name
+    if isinstance(feature, ImportedFeature):
+        clips = [
+            Clip(id, (), "", tuple(aliases)) for id, aliases in read_json(layout.ALIASES).items()
+        ]
+        sources, ids = ([*map(user_path, paths)] for paths in (feature.sources, feature.ids))
+        import_store(folder, sources, ids, feature.key, clips, feature.batched)
+        return
+    extractable = resolve(feature)
+    companions = _companions(feature, extractable) if extractable.recipe.weights else []
+    skip = feature.on_error == "skip"
+    extract_store(
+        folder, extractable, layout.read_videos(), skip_errors=skip, companions=companions
+    )
+
+
+def _companions(feature: Feature, extractable: Extractable) -> list[Extractable]:
+    """The other planned features of the same network that take no more frames."""
+    companions: list[Extractable] = []
+    for path in sorted(plan_file("extract", "any").parent.glob("*.json")):
+        other = read_record(ExtractPlan, path).feature
+        if isinstance(other, Feature) and other.frames <= feature.frames:
+            same = other.model_dump(exclude=_KEYS_THAT_MAY_DIFFER) == feature.model_dump(
+                exclude=_KEYS_THAT_MAY_DIFFER
+            )
+            if same and (companion := resolve(other)) not in (extractable, *companions):
+                companions.append(companion)
+    return companions

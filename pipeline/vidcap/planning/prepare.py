@@ -1,0 +1,205 @@
+"""The `prepare` stage: check everything, list the data, and write each stage's plan."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from vidcap.catalog.models import NeuralSettings
+from vidcap.config.params import Params
+from vidcap.config.sections import DatasetParams
+from vidcap.datasets.dataset import SPLITS, DataCard
+from vidcap.datasets.source import NoAnnotations
+from vidcap.extraction.stores import hash_videos
+from vidcap.planning import layout
+from vidcap.planning.inventory import Inventory, needs_videos, take_inventory
+from vidcap.planning.layout import read_record
+from vidcap.planning.plans import make_plans, unused_settings
+from vidcap.planning.safeguard import discard_damaged_models, safeguard, stores_on_disk
+from vidcap.scoring.choosing import further_keys
+from vidcap.store.cache import home
+from vidcap.support.errors import VidcapError, some
+from vidcap.support.files import digest, json_text, read_json, write_json, write_text
+from vidcap.support.progress import note
+from vidcap.workspace.creating import has_earlier_stages
+
+FEW_CLIPS = 1000
+
+
+def prepare(params: Params) -> None:
+    """Nothing is written until all is known to be in order."""
+    inventory = inventory_or_pulled(params)
+    require_current_stages(params)
+    plans = plans_for(params, inventory)
+    if params.report.by_category and inventory and not _has_categories(inventory.card):
+        raise VidcapError("report.by_category: no test clip has a category. Add that column")
+    if inventory and not inventory.card.captions["test"] and has_earlier_stages():
+        raise VidcapError(
+            "a test split with no references needs a new dvc.yaml: run vidcap upgrade"
+        )
+    for warning in warnings(params, inventory):
+        note(f"warning: {warning}")
+    earlier = read_json(layout.VIDEO_HASHES) if layout.VIDEO_HASHES.exists() else {}
+    hashes = video_list(params, inventory)
+    files = {id: _portable(path) for id, path in inventory.videos.items()} if inventory else {}
+    changed_features = {
+        path.stem
+        for path, plan in plans.items()
+        if isinstance(plan, layout.ExtractPlan)
+        and not (path.exists() and read_json(path) == plan.model_dump(mode="json", by_alias=True))
+    }
+    for store in stores_on_disk():
+        # A store that is no longer named may have been renamed.
+        name = store.folder.name
+        is_stale = name in changed_features or (
+            bool(changed_features) and name not in params.features
+        )
+        safeguard(store, earlier, is_stale or hashes != earlier)
+    discard_damaged_models(params.experiments)
+    for path in set((layout.PREPARED / "plan").glob("*/*.json")) - plans.keys():
+        path.unlink()
+    if inventory:
+        for path in set(layout.EXTRA_TEXT.glob("*.json")) - inventory.extra_text.keys():
+            path.unlink()
+    for path, text in stage_inputs(plans, hashes, inventory).items():
+        write_text(path, text)
+    write_json(layout.VIDEO_FILES, files)
+    layout.FEATURES.mkdir(exist_ok=True)  # stages depend on it, even where there are no features
+    if not layout.OTHER_TESTS.exists():  # in what an earlier release prepared
+        write_json(layout.OTHER_TESTS, {})
+    if inventory:
+        write_json(layout.VIDEO_SPANS, inventory.spans())
+        write_json(layout.READ_WITH, _reading(params))
+        note("\n".join(inventory.lines()))
+
+
+def plans_for(params: Params, inventory: Inventory | None) -> dict[Path, BaseModel]:
+    aliases = inventory.aliases() if inventory else read_json(layout.ALIASES)
+    extra_text = inventory.extra_text if inventory else {}
+    return make_plans(params, bool(inventory and inventory.videos), digest(aliases), extra_text)
+
+
+def warnings(params: Params, inventory: Inventory | None = None) -> Iterator[str]:
+    yield from unused_settings(params)
+    if inventory:
+        yield from _too_few_clips(params, inventory)
+    if has_earlier_stages():
+        yield "dvc.yaml is from an earlier vidcap, and lacks some stages: run vidcap upgrade"
+
+
+def require_current_stages(params: Params) -> None:
+    """An earlier release's stages would pass over these settings in silence."""
+    in_use = {
+        "dataset.also_test": params.dataset.also_test,
+        "an experiment that trains nothing": params.experiments.keys() - params.trained.keys(),
+        "report.java": params.report.java,
+        "report.columns": params.report.columns,
+        "a metric besides the papers'": further_keys(params.report.metrics),
+    }
+    for what, is_used in in_use.items():
+        if is_used and has_earlier_stages():
+            raise VidcapError(f"{what} needs this vidcap's dvc.yaml: run vidcap upgrade")
+
+
+def stage_inputs(
+    plans: Mapping[Path, BaseModel], hashes: Mapping[str, str], inventory: Inventory | None
+) -> dict[Path, str]:
+    """The text of each prepared file that a later stage depends on."""
+    texts = {path: layout.record_text(_with_footage(plan, hashes)) for path, plan in plans.items()}
+    texts[layout.VIDEO_HASHES] = json_text(hashes)
+    if inventory:
+        clips = sorted(inventory.dataset.clips, key=lambda clip: clip.id)
+        for split in SPLITS:
+            captions = {clip.id: clip.captions for clip in clips if clip.split == split}
+            texts[layout.captions_file(split)] = json_text(captions)
+        texts[layout.OTHER_TESTS] = json_text(
+            {
+                name: dict(sorted((clip.id, clip.captions) for clip in other.clips))
+                for name, other in inventory.also_test.items()
+            }
+        )
+        texts |= {path: json_text(text.groups) for path, text in inventory.extra_text.items()}
+        texts[layout.ALIASES] = json_text(inventory.aliases())
+        texts[layout.DATA_CARD] = layout.record_text(inventory.card)
+    return texts
+
+
+def inventory_or_pulled(params: Params) -> Inventory | None:
+    """None where the annotations are absent, but what was prepared from them is here."""
+    try:
+        return take_inventory(params)
+    except NoAnnotations as error:
+        if (
+            not layout.READ_WITH.exists()
+            or read_record(DatasetParams, layout.READ_WITH) != params.dataset
+        ):
+            raise
+        note(f"{error}\nno annotations here: keeping those that were pulled or read before")
+    return None
+
+
+def has_earlier_list(params: Params) -> bool:
+    """Whether this same data set's videos were listed before, here or by a colleague."""
+    if not (layout.READ_WITH.exists() and read_json(layout.VIDEO_HASHES)):
+        return False
+    then, now = read_json(layout.READ_WITH), _reading(params)
+    return all(then[key] == now[key] for key in ("format", "root", "videos"))
+
+
+def video_list(params: Params, inventory: Inventory | None) -> dict[str, str]:
+    """The key of each clip's footage, by its id."""
+    if not needs_videos(params):
+        return {}
+    if inventory and inventory.videos:
+        if missing := inventory.missing():
+            note(f"{missing}: going on with the rest")
+        hashes = dict(hash_videos(inventory.videos, inventory.spans()).hashes)
+        main_ids = {clip.id for clip in inventory.dataset.clips}
+        if main_ids.isdisjoint(hashes) and has_earlier_list(params):  # only a test set is here
+            hashes |= {
+                id: key for id, key in read_json(layout.VIDEO_HASHES).items() if id in main_ids
+            }
+        return dict(sorted(hashes.items()))
+    if not has_earlier_list(params):
+        missing = inventory.missing() if inventory else "there are no videos here"
+        raise VidcapError(f"{missing}. Set dataset.videos, or `dvc pull` the features")
+    earlier: dict[str, str] = read_json(layout.VIDEO_HASHES)
+    note(f"no videos here: keeping the list of {len(earlier)} that was pulled or made before")
+    return earlier
+
+
+def _with_footage(plan: BaseModel, hashes: Mapping[str, str]) -> BaseModel:
+    """A score that looks at the videos changes with them."""
+    if isinstance(plan, layout.EvaluatePlan) and plan.image_text:
+        return plan.model_copy(update={"footage": digest(hashes)})
+    return plan
+
+
+def _too_few_clips(params: Params, inventory: Inventory) -> Iterator[str]:
+    from_scratch = [
+        name
+        for name, experiment in params.trained.items()
+        if isinstance(experiment.model.typed_settings(), NeuralSettings) and not experiment.init
+    ]
+    clips = inventory.dataset.split("train")
+    count = sum(clip.id in inventory.videos for clip in clips) or len(clips)
+    if from_scratch and count < FEW_CLIPS and params.dataset.format != "demo":
+        yield (
+            f"{count} training clips are too few for {some(from_scratch, 3)} to learn a language "
+            "from scratch. The preset few-clips starts from pretrained models: see "
+            "docs/few-clips.md"
+        )
+
+
+def _has_categories(card: DataCard) -> bool:
+    return any(test_set.categories for test_set in (card, *card.also_test.values()))
+
+
+def _reading(params: Params) -> dict[str, object]:
+    return params.dataset.model_dump(mode="json")
+
+
+def _portable(path: Path) -> str:
+    """Relative to the workspace, where it lies inside it."""
+    return os.fspath(path).removeprefix(f"{home()}{os.sep}")

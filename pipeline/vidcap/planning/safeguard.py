@@ -1,0 +1,81 @@
+"""Looking after existing stores and models before DVC gets to delete or trust them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from vidcap.planning.layout import FEATURES, MODELS
+from vidcap.store.cache import WorkCache, scratch
+from vidcap.store.index import INDEX
+from vidcap.store.reader import FeatureStore
+from vidcap.store.writer import adopt
+from vidcap.support.errors import VidcapError, some
+from vidcap.support.files import FileMemo
+from vidcap.support.manifest import MANIFEST, is_damaged
+from vidcap.support.progress import note
+
+_MEMO = "verified.json"
+
+
+def stores_on_disk() -> Iterator[FeatureStore]:
+    for index in sorted(FEATURES.glob(f"*/{INDEX}")):
+        with suppress(VidcapError):  # DVC sees a changed index for itself
+            yield FeatureStore(index.parent)
+
+
+def forget_verification() -> None:
+    """Make the next `prepare` read every entry again, even those that look untouched."""
+    (scratch() / _MEMO).unlink(missing_ok=True)
+
+
+def safeguard(store: FeatureStore, videos: Mapping[str, str], is_stale: bool) -> None:
+    """Remove damaged entries, so that their stage runs; keep the rest in the work cache.
+
+    A pulled store's features exist nowhere else on this machine. They are always linked into the
+    cache. Where that takes a copy, it waits until the stage is about to run. `videos` is the
+    list that the store was made from.
+    """
+    with FileMemo(scratch() / _MEMO, by_change_time=False) as memo:
+        damaged = [id for id in store if not _is_sound(store, id, memo)]
+    if damaged:
+        note(f"{store.folder}: {len(damaged)} damaged or missing ({some(damaged)}): mending")
+        _discard([store.path(id) for id in damaged])
+    with suppress(VidcapError):  # a read-only cache: `extract` says so if it matters
+        adopt(store, cache := WorkCache(), may_copy=is_stale or bool(damaged))
+        for id in store.index.skipped.keys() & videos.keys():
+            cache.put(cache.failure_file(videos[id]), store.index.skipped[id].encode())
+
+
+def discard_damaged_models(experiments: Iterable[str]) -> None:
+    """Remove damaged files from model folders, so that their stages run."""
+    with FileMemo(scratch() / "models.json") as memo:
+        for name in experiments:
+            if damaged := [
+                path for path in (MODELS / name).glob("*") if is_damaged(path, memo.get)
+            ]:
+                note(f"{some(map(str, damaged))} is damaged: mending")
+                # The damage may be in the manifest itself.
+                _discard([*damaged, MODELS / name / MANIFEST])
+
+
+def _is_sound(store: FeatureStore, id: str, memo: FileMemo) -> bool:
+    try:
+        return memo.get(store.path(id), lambda _: str(store.is_intact(id))) == "True"
+    except FileNotFoundError:
+        return False
+
+
+def _discard(paths: list[Path]) -> None:
+    """Remove files, and the objects in DVC's cache that they are links to: DVC trusts those."""
+    present = [path for path in paths if path.exists()]
+    inodes = {(status.st_dev, status.st_ino) for status in map(Path.stat, present)}
+    if present:
+        from dvc.repo import Repo
+
+        with Repo() as repo:
+            dvc_cache = repo.cache.local
+            for cached in [Path(dvc_cache.oid_to_path(checksum)) for checksum in dvc_cache.all()]:
+                if ((status := cached.stat()).st_dev, status.st_ino) in inodes:
+                    cached.unlink()
+    for path in paths:
+        path.unlink(missing_ok=True)

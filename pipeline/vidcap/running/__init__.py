@@ -1,0 +1,1 @@
+"""What makes a network fast: precision, a batch for each core, and int8."""

@@ -1,0 +1,1 @@
+"""Files, errors, progress and devices: what knows nothing of video."""

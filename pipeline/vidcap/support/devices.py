@@ -1,0 +1,110 @@
+"""Which devices to compute on, and in which number type."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+
+import torch
+
+from vidcap.support.errors import VidcapError, unknown
+
+_NUMBERS_IN_THE_CACHE = 1 << 18
+
+
+def devices() -> list[torch.device]:
+    """Those in `VIDCAP_DEVICES`, or else every GPU, or else the CPU."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    asked = os.environ.get("VIDCAP_DEVICES", "").replace(",", " ").split()
+    for name in asked:
+        if name.startswith("mps"):
+            raise VidcapError("VIDCAP_DEVICES: mps is untested, so vidcap does not use it. Use cpu")
+        if name not in ("cpu", *gpus):
+            raise VidcapError("VIDCAP_DEVICES: " + unknown("device", name, ["cpu", *gpus]))
+    chosen = [torch.device(name) for name in asked or gpus or ["cpu"]]
+    if chosen_gpus := [device for device in chosen if device.type == "cuda"]:
+        _make_cuda_repeatable()
+        # Under torchrun each process tries its own GPU, since that takes some of its memory.
+        _start_cuda(chosen_gpus[int(os.environ.get("LOCAL_RANK", 0)) % len(chosen_gpus)])
+    return chosen
+
+
+def _make_cuda_repeatable() -> None:
+    """An operation with no repeatable kernel, as a plugin may use, warns instead of failing."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # read when CUDA starts
+    if not torch.are_deterministic_algorithms_enabled():
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        # vidcap reads no memory that it has not written, so filling it first would be wasted.
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    torch.backends.cudnn.deterministic = True
+    torch.backends.cudnn.allow_tf32 = False  # float32 should mean float32
+
+
+def _start_cuda(gpu: torch.device) -> None:
+    """torch counts GPUs without asking whether they and their driver can run this build."""
+    try:
+        torch.cuda.init()
+        torch.ones(1, device=gpu).add_(1).item()
+    except (RuntimeError, AssertionError) as error:
+        raise VidcapError(
+            f"there is a GPU, but torch {torch.__version__}, built for CUDA {torch.version.cuda}, "
+            f"cannot start it: {str(error).splitlines()[0].partition('. ')[0]}. If the NVIDIA "
+            "driver or the GPU is too old for that CUDA (nvidia-smi shows the newest that the "
+            "driver runs), update the driver or install a torch built for an older CUDA. "
+            "VIDCAP_DEVICES=cpu goes on without the GPU"
+        ) from None
+
+
+def number_type(device: torch.device, precision: str) -> torch.dtype:
+    """Half precision where `precision` is auto and the hardware has it; else float32."""
+    if precision != "auto":
+        return torch.float32
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+    # Emulated bfloat16 is several times slower than float32.
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+    enabled = dtype != torch.float32
+    return torch.autocast(device.type, dtype if enabled else None, enabled=enabled)
+
+
+def computing_type(weight: torch.Tensor) -> torch.dtype:
+    """What autocast would make of a weight here."""
+    device = weight.device.type
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
+
+
+def map_vectors(
+    function: Callable[[torch.Tensor], torch.Tensor], vectors: torch.Tensor, dtype: torch.dtype
+) -> torch.Tensor:
+    """`function(vectors).to(dtype)`, for a function that treats each vector on its own.
+
+    A batch of region features is hundreds of megabytes, so a CPU takes it in pieces that stay in
+    its cache from one operation to the next.
+    """
+    if not vectors.is_cpu or vectors.requires_grad:
+        return function(vectors).to(dtype)
+    result = vectors.new_empty(vectors.shape, dtype=dtype)
+    rows = max(1, _NUMBERS_IN_THE_CACHE // vectors.shape[-1])
+    sources, targets = (tensor.flatten(0, -2).split(rows) for tensor in (vectors, result))
+    for source, target in zip(sources, targets, strict=True):
+        target.copy_(function(source))
+    return result
+
+
+def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Copy to a GPU on a stream of its own, beside the work that is already queued there."""
+    if device.type != "cuda":
+        return tensor
+    computing, copying = torch.cuda.current_stream(device), _copy_stream(device)
+    with torch.cuda.stream(copying):
+        moved = tensor.to(device, non_blocking=True)
+    computing.wait_stream(copying)
+    moved.record_stream(computing)
+    return moved
+
+
+@cache
+def _copy_stream(device: torch.device) -> torch.cuda.Stream:
+    return torch.cuda.Stream(device)

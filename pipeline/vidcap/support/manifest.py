@@ -1,0 +1,26 @@
+"""A file of checksums in a folder, so that damage to the folder's other files is noticed."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import file_digest, read_json, write_json
+
+MANIFEST = "checksums.json"
+
+
+def write_manifest(folder: Path) -> None:
+    files = sorted(path for path in folder.iterdir() if path.is_file() and path.name != MANIFEST)
+    write_json(folder / MANIFEST, {path.name: file_digest(path) for path in files})
+
+
+def is_damaged(path: Path, checksum: Callable[[Path], str] = file_digest) -> bool:
+    """Whether the file differs from its folder's manifest. Without a manifest, it is trusted."""
+    manifest = path.with_name(MANIFEST)
+    if not (manifest.is_file() and path.is_file()):
+        return False
+    try:
+        expected = read_json(manifest).get(path.name)
+    except (VidcapError, AttributeError):
+        return True
+    return expected is not None and checksum(path) != expected
