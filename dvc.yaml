@@ -25,6 +25,7 @@ stages:
       params: ["experiments.${key}"]
       deps:
         - data/features
+        - data/prepared/videos.json
         - data/prepared/captions
         - data/prepared/aliases.json
       outs: ["data/inputs/${key}"]
@@ -38,9 +39,9 @@ stages:
         - data/inputs/${key}/fit.json
         - data/prepared/captions/train.json
         - data/prepared/captions/val.json
-      outs: ["models/${key}", "data/times/${key}.json"]
+      outs: ["data/trained/${key}", "data/times/${key}.json"]
 
-  decode:
+  decode: # it writes the model folder, which carries the settings that it is scored with
     foreach: ${experiments}
     do:
       cmd: python stages/decode.py ${key}
@@ -48,8 +49,8 @@ stages:
         - data/prepared/plan/decode/${key}.json
         - data/prepared/plan/train/${key}.json
         - data/inputs/${key}
-        - models/${key}
-      outs: ["data/predictions/${key}"]
+        - data/trained/${key}
+      outs: ["models/${key}", "data/predictions/${key}"]
 
   evaluate:
     foreach: ${experiments}

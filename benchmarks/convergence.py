@@ -17,7 +17,8 @@ import torch
 from benchmarks.common import Row, real_data, seconds
 from benchmarks.synthetic import EACH_CAPTION, MA_LSTM, MA_LSTM_STREAMS, training_data
 from vidcap.backbones.resolve import resolve
-from vidcap.config.sections import Architecture, Feature, TrainParams
+from vidcap.config.params import architecture
+from vidcap.config.sections import Feature, TrainParams
 from vidcap.datasets import read_dataset
 from vidcap.datasets.matching import find_videos
 from vidcap.extraction.extractor import Extractor, Video
@@ -48,11 +49,11 @@ def rows(times: int) -> Iterator[Row]:
     val = {clip.id: clip.captions for clip in splits[1] if clip.id in files}
     feature = resolve(Feature(backbone="resnet18.a1_in1k", layer="map", frames=8))
     extracted = Extractor([feature]).run(Video(id, path) for id, path in files.items())
-    maps = {result.video.name: result.spans[0][0].values for result in extracted}
+    maps = {result.video.name: result.features[0].values for result in extracted}
     for title, model, settings, shapes, min_count, each_caption, (size, per_video) in CASES:
         job = partial(
             TrainingJob,
-            model=Architecture.of(model, **settings),
+            model=architecture(model, settings),
             stores={f"stream{place}": _repeated(maps, shape) for place, shape in enumerate(shapes)},
             train_captions=train,
             val_captions=val,

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import torch
 
 from benchmarks.demo_words import KINDS
-from vidcap.captioning.decoding import Decoder
 from vidcap.captioning.trace import Trace, trace
-from vidcap.config.sections import DecodeParams
 from vidcap.datasets import demo_scenes as scenes
 from vidcap.datasets.demo import TRUTH
 from vidcap.planning import layout
 from vidcap.store.reader import FeatureStore
 from vidcap.support.files import read_json
-from vidcap.training.features import load, moved
+from vidcap.support.paths import user_path
+from vidcap.training.features import load
 from vidcap.training.model_folder import ModelFolder
 
 
@@ -24,13 +24,11 @@ def traces(name: str) -> Iterator[tuple[str, list[str], Trace]]:
     folder = ModelFolder(layout.MODELS / name)
     stores = [FeatureStore(layout.FEATURES / stream) for stream in folder.card.streams]
     for seed in folder.card.train.seeds:
-        decoder = Decoder(folder, [seed], DecodeParams())
+        model = folder.model(seed)
         for id, captions in layout.read_captions("test").items():
-            streams, words = (
-                moved(load(stores, [id], decoder.device), decoder.device),
-                captions[0].split(),
-            )
-            yield id, words, trace(decoder, streams, words, len(stores[0][id]))
+            streams, words = load(stores, [id], torch.device("cpu")), captions[0].split()
+            token_ids = folder.tokenizer.encode(words)
+            yield id, words, trace(model, streams, token_ids, len(stores[0][id]))
 
 
 def on_the_object(truth: dict[str, Any]) -> tuple[float, float]:
@@ -62,7 +60,7 @@ def audio_shares() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    share, chance = on_the_object(read_json(layout.user_path("data/demo") / TRUTH)["clips"])
+    share, chance = on_the_object(read_json(user_path("data/demo") / TRUTH)["clips"])
     print(f"region attention on the named object: {share:.1%}, by chance {chance:.1%}")
     print(
         "audio's share:", ", ".join(f"{kind} {value:.0%}" for kind, value in audio_shares().items())

@@ -15,6 +15,7 @@ from vidcap.datasets.demo import TRUTH
 from vidcap.planning import layout
 from vidcap.report.tables import Table, to_markdown
 from vidcap.support.files import read_json
+from vidcap.support.paths import user_path
 
 KINDS = {
     "colour": set(scenes.COLOURS),
@@ -27,7 +28,7 @@ KINDS = {
 def accuracies(split: str) -> dict[str, dict[str, float]]:
     """A caption is right when it has the clip's word of a kind, and no other of that kind."""
     params = load_params(layout.PARAMS)
-    truth = read_json(layout.user_path(params.dataset.root) / TRUTH)["clips"]
+    truth = read_json(user_path(params.dataset.root) / TRUTH)["clips"]
     by_kind = {}
     for name in params.experiments:
         split_result = getattr(Result.read(layout.RESULTS / name), split)

@@ -36,8 +36,8 @@ def row(pair: str, split: str) -> list[str]:
     gaps = estimates(ours.statistics(), theirs.statistics(ours.ids))
     ends = [caption.split()[-1] in _DANGLING for run in ours.runs for caption in run.captions]
     return [
-        pair.replace(":", " less "),
-        " less ".join(f"{100 * result.scores()['CIDEr']:.1f}" for result in (ours, theirs)),
+        pair.replace(":", " minus "),
+        " minus ".join(f"{100 * result.scores()['CIDEr']:.1f}" for result in (ours, theirs)),
         gaps["CIDEr"].as_difference,
         gaps["METEOR"].as_difference,
         f"{np.mean(ends):.1%}",

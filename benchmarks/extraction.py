@@ -51,7 +51,7 @@ def _half_precision(clips: list[Path]) -> Iterator[Row]:
     ]
     cosines: list[list[float]] = [[] for _ in _PRETRAINED]
     for video in Extractor(features).run(Video(clip.name, clip) for clip in clips):
-        maps = [torch.from_numpy(features.values).float().flatten(1) for features in video.spans[0]]
+        maps = [torch.from_numpy(features.values).float().flatten(1) for features in video.features]
         for values, full, half in zip(cosines, maps[::2], maps[1::2], strict=True):
             values += torch.cosine_similarity(full, half).tolist()
     for backbone, values in zip(_PRETRAINED, cosines, strict=True):

@@ -14,8 +14,8 @@ import numpy as np
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.common import Row, real_data, seconds
-from vidcap.captioning.results import IMPORTED_MODEL, Result, Run, SplitResult
-from vidcap.config.sections import ReportParams
+from vidcap.captioning.results import Result, Run, SplitResult
+from vidcap.config.sections import Architecture, ReportParams
 from vidcap.datasets.dataset import DataCard
 from vidcap.extraction.stores import Videos, hash_videos
 from vidcap.report.filmstrips import filmstrips
@@ -85,7 +85,7 @@ def _result(ids: list[str], captions: list[str], random: np.random.Generator) ->
         for epoch in range(1, 51)
     ]
     return Result(
-        model=IMPORTED_MODEL,
+        model=Architecture(name="predictions", settings={}),
         recipes={},
         train_clips=0,
         curves=tuple(curves),

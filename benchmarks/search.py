@@ -26,7 +26,7 @@ def rows(times: int) -> Iterator[Row]:
     def caption(ids: list[str], into: list[list[int]]) -> None:
         for streams in in_groups(data.stores, ids, device):
             into += [
-                beam[0].words
+                beam[0].token_ids
                 for beam in beam_search(model, model.encode_features(streams), options)
             ]
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import real_data
-from vidcap.config.sections import Architecture, TrainParams
+from vidcap.config.params import architecture
+from vidcap.config.sections import TrainParams
 from vidcap.datasets import read_dataset
 from vidcap.store.exchange import import_store
 from vidcap.training.job import TrainingData, TrainingJob
@@ -45,7 +46,7 @@ def synthetic_job(
     captions = {c.id: c.captions for c in read_dataset(data, real_data() / data).split("train")}
     ids = list(captions)[:clips]
     return TrainingJob(
-        model=Architecture.of(model, **settings),
+        model=architecture(model, settings),
         train=TrainParams(**train),
         stores={f"stream{place}": random_store(shape, ids) for place, shape in enumerate(shapes)},
         train_captions=captions,

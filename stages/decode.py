@@ -1,4 +1,4 @@
-"""Caption the validation and test clips with one experiment's models."""
+"""Write one experiment's model folder, and caption the validation and test clips with it."""
 
 import sys
 
@@ -6,9 +6,9 @@ from vidcap.support.errors import exit_on_error
 
 
 def main(name: str) -> None:
-    from vidcap.planning import stages
+    from vidcap.planning.experiment import PlannedExperiment
 
-    stages.decode(name)
+    PlannedExperiment(name).decode()
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ from vidcap.support.errors import exit_on_error
 
 
 def main(name: str) -> None:
-    from vidcap.planning import stages
+    from vidcap.planning.experiment import PlannedExperiment
 
-    stages.planned(name).write_inputs()
+    PlannedExperiment(name).write_inputs()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Train one experiment's seeds into its model folder."""
+"""Fit one experiment to the training clips."""
 
 import sys
 
@@ -6,9 +6,9 @@ from vidcap.support.errors import exit_on_error
 
 
 def main(name: str) -> None:
-    from vidcap.planning import stages
+    from vidcap.planning.experiment import PlannedExperiment
 
-    stages.train(name)
+    PlannedExperiment(name).train()
 
 
 if __name__ == "__main__":

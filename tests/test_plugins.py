@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from support.models import SENTENCES, tiny_job
+from support.models import SENTENCES, tiny_job, training_clips
 from vidcap import Captioner, VidcapError
 from vidcap.backbones.resolve import resolve
-from vidcap.captioning.prediction import predict
+from vidcap.captioning.system import load_system
 from vidcap.config.params import parse_params
-from vidcap.config.sections import DecodeParams, Feature
+from vidcap.config.sections import Feature
 from vidcap.planning.fingerprint import train_code
 from vidcap.planning.plans import unused_settings
 from vidcap.scoring.intervals import estimates
@@ -26,6 +26,8 @@ from vidcap.scoring.metrics import (
 from vidcap.scoring.scorer import Scorer
 from vidcap.support.plugins import plugin_sources
 from vidcap.training.experiment import train_experiment
+from vidcap.training.job import TrainingData
+from vidcap.training.model_folder import ModelFolder
 
 PLAIN = """
 from vidcap.models.mean_pool import MeanPool
@@ -151,10 +153,9 @@ def test_a_model_may_write_other_tokens_than_words(tmp_path):
     job = tiny_job(tmp_path, "lab_model:Mine", epochs=90, self_critical_epochs=1)
     train_experiment(job, Path("model"))
     assert " " in json.loads(Path("model/vocabulary.json").read_text())
-    options = DecodeParams(beam=3, consensus=8)
-    predictions = predict(Path("model"), [*job.stores.values()], options, [*job.val_captions])
-    assert list(predictions.captions["seed-1"].values()) == SENTENCES
-    assert max(epoch.val_cider for epoch in predictions.curves) > 8  # so it was scored in words
+    system = load_system(ModelFolder("model"), beam=3, consensus=8)
+    assert [beam[0].text for beam in system.caption(training_clips(TrainingData(job)))] == SENTENCES
+    assert max(epoch.val_cider for epoch in system.card.curves) > 8  # so it was scored in words
 
 
 def test_a_new_metric_is_one_entry(monkeypatch):

@@ -4,19 +4,21 @@ Names are imported on first use, so that decode workers and quick commands never
 """
 
 import os
+import sys
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from vidcap.support.errors import VidcapError, exit_on_error
+from vidcap.support.paths import require_current_stages
 from vidcap.support.version import __version__
 
 if TYPE_CHECKING:
-    from vidcap.captioning.captioner import Captioner
-    from vidcap.captioning.vlm import PretrainedCaptioner
+    from vidcap.captioning.captioner import Captioner, PretrainedCaptioner
     from vidcap.datasets import read_dataset
     from vidcap.media.frames import Frames, read_frames
     from vidcap.scoring.scores import score
     from vidcap.store.reader import FeatureStore
-    from vidcap.support.errors import VidcapError
 
 __all__ = [
     "Captioner",
@@ -34,8 +36,7 @@ _MODULES = {
     "Captioner": "vidcap.captioning.captioner",
     "FeatureStore": "vidcap.store.reader",
     "Frames": "vidcap.media.frames",
-    "PretrainedCaptioner": "vidcap.captioning.vlm",
-    "VidcapError": "vidcap.support.errors",
+    "PretrainedCaptioner": "vidcap.captioning.captioner",
     "read_dataset": "vidcap.datasets",
     "read_frames": "vidcap.media.frames",
     "score": "vidcap.scoring.scores",
@@ -45,6 +46,11 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 # On Linux, torch then puts large tensors in huge pages: page faults took up to 30% of a step.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+# An earlier release's stage script would fail at its first import, so it is stopped here.
+if sys.argv and Path(sys.argv[0]).parent.name == "stages":
+    with exit_on_error():
+        require_current_stages()
 
 
 def __getattr__(name: str) -> object:

@@ -49,7 +49,7 @@ def test_every_real_frame_keeps_its_features(real):
     features = [resolve(Feature(precision=precision, **RESNET)) for precision in ("fp32", "int8")]
     clips = sorted((real / "msrvtt_800/videos").iterdir())[5::20]
     for video in Extractor(features).run(Video(clip.name, clip) for clip in clips):
-        assert cosines(*(each.values for each in video.spans[0])).min() >= 0.98
+        assert cosines(*(each.values for each in video.features)).min() >= 0.98
 
 
 def test_the_command_needs_no_torch_once_it_is_calibrated(tmp_path):

@@ -25,7 +25,7 @@ SMALL = {"backbone": "googlenet", "size": 64, "frames": 3, "weights": "random"}
 
 def extract(features, videos):
     found = Extractor([resolve(Feature(**feature)) for feature in features]).run(videos, workers=1)
-    return {result.video.name: [own.values for own in result.spans[0]] for result in found}
+    return {result.video.name: [own.values for own in result.features] for result in found}
 
 
 @pytest.fixture

@@ -65,7 +65,7 @@ def test_each_segment_gets_the_mean_of_its_own_steps(kind, tmp_path, needs_ffmpe
 
     feature = resolve(Feature(backbone="hf:lab/tiny", weights="local", frames=4))
     videos = [Video("loud", loud), Video("silent", silent)]
-    ours = {r.video.name: r.spans[0][0].values for r in Extractor([feature]).run(videos, workers=1)}
+    ours = {r.video.name: r.features[0].values for r in Extractor([feature]).run(videos, workers=1)}
     right = torch.stack([steps[at : at + 25].mean(0) for at in range(0, 100, 25)])
     np.testing.assert_allclose(ours["loud"], right, atol=0.08)
     assert ours["silent"].shape == (0, 32)

@@ -73,7 +73,7 @@ def test_a_vision_tower_keeps_its_projection(clip):
     earlier = recover(recipe.model_copy(update={"revision": 1}), [Path("local")])
     (video,) = Extractor([earlier]).run([Video("a", clip[0])], workers=1)
     unprojected = model.vision_model(**pixels).pooler_output
-    assert_same([torch.from_numpy(video.spans[0][0].values[0]).float()], [unprojected])
+    assert_same([torch.from_numpy(video.features[0].values[0]).float()], [unprojected])
 
 
 @pytest.mark.parametrize(

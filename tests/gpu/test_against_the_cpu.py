@@ -7,18 +7,26 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from support.lab import contents
-from support.models import NEURAL, SENTENCES, batch, random_video, tiny_job, tiny_model
+from support.models import (
+    NEURAL,
+    SENTENCES,
+    batch,
+    random_video,
+    tiny_job,
+    tiny_model,
+    training_clips,
+)
 from support.videos import write_video
 from vidcap import Captioner
 from vidcap.backbones.resolve import resolve
-from vidcap.captioning.decoding import Decoder
-from vidcap.captioning.trace import explain
+from vidcap.captioning.explanation import explain
+from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams, Feature
 from vidcap.decoding.beam import beam_search, search_within_memory
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.support.memory import PieceLimit
 from vidcap.training.experiment import train_experiment
-from vidcap.training.features import in_groups, moved
+from vidcap.training.features import moved
 from vidcap.training.job import TrainingData
 from vidcap.training.model_folder import ModelFolder
 
@@ -58,7 +66,7 @@ def test_features(backbone, size, precision):
         if size:  # a GPU's whole batch would take the stand-in minutes
             extractor.batcher(0).runner.batch_size = 5
         results = sorted(extractor.run(videos, workers=1), key=lambda result: result.video.name)
-        return torch.cat([torch.from_numpy(r.spans[0][0].values).float() for r in results])
+        return torch.cat([torch.from_numpy(r.features[0].values).float() for r in results])
 
     on_gpu, on_cpu = features("cuda:0", precision), features("cpu", "fp32")
     assert torch.cosine_similarity(on_gpu, on_cpu).min() > 0.995
@@ -99,10 +107,9 @@ def test_first_losses(monkeypatch, name):
 def test_training_in_half_precision_and_consensus(monkeypatch, name, compiled):
     monkeypatch.setenv("VIDCAP_COMPILE", compiled)
     folder, data = trained("run", name, epochs=60, self_critical_epochs=1, precision="auto")
-    decoder = Decoder(folder, [1], DecodeParams(beam=3, consensus=8))
-    (streams,) = in_groups(data.stores, data.ids, decoder.device)
+    decoder = TrainedModel(folder, [1], DecodeParams(beam=3, consensus=8))
     assert decoder.device.type == "cuda"
-    assert [beam[0].text for beam in decoder.captions(streams)] == SENTENCES
+    assert [beam[0].text for beam in decoder.caption(training_clips(data))] == SENTENCES
 
 
 @pytest.mark.parametrize(
@@ -135,7 +142,7 @@ def test_search_backs_off_when_real_memory_runs_out(capsys):
 def test_captioning_a_file(monkeypatch):
     video = write_video(Path("a.mp4"))
     captioner = Captioner.load(RELEASED_MODEL, beam=3, consensus=16)
-    assert captioner.decoder.device.type == "cuda"
+    assert captioner.system.device.type == "cuda"
     on_gpu = explain(captioner, video)
     monkeypatch.setenv("VIDCAP_DEVICES", "cpu")
     on_cpu = explain(Captioner.load(RELEASED_MODEL, beam=3, consensus=16), video)

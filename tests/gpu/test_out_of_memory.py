@@ -5,13 +5,12 @@ from pathlib import Path
 import pytest
 import torch
 
-from support.models import tiny_job
+from support.models import tiny_job, training_clips
 from vidcap import VidcapError
-from vidcap.captioning.decoding import Decoder
+from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams
 from vidcap.models.ma_lstm import MaLstm
 from vidcap.training.experiment import train_experiment
-from vidcap.training.features import in_groups
 from vidcap.training.job import TrainingData
 from vidcap.training.model_folder import ModelFolder
 
@@ -54,9 +53,10 @@ def test_search_and_consensus_give_the_same_captions(monkeypatch, capsys, consen
     folder, data = trained("run", epochs=4)
 
     def captions():
-        decoder = Decoder(folder, [1], DecodeParams(beam=3, consensus=consensus, max_words=7))
-        (streams,) = in_groups(data.stores, data.ids, decoder.device)
-        return [[caption.text for caption in beam] for beam in decoder.captions(streams)]
+        decoder = TrainedModel(folder, [1], DecodeParams(beam=3, consensus=consensus, max_words=7))
+        return [
+            [caption.text for caption in beam] for beam in decoder.caption(training_clips(data))
+        ]
 
     roomy = captions()
     hold_at_most(monkeypatch, 3)

@@ -16,27 +16,27 @@ GPU_TESTS = Path(__file__).with_name("test_against_the_cpu.py")
 # The file, a right piece of it, what a careless edit would leave, and the test that must notice.
 FAULTS = {
     "extraction": (
-        "backbones/runner.py",
+        "running/runner.py",
         '.to("cpu", non_blocking=True)',
         "",
         "test_features[auto-resnet18-64]",
     ),
     "training": (
         "training/batches.py",
-        "torch.from_numpy(words).to(device)",
-        "torch.from_numpy(words)",
+        "torch.from_numpy(token_ids).to(device)",
+        "torch.from_numpy(token_ids)",
         "test_first_losses[mean_pool]",
     ),
     "search": (
-        "search/beam.py",
+        "decoding/beam.py",
         "START, device=device)",
         "START)",
         "test_search[mean_pool]",
     ),
     "captioning": (
-        "captioning/captioner.py",
-        "for stream in features], self.decoder.device)",
-        "for stream in features], __import__('torch').device('cpu'))",
+        "captioning/trained.py",
+        "moved(streams, self.device)",
+        "list(streams)",
         "test_captioning_a_file",
     ),
 }

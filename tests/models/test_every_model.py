@@ -10,8 +10,9 @@ from support.models import (
     random_video,
     tiny_job,
     tiny_model,
+    training_clips,
 )
-from vidcap.captioning.decoding import Decoder
+from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams
 from vidcap.decoding.beam import beam_search
 from vidcap.decoding.sampling import sample
@@ -19,7 +20,6 @@ from vidcap.models.base import Captions
 from vidcap.support.devices import autocast
 from vidcap.text.vocabulary import END, PAD, START, UNKNOWN
 from vidcap.training.experiment import train_experiment
-from vidcap.training.features import load
 from vidcap.training.job import TrainingData
 from vidcap.training.model_folder import ModelFolder
 
@@ -49,9 +49,9 @@ WORDS = torch.tensor(  # shared beginnings, a caption twice, and a word after di
 def test_it_overfits_and_survives_save_and_load(tmp_path, name, settings):
     job = tiny_job(tmp_path, name, settings, epochs=100 if name == "maam" else 50)
     train_experiment(job, tmp_path / "model")
-    decoder = Decoder(ModelFolder(tmp_path / "model"), [1], DecodeParams(beam=3))
+    decoder = TrainedModel(ModelFolder(tmp_path / "model"), [1], DecodeParams(beam=3))
     data = TrainingData(job)
-    found = decoder.captions(load(data.stores, data.ids, decoder.device))
+    found = decoder.caption(training_clips(data))
     assert [beam[0].text for beam in found] == SENTENCES
 
 
@@ -61,7 +61,7 @@ def test_padding_and_batch_company_change_nothing(name, settings):
     together = beam_search(model, model.encode_features(batch(VIDEOS)), options)
     for video, beam in zip(VIDEOS, together, strict=True):
         (alone,) = beam_search(model, model.encode_features(batch([video])), options)
-        assert [h.words for h in alone] == [h.words for h in beam]
+        assert [h.token_ids for h in alone] == [h.token_ids for h in beam]
         assert [h.score for h in alone] == pytest.approx([h.score for h in beam], abs=1e-3)
     assert len({round(beam[0].score, 5) for beam in together}) == len(VIDEOS)  # the video matters
 
@@ -77,7 +77,7 @@ def test_a_beam_of_one_is_greedy(name, settings):
         banned = [PAD, START, UNKNOWN, END if len(words) == 1 else PAD]
         words.append(next(word for word in ranked if word not in banned))
     ((found,),) = beam_search(model, encoding, DecodeParams(beam=1, max_words=6))
-    assert found.words == [word for word in words[1:] if word != END]
+    assert found.token_ids == [word for word in words[1:] if word != END]
 
 
 @every_model

@@ -9,10 +9,10 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
-from support.models import SENTENCES, batch, random_video, tiny_job, tiny_model
+from support.models import SENTENCES, batch, random_video, tiny_job, tiny_model, training_clips
 from support.pretrained import tiny_language_model
 from vidcap import VidcapError
-from vidcap.captioning.decoding import Decoder
+from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams
 from vidcap.datasets.dataset import Clip
 from vidcap.datasets.extra_text import read_lines, without_clips_of
@@ -38,7 +38,9 @@ def filled_memory(captions, videos, texts=None, clips=4):
 
 
 def heaviest_words(retrieved):
-    return retrieved.words[torch.arange(len(retrieved.words)), retrieved.shares.argmax(1), 0]
+    return retrieved.token_ids[
+        torch.arange(len(retrieved.token_ids)), retrieved.shares.argmax(1), 0
+    ]
 
 
 def test_a_clip_finds_itself_except_in_training():
@@ -155,8 +157,8 @@ def test_a_folder_holds_only_what_was_trained_and_knows_its_checkpoint(tmp_path)
     assert names and all(".lora_" in name for name in names)
 
     def beams(**options):
-        decoder = Decoder(ModelFolder("model"), [1, 2], DecodeParams(beam=3, **options))
-        found = decoder.captions(load(data.stores, data.ids, decoder.device))
+        decoder = TrainedModel(ModelFolder("model"), [1, 2], DecodeParams(beam=3, **options))
+        found = decoder.caption(training_clips(data))
         return [{caption.text: caption.score for caption in beam} for beam in found]
 
     data = TrainingData(job)
@@ -177,7 +179,7 @@ def test_init_keeps_what_was_learned_and_adds_new_words(tmp_path, name):
     captions = job.train_captions | {"v0": ("a zebra runs",) * 2}
     update = {"init": tmp_path / "first", "train_captions": captions}
     data, first = TrainingData(job.model_copy(update=update)), ModelFolder(tmp_path / "first")
-    assert data.tokenizer.words[: len(first.tokenizer)] == first.tokenizer.words
+    assert data.tokenizer.tokens[: len(first.tokenizer)] == first.tokenizer.tokens
     assert data.tokenizer.to_text(data.encoded[0][0]) == "a zebra runs"
     started = new_model(data, seed=2).state_dict()
     for key, tensor in first.model(1).state_dict().items():

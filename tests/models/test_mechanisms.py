@@ -2,14 +2,13 @@
 
 from itertools import product
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import torch
 
-from support.models import SHAPES, batch, random_video, tiny_job, tiny_model
-from vidcap.captioning.decoding import Decoder
+from support.models import SHAPES, batch, random_video, tiny_job, tiny_model, training_clips
 from vidcap.captioning.trace import trace
+from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams
 from vidcap.models.base import Captions
 from vidcap.models.fgm import best_chain
@@ -17,7 +16,6 @@ from vidcap.models.gru_rcn import ConvolutionalGru
 from vidcap.models.streams import StreamShape, join
 from vidcap.text.vocabulary import END, SPECIALS, START, Vocabulary
 from vidcap.training.experiment import train_experiment
-from vidcap.training.features import load
 from vidcap.training.job import TrainingData
 from vidcap.training.model_folder import ModelFolder
 
@@ -177,10 +175,10 @@ def test_fgms_inference_equals_brute_force():
 def captions_after_training(job, folder):
     train_experiment(job, folder)
     decoder, data = (
-        Decoder(ModelFolder(folder), [1], DecodeParams(no_repeat_ngram=1)),
+        TrainedModel(ModelFolder(folder), [1], DecodeParams(no_repeat_ngram=1)),
         TrainingData(job),
     )
-    return [beam[0].text for beam in decoder.captions(load(data.stores, data.ids, decoder.device))]
+    return [beam[0].text for beam in decoder.caption(training_clips(data))]
 
 
 def test_fgm_fills_its_template(tmp_path):
@@ -206,11 +204,8 @@ def test_most_common(tmp_path):
 def test_attention_over_chunks_is_traced_to_their_frames(name, lengths):
     model, video = tiny_model(name), random_video(0, 5, 5)
     vocabulary = Vocabulary([*SPECIALS, "a"])
-    decoder = SimpleNamespace(
-        model=model, device="cpu", folder=SimpleNamespace(tokenizer=vocabulary)
-    )
     slots = first_step(model, video).attention.frames[0][0, 0].numpy()
-    traced = trace(decoder, batch([video]), ["a"], 5)
+    traced = trace(model, batch([video]), vocabulary.encode(["a"]), 5)
     assert traced.frames[0] == pytest.approx((slots / lengths).repeat(lengths), abs=1e-6)
 
 

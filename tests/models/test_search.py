@@ -3,8 +3,8 @@ from itertools import product
 import pytest
 import torch
 
-from support.models import batch, random_video, tiny_job, tiny_model
-from vidcap.captioning.decoding import Decoder
+from support.models import as_clips, batch, random_video, tiny_job, tiny_model
+from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams
 from vidcap.decoding.beam import beam_search
 from vidcap.decoding.ensemble import Ensemble
@@ -37,7 +37,7 @@ def test_a_wide_beam_equals_brute_force(name, penalty):
             float(word_probabilities(model, video, w).log().sum()) / (len(w) + 1) ** penalty
             for w in every
         ]
-        assert beam[0].words == every[scores.index(max(scores))]
+        assert beam[0].token_ids == every[scores.index(max(scores))]
         assert [h.score for h in beam] == pytest.approx(sorted(scores, reverse=True), abs=1e-3)
 
 
@@ -48,7 +48,7 @@ def test_repeated_ngrams_are_banned(size):
 
     def repeats(options):
         ((found, *_),) = beam_search(model, model.encode_features(batch(VIDEOS[:1])), options)
-        grams = list(zip(*(found.words[at:] for at in range(size)), strict=False))
+        grams = list(zip(*(found.token_ids[at:] for at in range(size)), strict=False))
         return len(grams) - len(set(grams))
 
     assert repeats(DecodeParams(max_words=12)) > 0
@@ -97,8 +97,10 @@ def test_consensus_prefers_what_most_samples_agree_with(tmp_path):
     train_experiment(job, tmp_path / "model")  # one validation video scores 0, so the last is kept
 
     def best(videos, **options):
-        decoder = Decoder(ModelFolder(tmp_path / "model"), [1], DecodeParams(beam=4, **options))
-        return decoder.captions(batch(videos))[-1][0]
+        decoder = TrainedModel(
+            ModelFolder(tmp_path / "model"), [1], DecodeParams(beam=4, **options)
+        )
+        return decoder.caption(as_clips(videos))[-1][0]
 
     video = random_video(0, 3, 3)
     assert best([video]).text == "hello"

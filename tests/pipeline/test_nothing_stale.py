@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.lab import Lab, contents
+from support.lab import Lab
 from support.videos import write_video
 from vidcap import Captioner, FeatureStore, VidcapError
 from vidcap.backbones.resolve import resolve
@@ -27,16 +27,8 @@ class Mine(MeanPool):
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    """It starts with the pipeline files of commit 819b125, and is upgraded after its first run."""
     lab = Lab.create(tmp_path_factory.mktemp("stale") / "lab", 5)
-    shutil.rmtree(lab.folder / "stages")
-    shutil.copytree(RELEASED / "workspace/stages", lab.folder / "stages")
-    shutil.copy(RELEASED / "workspace/dvc.yaml.txt", lab.folder / "dvc.yaml")
-    lab.before_upgrade = lab.run("dvc", "repro")
-    lab.old_check = lab.run("vidcap", "check").out
-    lab.first_results = contents(lab.folder / "results")
-    lab.upgrade = lab.run("vidcap", "upgrade")
-    lab.after_upgrade = lab.run("dvc", "repro")
+    lab.run("dvc", "repro")
     return lab
 
 
@@ -44,14 +36,16 @@ def work(ran):
     return {stage for stage in ran.stages if not stage.startswith(("prepare", "inputs", "valid"))}
 
 
-def test_earlier_pipeline_files_run_and_replacing_them_trains_nothing(lab):
-    assert "run vidcap upgrade" in lab.before_upgrade.text
-    assert "will run: nothing" in lab.old_check
-    assert "dvc.yaml.1.bak" in lab.upgrade.text and "upgrade" not in lab.after_upgrade.text
-    # The train stage has a new output, its times, but finds its seed trained.
-    assert work(lab.after_upgrade) == {"train@one", "decode@one", "evaluate@one", "report"}
-    assert "epoch 1" in lab.before_upgrade.text and "epoch 1" not in lab.after_upgrade.text
-    assert contents(lab.folder / "results") == lab.first_results
+@pytest.mark.parametrize("release", ["819b125", "8fa2101"])
+def test_an_earlier_workspace_gets_one_message_and_upgrading_it_works(lab, release):
+    script = lab.folder / "stages/prepare.py"
+    shutil.copy(RELEASED / f"prepare-{release}.py", script)
+    for command in (("python", script), ("vidcap", "check")):
+        (line,) = lab.run(*command, fails=True).text.splitlines()
+        assert line.endswith("run vidcap upgrade")
+    assert "run vidcap upgrade" in lab.run("dvc", "repro", fails=True).text
+    assert re.search(r"prepare\.py\.\d\.bak", lab.run("vidcap", "upgrade").text)
+    assert work(lab.run("dvc", "repro")) == set()
 
 
 def test_status_and_check_say_what_an_edit_costs(lab):
@@ -88,7 +82,7 @@ def test_a_flipped_byte_in_a_model_is_named_and_mended(lab):
     assert "epoch 1" not in lab.run("dvc", "repro").text  # the checkpoint spares the training
     assert weights.read_bytes() == right
     weights.unlink()
-    lab.run("dvc", "checkout", "--force", "train@one")
+    lab.run("dvc", "checkout", "--force", "decode@one")
     assert weights.read_bytes() == right
 
 

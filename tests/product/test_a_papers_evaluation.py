@@ -12,7 +12,7 @@ import vidcap
 from support.lab import TINY, WAYS, Lab, contents, environment, run
 from support.videos import ffmpeg, write_video
 from vidcap.captioning.captioner import Cue
-from vidcap.captioning.decoding import Caption
+from vidcap.captioning.system import Caption
 from vidcap.report.subtitles import to_ffmetadata
 from vidcap.workspace.creating import create_workspace
 
@@ -99,7 +99,7 @@ def test_the_table_has_the_chosen_columns(lab):
         "Epoch",
     ]
     assert (rows["one"]["Length"], rows["theirs"]["Length"]) == ("3.0", "4.0")
-    model = vidcap.Captioner.load(lab.folder / "models/floor").decoder.model
+    model = vidcap.Captioner.load(lab.folder / "models/floor").system.model
     assert rows["floor"]["Parameters"] == f"{sum(p.numel() for p in model.parameters()):,}"
     assert (rows["floor"]["Epoch"], rows["one"]["Epoch"]) == ("1", "-")
     assert rows["floor"]["Training"].startswith("0:0") and rows["theirs"]["Training"] == "-"
@@ -155,6 +155,11 @@ def test_the_model_card(lab):
     assert all(fact in card for fact in ("flow pool x3", "none needed", "train.epochs"))
 
 
+def test_a_system_that_was_run_elsewhere_refuses_a_new_video(lab):
+    with pytest.raises(vidcap.VidcapError, match="run elsewhere"):
+        vidcap.Captioner.load(lab.folder / "models/theirs").caption(lab.root / "long4.mp4")
+
+
 def test_the_captioner_takes_lists_and_frames(lab):
     captioner = vidcap.Captioner.load(lab.folder / "models/one")
     paths = [lab.folder / f"data/other/{number}.mp4" for number in (2, 1, 2)]
@@ -191,7 +196,7 @@ def test_cues_are_merged_and_scenes_become_chapters(lab):
 
 def test_ffmpeg_reads_the_chapters_as_text(needs_ffmpeg):
     title = r"a=b; #c \ d"
-    Path("chapters.txt").write_text(to_ffmetadata([Cue(0, 0.5, [Caption((), 0, title)])]))
+    Path("chapters.txt").write_text(to_ffmetadata([Cue(0, 0.5, [Caption(title)])]))
     ffmpeg(
         "-i",
         write_video(Path("a.mp4")),
@@ -241,7 +246,7 @@ def test_published_systems_need_no_videos_and_no_features(real, tmp_path):
     for name, scores in json.loads((lab.folder / "reports/results.json").read_text()).items():
         published = json.loads(files[name].read_text())["scores"]
         assert scores == pytest.approx({key: published[key] for key in scores}, abs=5.1e-6)
-    assert "[" in table(lab, "How far to trust")[0]["transformer"]["Less lstm"]
+    assert "[" in table(lab, "How far to trust")[0]["transformer"]["Minus lstm"]
 
 
 def test_the_version():

@@ -131,7 +131,7 @@ def test_the_explanation(lab, browser, tmp_path):
     assert page.locator("img:visible").count() == page.locator("img.regions").count() == 3
     assert page.inner_text("#model") == "Captioned by two (mam_rnn, seed 1)"
 
-    from vidcap.captioning.trace import explain
+    from vidcap.captioning.explanation import explain
     from vidcap.report.explanation import write_explanation
 
     explanation = explain(vidcap.Captioner.load(lab.folder / "models/one"), lab.root / "clip4.mp4")
@@ -150,12 +150,12 @@ def test_the_explanation(lab, browser, tmp_path):
 
 
 def test_a_map_of_regions_is_shown_with_the_frame_that_it_is_of(lab, monkeypatch):
-    from vidcap.captioning import trace
+    from vidcap.captioning import explanation
 
     captioner, video = vidcap.Captioner.load(lab.folder / "models/two"), lab.root / "clip4.mp4"
-    whole = trace.explain(captioner, video)
-    monkeypatch.setattr(trace, "_MOST_FRAMES", 2)
-    fewer = trace.explain(captioner, video)
+    whole = explanation.explain(captioner, video)
+    monkeypatch.setattr(explanation, "_MOST_FRAMES", 2)
+    fewer = explanation.explain(captioner, video)
     assert np.array_equal(fewer.trace.regions, whole.trace.regions[[0, 2]])
     assert np.array_equal(fewer.frames.indices, whole.frames.indices[[0, 2]])
 
@@ -213,6 +213,7 @@ def stages_after(lab, place, value, *targets):
 def test_an_edit_reruns_only_what_it_touches(lab):
     ran = stages_after(lab, "experiments.two.decode", {"beam": 2})
     assert {"decode@two"} <= ran <= {"inputs@two", "decode@two", "evaluate@two", "report"}
+    assert vidcap.Captioner.load(lab.folder / "models/two").system.options.beam == 2
     ran = stages_after(lab, "features.audio", FLOW | {"frames": 2}, "train")
     assert ran == {"extract@audio", "inputs@one", "inputs@two", "train@one"}
     lab.edit_captions("clip4,it slides up", "clip4,it rises")

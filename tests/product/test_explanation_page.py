@@ -11,8 +11,9 @@ from matplotlib import colormaps
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
-from vidcap.captioning.decoding import Caption
-from vidcap.captioning.trace import Explanation, Trace
+from vidcap.captioning.explanation import Explanation
+from vidcap.captioning.system import Caption
+from vidcap.captioning.trace import Trace
 from vidcap.media.frames import Frames
 from vidcap.report.attention_figure import attention_figure
 from vidcap.report.explanation import write_explanation
@@ -26,7 +27,7 @@ PIXELS = np.zeros((3, 64, 64, 3), np.uint8)
 PIXELS[:, :, :32] = 255
 EXPLANATION = Explanation(
     "clip.mp4",
-    [Caption(WORDS, 0)],
+    [Caption(" ".join(WORDS), 0, WORDS)],
     ["frames", "a_stream_with_a_long_name"],
     Frames(PIXELS, np.arange(3), np.array([0.5, 1.5, 2.5])),
     Trace(FRAME_WEIGHTS, STREAM_SHARES, REGIONS),

@@ -15,7 +15,7 @@ from support.pretrained import image_text_feature, tiny_language_model, tiny_vlm
 from support.videos import write_video
 from vidcap.captioning.results import Result
 from vidcap.config.params import load_params
-from vidcap.planning import stages
+from vidcap.planning.experiment import PlannedExperiment
 from vidcap.planning.prepare import prepare
 from vidcap.training.model_folder import ModelFolder
 
@@ -37,7 +37,12 @@ def lab(tmp_path_factory):
     lab.set("features", {"frames": image_text_feature()})
     experiments = {
         "retrieval": {"model": "retrieval", **retrieves},
-        "trained": {"model": "language_model", "checkpoint": tiny_language_model(), **retrieves},
+        "trained": {
+            "model": "language_model",
+            "checkpoint": tiny_language_model(),
+            **retrieves,
+            "decode": {"beam": 3, "retrieved_consensus": True},
+        },
         "vlm": {"model": "vlm", "checkpoint": tiny_vlm(), "frames": 1, "max_words": 3},
     }
     lab.set("experiments", experiments)
@@ -97,10 +102,35 @@ def test_clip_scores_follow_the_papers_formulas(lab):
 def test_a_model_folder_captions_a_file_without_its_extra_text(lab, copy):
     (copy.folder / "more.txt").unlink()
     weights = [image_text_feature()["weights"]]
-    for name in ("retrieval", "trained"):
+    for name in ("retrieval", "trained", "vlm"):
         result = Result.read(lab.folder / "results" / name).test
         captioner = vidcap.Captioner.load(f"models/{name}", weights=weights)
-        assert captioner.caption(lab.root / f"{result.ids[0]}.mp4") == result.runs[0].captions[0]
+        videos = [lab.root / f"{id}.mp4" for id in result.ids]
+        assert captioner.caption(videos) == result.runs[0].captions
+
+
+def test_a_broken_video_stops_a_row_that_reads_videos_unless_it_is_skipped(copy):
+    (copy.root / "clip9.mp4").write_text("no video")
+    prepare(load_params(copy.folder / "params.yaml"))
+    with pytest.raises(vidcap.VidcapError, match=r"1 of 4 videos cannot be used:\s+.*clip9"):
+        PlannedExperiment("vlm").decode()
+    copy.set("extract.on_error", "skip")
+    prepare(load_params(copy.folder / "params.yaml"))
+    shutil.rmtree("data/predictions/vlm")
+    PlannedExperiment("vlm").decode()
+    captions = json.loads((copy.folder / "data/predictions/vlm/predictions.json").read_text())
+    assert set(captions["captions"]["greedy"]) == {"clip3", "clip4", "clip8"}
+
+
+def test_both_captioners_have_the_same_methods(lab):
+    pretrained = vidcap.PretrainedCaptioner(checkpoint=tiny_vlm(), frames=1, max_words=3)
+    video = lab.root / "clip4.mp4"
+    scored = Result.read(lab.folder / "results/vlm").test.runs[0].captions[0]
+    assert pretrained.caption([video]) == [pretrained.caption(video)] == [scored]
+    assert pretrained.caption(vidcap.read_frames(video, 1)) == scored
+    assert dir(vidcap.PretrainedCaptioner) == dir(vidcap.Captioner)
+    with pytest.raises(vidcap.VidcapError, match="takes no beam"):
+        vidcap.Captioner.load(lab.folder / "models/vlm", beam=2)
 
 
 def test_a_new_clip_costs_one_caption_and_a_new_prompt_all(copy, capsys):
@@ -109,7 +139,8 @@ def test_a_new_clip_costs_one_caption_and_a_new_prompt_all(copy, capsys):
         copy.set("experiments.vlm.prompt", prompt or "unset")
         copy.set("experiments.vlm.prompt", prompt)
         prepare(load_params(copy.folder / "params.yaml"))
-        stages.decode("vlm")
+        PlannedExperiment("vlm").train()
+        PlannedExperiment("vlm").decode()
         assert said in capsys.readouterr().err
 
 
@@ -117,8 +148,8 @@ def test_init_takes_its_settings_from_the_folder(copy, capsys):
     copy.set("experiments", {"one": {"model": "mean_pool", "streams": ["frames"], **TINY}})
     prepare(load_params(copy.folder / "params.yaml"))
     assert "6 training clips are too few for one" in capsys.readouterr().err
-    stages.planned("one").write_inputs()
-    stages.train("one")
+    PlannedExperiment("one").write_inputs()
+    PlannedExperiment("one").train()
 
     copy.set("experiments.two", {"model": "mean_pool", "streams": ["frames"], "init": "models/one"})
     with pytest.raises(vidcap.VidcapError, match="Copy it elsewhere"):
@@ -126,10 +157,10 @@ def test_init_takes_its_settings_from_the_folder(copy, capsys):
     shutil.copytree("models/one", "models/from_a_colleague")
     copy.set("experiments.two.init", "models/from_a_colleague")
     prepare(load_params(copy.folder / "params.yaml"))
-    stages.planned("two").write_inputs()
-    stages.train("two")
+    PlannedExperiment("two").write_inputs()
+    PlannedExperiment("two").train()
     assert ModelFolder("models/two").card.model.settings["hidden_size"] == TINY["hidden_size"]
-    assert "trained before" in stages.planned("two").predict().marks[0]
+    assert "trained before" in vidcap.Captioner.load("models/two").system.marks[0]
 
 
 def test_caption_with_no_model(tmp_path):

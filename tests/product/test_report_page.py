@@ -242,8 +242,8 @@ def test_the_columns_the_baseline_and_p_are_explained(page):
     notes = " ".join(page.locator("#scores li").all_inner_texts())
     for title in titles:
         assert title in meanings or title.startswith("BLEU-") or f"{title}:" in notes, title
-    assert "baseline, base," in meanings["Less base"] and "0.05" in meanings["p"]
-    assert page.locator("[data-label='Less base']").first.inner_text() == "baseline"
+    assert "baseline, base," in meanings["Minus base"] and "0.05" in meanings["p"]
+    assert page.locator("[data-label='Minus base']").first.inner_text() == "baseline"
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from pylatexenc.latex2text import LatexNodes2Text, MacroTextSpec, get_default_la
 
 from support.lab import FLOW, Lab, run
 from vidcap.captioning.captioner import Cue
-from vidcap.captioning.decoding import Caption
+from vidcap.captioning.system import Caption
 from vidcap.report.subtitles import to_subtitles
 from vidcap.report.tables import Table, to_csv, to_latex
 
@@ -34,7 +34,7 @@ def test_latex(text):
 @pytest.mark.parametrize("kind", ["srt", "vtt"])
 def test_subtitles(kind, needs_ffmpeg):
     texts = TEXTS if kind == "srt" else TEXTS[:-1]  # ffmpeg adds escapes of its own to the last
-    cues = [Cue(n, n + 1, [Caption((), 0, text)]) for n, text in enumerate(texts)]
+    cues = [Cue(n, n + 1, [Caption(text)]) for n, text in enumerate(texts)]
     Path(f"a.{kind}").write_text(to_subtitles(cues, kind))
     shown = run(".", "ffmpeg", "-v", "error", "-i", f"a.{kind}", "-f", "ass", "-").out
     lines = [line.split(",", 9)[9] for line in shown.splitlines() if line.startswith("Dialogue")]

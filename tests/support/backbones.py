@@ -11,7 +11,7 @@ def ours(clip, layers, **settings):
     """The middle frame's features; maps with their channels first, as the libraries have them."""
     features = [Feature(layer=layer, frames=1, precision="fp32", **settings) for layer in layers]
     (found,) = Extractor([resolve(f) for f in features]).run([Video("a", clip[0])], workers=1)
-    rows = [torch.from_numpy(own.values[0]).float() for own in found.spans[0]]
+    rows = [torch.from_numpy(own.values[0]).float() for own in found.features]
     backbone = describe(features[0])
     widths = backbone.maps | backbone.vectors
     assert [row.shape[-1] for row in rows] == [widths[backbone.layer(layer)] for layer in layers]

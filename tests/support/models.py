@@ -4,8 +4,11 @@ import numpy as np
 import torch
 
 from support.pretrained import tiny_language_model
+from vidcap.captioning.system import ClipFeatures
 from vidcap.catalog.models import MODELS, model_entry
-from vidcap.config.sections import Architecture, TrainParams
+from vidcap.config import params
+from vidcap.config.sections import TrainParams
+from vidcap.media.jobs import Features
 from vidcap.models.building import build_model
 from vidcap.models.streams import StreamShape
 from vidcap.store.exchange import import_store
@@ -35,7 +38,7 @@ def architecture(name, **settings):
     small = {key: value for key, value in _SMALL.items() if key in kind.model_fields}
     if name == "language_model":
         small["checkpoint"] = tiny_language_model()
-    return Architecture.of(name, **small | settings)
+    return params.architecture(name, small | settings)
 
 
 def tiny_model(name, words=9, shapes=SHAPES, sharpen=1, **settings):
@@ -59,6 +62,14 @@ def batch(videos):
     for stream in streams:
         stream.values[~stream.mask] = torch.nan
     return streams
+
+
+def as_clips(videos):
+    return [ClipFeatures([Features(values, None) for values in video]) for video in videos]
+
+
+def training_clips(data):
+    return as_clips([[store[id] for store in data.stores] for id in data.ids])
 
 
 def tiny_job(folder, name, settings=None, videos=4, **train):

@@ -82,7 +82,7 @@ def test_captions_share_an_encoding_only_where_it_costs():
 def test_only_the_training_split_gives_words_and_statistics():
     job = tiny_job(Path(), "mean_pool")
     data = TrainingData(job.model_copy(update={"train_captions": {"v0": ("a dog",) * 2}}))
-    assert data.tokenizer.words[4:] == ["a", "dog"]
+    assert data.tokenizer.tokens[4:] == ["a", "dog"]
     mean = new_model(data, 1).standardise[1].mean
     assert np.allclose(mean, data.stores[1]["v0"].mean(0, dtype=float), atol=1e-5)
 
@@ -198,7 +198,7 @@ def test_glove_starts_the_embedding():
     data = TrainingData(
         tiny_job(Path(), "mam_rnn").model_copy(update={"word_vectors": Path("glove.txt")})
     )
-    assert new_model(data, 1).embedding.weight[data.tokenizer.words.index("dog")].tolist() == list(
+    assert new_model(data, 1).embedding.weight[data.tokenizer.tokens.index("dog")].tolist() == list(
         range(12)
     )
 

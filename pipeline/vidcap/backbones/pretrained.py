@@ -10,8 +10,8 @@ from safetensors import SafetensorError
 from vidcap.backbones.resolve import checksum, local_weights
 from vidcap.backbones.weights import SINGLE_FILE, fetch
 from vidcap.config.sections import Feature
-from vidcap.store.cache import home
 from vidcap.support.errors import VidcapError, some
+from vidcap.support.paths import user_path
 
 INSTALL_THE_EXTRA = "pip install 'vidcap[transformers]'"
 
@@ -34,7 +34,7 @@ def import_transformers(what_needs_it: str = "a pretrained model") -> ModuleType
 
 def local_folder(checkpoint: str) -> Path | None:
     """A checkpoint is a folder, if there is one of that name, and otherwise on the hub."""
-    folder = home() / Path(checkpoint).expanduser()
+    folder = user_path(checkpoint)
     if folder.is_dir():
         return folder
     if checkpoint.count("/") != 1 or checkpoint.startswith(("/", ".", "~")):

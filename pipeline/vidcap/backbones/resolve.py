@@ -19,13 +19,13 @@ from vidcap.backbones.weights import (
     manually_downloaded,
     shards,
 )
-from vidcap.catalog.backbones import BACKBONES, Backbone, family_of
+from vidcap.catalog.backbones import BACKBONES, PIXELS, Backbone, family_of
 from vidcap.catalog.preprocess import Preprocess
 from vidcap.config.sections import Feature
-from vidcap.store.cache import home, scratch
 from vidcap.store.recipe import IMPORTED, Recipe
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import FileMemo, digest, write_text
+from vidcap.support.paths import scratch, user_path
 from vidcap.support.plugins import MissingPlugin
 from vidcap.support.progress import note
 
@@ -54,7 +54,7 @@ def local_weights(feature: Feature) -> Path | None:
     """The file that the feature's `weights` names, if it names one."""
     if feature.weights_path is None:
         return None
-    path = home() / Path(feature.weights_path).expanduser()
+    path = user_path(feature.weights_path)
     if path.is_dir():
         is_sharded = (path / SHARD_INDEX).is_file() and not (path / SINGLE_FILE).is_file()
         path /= SHARD_INDEX if is_sharded else SINGLE_FILE
@@ -119,6 +119,8 @@ def resolve(feature: Feature) -> Extractable:
 
 def recover(recipe: Recipe, files: Sequence[Path]) -> Extractable:
     """Find the weights that a recipe was made with: among `files`, or else the published ones."""
+    if recipe.backbone == PIXELS:
+        return Extractable(recipe, None, ())
     if recipe.backbone == IMPORTED:
         raise VidcapError(
             "it was imported, so vidcap cannot compute it for a new video. Extract those features "

@@ -1,1 +1,1 @@
-"""A trained model applied to a store or to a new file."""
+"""`System`, and its use on stored features, on new files and on a long video's spans."""

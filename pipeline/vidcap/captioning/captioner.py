@@ -1,64 +1,62 @@
-"""`Captioner`: a model folder applied to video files."""
+"""`Captioner`: any `System` applied to video files, their spans, or frames in memory."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
 
 from vidcap.backbones.resolve import recover
-from vidcap.captioning.cues import Cue, SpanCaptioner
-from vidcap.captioning.decoding import Caption, Decoder
-from vidcap.catalog.models import model_entry
-from vidcap.config.params import at, check_ranking, validated
-from vidcap.config.sections import DecodeParams
+from vidcap.captioning.system import (
+    Caption,
+    ClipFeatures,
+    System,
+    in_batches,
+    load_system,
+    system_class,
+)
+from vidcap.catalog.models import PRETRAINED_MODEL
+from vidcap.config.params import architecture, at
 from vidcap.extraction.extractor import Extracted, Extractor, Video
 from vidcap.media.frames import Frames
 from vidcap.media.jobs import Features, Pixels, Span
 from vidcap.media.pool import worker_count
-from vidcap.media.stretches import MAX_CUES
-from vidcap.models.streams import Stream
+from vidcap.media.stretches import equal_spans, scene_spans
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import PathLike
 from vidcap.support.progress import progress
-from vidcap.training.features import moved, padded
-from vidcap.training.model_folder import ModelFolder
-
-__all__ = ["MAX_CUES", "Captioner", "Cue"]
+from vidcap.training.model_folder import ModelCard, ModelFolder
 
 
-class Captioner(SpanCaptioner):
-    def __init__(self, decoder: Decoder, weights: Sequence[Path] = ()) -> None:
-        self.decoder = decoder
-        self.streams = decoder.folder.card.streams
-        self._weights = weights
+@dataclass(frozen=True)
+class Cue:
+    """The captions, best first, of the seconds from `start` to `end`."""
 
-    @classmethod
+    start: float
+    end: float
+    captions: list[Caption]
+
+
+class Captioner:
+    def __init__(self, system: System, weights: Iterable[PathLike] = ()) -> None:
+        self.system, self._weights = system, [Path(path) for path in weights]
+
+    @staticmethod
     def load(
-        cls,
         folder: PathLike,
         *,
         seed: int | None = None,
         weights: Iterable[PathLike] = (),
         **decode: Any,
     ) -> "Captioner":
-        """Use `seed`, or the one that did best on validation.
+        """It decodes as it was scored, with `seed` or else the seed that did best on validation.
 
         `weights` are files of any backbones that were not trained with their published weights.
-        `decode` takes the keys of that section of `params.yaml`, such as `beam`.
+        `decode` changes keys of that section of `params.yaml`, such as `beam`.
         """
-        opened = ModelFolder(folder)
-        card = opened.card
-        defaults = {"beam": model_entry(card.model.name).beam, "max_words": card.train.max_words}
-        options = validated(DecodeParams, defaults | decode)
-        check_ranking(options)
-        if options.ensemble and seed is not None:
-            raise VidcapError("an ensemble uses every seed: give one or the other")
-        seeds = (
-            card.train.seeds if options.ensemble else [card.best_seed() if seed is None else seed]
-        )
-        return cls(Decoder(opened, seeds, options), [Path(path) for path in weights])
+        return Captioner(load_system(ModelFolder(folder), seed, **decode), weights)
 
     @overload
     def caption(self, path: PathLike | Frames | Pixels, *, fps: float = ...) -> str: ...
@@ -78,78 +76,91 @@ class Captioner(SpanCaptioner):
             if all(isinstance(item, str | os.PathLike) for item in path) and (
                 isinstance(path, list) or len(path)
             ):
-                return self._captions_of([Path(item) for item in path])
+                by_file, errors = self.rank_files([Path(item) for item in path])
+                if errors:
+                    raise VidcapError("\n".join(errors))
+                return [by_file[Path(item)][0].text for item in path]
         frames = path if isinstance(path, Frames) else Frames.of(path, fps)
         seconds = frames.seconds - frames.seconds[0]
         duration = float(
             seconds[-1] + (seconds[-1] / (len(seconds) - 1) if seconds[-1] else 1 / fps)
         )
-        return self.describe(self._extractor.of_frames(frames.pixels, seconds, duration))[0].text
+        clip = ClipFeatures(self._extractor.of_frames(frames.pixels, seconds, duration))
+        return self.system.caption([clip])[0][0].text
 
     def best(self, path: PathLike) -> list[Caption]:
         """As many captions as the beam is wide, best first."""
-        return self.describe(self.features(path))
+        return self.system.caption([ClipFeatures(self.features(path))])[0]
+
+    def cues(self, path: PathLike, every: float) -> list[Cue]:
+        """Caption each stretch of `every` seconds. A short last one joins the one before it."""
+        return self.caption_spans(path, equal_spans(Path(path), every))
+
+    def scenes(self, path: PathLike) -> list[Cue]:
+        """Caption each stretch between two cuts."""
+        return self.caption_spans(path, scene_spans(Path(path)))
 
     def caption_spans(self, path: PathLike, spans: Sequence[Span]) -> list[Cue]:
         """Caption each (start, end), from one pass over the video."""
-        video, cues = Video(str(path), Path(path), tuple(spans)), {}
-        with (
-            closing(self._extractor.run_spans([video], workers=1)) as results,
-            progress("captioning", len(spans)) as advance,
-        ):
-            for result in results:
-                if result.error:
-                    raise VidcapError(f"{path}: {result.error}")
-                cues[result.span] = Cue(*spans[result.span], self.describe(result.features))
-                advance(1)
+        cues = {}
+        for clip, captions in self.caption_videos([Video(str(path), Path(path), tuple(spans))]):
+            if clip.error:
+                raise VidcapError(f"{path}: {clip.error}")
+            cues[clip.span] = Cue(*spans[clip.span], captions)
         return [cues[number] for number in range(len(spans))]
-
-    def features(self, path: PathLike) -> list[Features]:
-        """Each stream's features, as a store would hold them, from one pass over the video."""
-        (extracted,) = self.extract([Video(str(path), Path(path))])
-        if extracted.error:
-            raise VidcapError(f"{path}: {extracted.error}")
-        return extracted.spans[0]
 
     def rank_files(self, files: Sequence[Path]) -> tuple[dict[Path, list[Caption]], list[str]]:
         """Each file's captions, best first; and a message for each file that cannot be used."""
         by_file, errors = {}, []
-        with progress("captioning", len(files)) as advance:
-            for result in self.extract([Video(str(file), file) for file in dict.fromkeys(files)]):
-                if result.error:
-                    errors.append(f"{result.video.path}: {result.error}")
-                else:
-                    by_file[result.video.path] = self.describe(result.spans[0])
-                advance(1)
+        for clip, captions in self.caption_videos([Video(str(f), f) for f in dict.fromkeys(files)]):
+            if clip.error:
+                errors.append(f"{clip.video.path}: {clip.error}")
+            else:
+                by_file[clip.video.path] = captions
         return {file: by_file[file] for file in files if file in by_file}, errors
 
-    def extract(self, videos: Sequence[Video]) -> Iterator[Extracted]:
-        """Many videos' features, in the order that they are ready."""
-        with closing(self._extractor.run(videos, min(worker_count(), len(videos)))) as results:
-            yield from results
+    def caption_videos(self, videos: Sequence[Video]) -> Iterator[tuple[Extracted, list[Caption]]]:
+        """Each span of each video, in the order that they are ready. One that failed has none."""
+        for batch in in_batches(self._extract(videos), self.system.batch_size):
+            yield from ((clip, []) for clip in batch if clip.error)
+            if usable := [clip for clip in batch if not clip.error]:
+                captions = self.system.caption([ClipFeatures(clip.features) for clip in usable])
+                yield from zip(usable, captions, strict=True)
 
-    def describe(self, features: Sequence[Features]) -> list[Caption]:
-        return self.decoder.captions(self.batch_of(features))[0]
+    def features(self, path: PathLike) -> list[Features]:
+        """Each stream's features, as a store would hold them, from one pass over the video."""
+        (clip,) = self._extract([Video(str(path), Path(path))])
+        if clip.error:
+            raise VidcapError(f"{path}: {clip.error}")
+        return clip.features
 
-    def batch_of(self, features: Sequence[Features]) -> list[Stream]:
-        for (name, card), stream in zip(self.streams.items(), features, strict=True):
-            if stream.values.shape[-1] != card.shape[-1]:
-                raise VidcapError(
-                    f"the model's stream {name!r} was {card.shape[-1]} wide in training, and this "
-                    f"vidcap's {card.recipe} is {stream.values.shape[-1]} wide: train it again"
-                )
-        return moved([padded([stream.values]) for stream in features], self.decoder.device)
-
-    def _captions_of(self, files: Sequence[Path]) -> list[str]:
-        by_file, errors = self.rank_files(files) if files else ({}, [])
-        if errors:
-            raise VidcapError("\n".join(errors))
-        return [by_file[file][0].text for file in files]
+    def _extract(self, videos: Sequence[Video]) -> Iterator[Extracted]:
+        count = sum(len(video.spans) for video in videos)
+        with (
+            closing(self._extractor.run(videos, min(worker_count(), len(videos)))) as clips,
+            progress("captioning", count, quiet=count < 2) as advance,
+        ):
+            for clip in clips:
+                yield clip
+                advance(1)
 
     @cached_property
     def _extractor(self) -> Extractor:
         features = []
-        for name, stream in self.streams.items():
+        for name, recipe in self.system.recipes.items():
             with at(f"the model's stream {name!r}"):
-                features.append(recover(stream.recipe, self._weights))
+                features.append(recover(recipe, self._weights))
+        if not features:
+            raise VidcapError("this system was run elsewhere, so it cannot caption a new video")
         return Extractor(features)
+
+
+class PretrainedCaptioner(Captioner):
+    """It needs no model folder."""
+
+    def __init__(self, **settings: Any) -> None:
+        """`settings` are the keys of an experiment with `model: vlm`, such as `prompt`."""
+        if settings.get("model") == PRETRAINED_MODEL:
+            del settings["model"]
+        card = ModelCard(model=architecture(PRETRAINED_MODEL, settings))
+        super().__init__(system_class(PRETRAINED_MODEL)(card))

@@ -10,7 +10,7 @@ from vidcap.datasets.dataset import stored_id
 from vidcap.scoring.choosing import metrics_with
 from vidcap.scoring.metrics import ImageTextSpace
 from vidcap.scoring.scorer import Scorer
-from vidcap.store.cache import scratch
+from vidcap.support.paths import scratch
 from vidcap.support.progress import note
 
 References = Mapping[str, Sequence[str]]
@@ -28,14 +28,14 @@ def score_predictions(
     """Clips that have no prediction, since they have no features, are left out."""
     also_test = also_test or {}
     # With all these words, every split and experiment share the jar's table of paraphrases.
-    words = [*predictions.vocabulary]
+    known_texts = [*predictions.vocabulary]
     for split in (val, test, *also_test.values()):
-        words += [text for references in split.values() for text in references]
+        known_texts += [text for references in split.values() for text in references]
 
     def scored(test_set: str, references: References) -> SplitResult:
         runs = _runs(predictions, test_set, references)
         space = frames.space(test_set) if frames else None
-        return _score_split(runs, references, words, further_metrics, space, with_jars)
+        return _score_split(runs, references, known_texts, further_metrics, space, with_jars)
 
     result = Result(
         model=predictions.model,
@@ -83,7 +83,7 @@ def _runs(predictions: Predictions, test_set: str, ids: Iterable[str]) -> dict[s
 def _score_split(
     runs: Mapping[str, Mapping[str, str]],
     references: References,
-    words: Sequence[str],
+    known_texts: Sequence[str],
     further_metrics: Sequence[str],
     space: ImageTextSpace | None,
     with_jars: bool,
@@ -92,7 +92,7 @@ def _score_split(
     if not references:
         return SplitResult()
     scorer = Scorer(references, metrics_with(further_metrics), space, with_jars)
-    scored_runs = scorer.score(list(runs.values()), scratch() / "paraphrases", words)
+    scored_runs = scorer.score(list(runs.values()), scratch() / "paraphrases", known_texts)
     return SplitResult(
         ids=scorer.ids,
         signature=scorer.signature,

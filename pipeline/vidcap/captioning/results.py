@@ -12,8 +12,6 @@ from vidcap.support.files import write_json, write_text
 from vidcap.support.strict import Strict
 from vidcap.training.curves import Epoch
 
-IMPORTED_MODEL = Architecture(name="predictions", settings={})
-
 
 class Predictions(Strict):
     """An experiment's captions, and what the report will say of its model."""

@@ -1,102 +1,52 @@
-"""`PretrainedCaptioner`: a video-language model that captions with no training."""
+"""A pretrained video-language model as a `System`. It captions as it is, with no training."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import regex
 import torch
 
-from vidcap.backbones.pretrained import import_transformers, load, load_model, weights_checksum
-from vidcap.captioning.cues import Cue, SpanCaptioner
-from vidcap.captioning.decoding import Caption
-from vidcap.config.params import validated
-from vidcap.config.sections import VlmExperiment
-from vidcap.extraction.extractor import Video
-from vidcap.media.jobs import BadSpan, FrameRequest, Job, Span, Windows
-from vidcap.media.pool import Part, decode
+from vidcap.backbones.pretrained import load, load_model, weights_checksum
+from vidcap.captioning.system import Caption, ClipFeatures, System
+from vidcap.catalog.backbones import PIXELS
+from vidcap.catalog.models import VlmSettings
+from vidcap.media.jobs import Features
+from vidcap.store.recipe import Recipe
 from vidcap.support.devices import devices
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import PathLike, digest
+from vidcap.support.files import digest
 from vidcap.support.memory import memory_for
-from vidcap.support.progress import progress
 
 _REVISION = 1  # raised by hand when a fix changes the captions
 _SENTENCE_END = regex.compile(r"(?<=\w{3}\W?[.!?])\s|\n")  # not after an initial, or "Mr."
 
-Outcome = tuple[Video, int, Caption | str]  # which of a file's spans; its caption, or why not
 
-
-class PretrainedCaptioner(SpanCaptioner):
-    def __init__(self, **settings: Any) -> None:
-        """`settings` are the keys of an experiment with `model: vlm`, such as `prompt`."""
-        self.settings = validated(VlmExperiment, settings)
+class VideoLanguageModel(System):
+    run_name = "greedy"
+    batch_size = 1
 
     @cached_property
-    def key(self) -> str:
-        """It changes with all that the captions depend on, besides the footage."""
+    def settings(self) -> VlmSettings:
+        return VlmSettings.model_validate(self.card.model.settings)
+
+    @property
+    def recipes(self) -> dict[str, Recipe]:
+        return {"whole frames": Recipe(backbone=PIXELS, frames=self.settings.frames)}
+
+    @cached_property
+    def cache_key(self) -> str:
         weights = weights_checksum(self.settings.checkpoint)
         return digest([self.settings.model_dump(exclude={"checkpoint"}), weights, _REVISION])[:32]
 
-    def caption(self, path: PathLike) -> str:
-        by_file, errors = self.rank_files([Path(path)])
-        if errors:
-            raise VidcapError(errors[0])
-        return by_file[Path(path)][0].text
-
-    def rank_files(self, files: Sequence[Path]) -> tuple[dict[Path, list[Caption]], list[str]]:
-        """Each file's one caption; and a message for each file that cannot be used."""
-        by_file, errors = {}, []
-        with progress("captioning", len(files)) as advance:
-            for video, _, result in self.outcomes(Video(str(file), file) for file in files):
-                if isinstance(result, str):
-                    errors.append(f"{video.path}: {result}")
-                else:
-                    by_file[video.path] = [result]
-                advance(1)
-        return by_file, errors
-
-    def caption_spans(self, path: PathLike, spans: Sequence[Span]) -> list[Cue]:
-        cues = {}
-        with progress("captioning", len(spans)) as advance:
-            for _, span, result in self.outcomes([Video(str(path), Path(path), tuple(spans))]):
-                if isinstance(result, str):
-                    raise VidcapError(f"{path}: {result}")
-                cues[span] = Cue(*spans[span], [result])
-                advance(1)
-        return [cues[number] for number in range(len(spans))]
-
-    def outcomes(self, videos: Iterable[Video]) -> Iterator[Outcome]:
-        """One for each span of each file, from one pass over it."""
-        import_transformers("captioning without a trained model")
-        jobs = ((video, Job(video.path, self._requests(video))) for video in videos)
-        whole_file, done = None, set[int]()
-        with closing(decode(jobs, workers=1)) as events:
-            for event in events:
-                video = event.tag
-                if not isinstance(event, Part):
-                    for span in sorted(set(range(len(video.spans))) - done):
-                        yield video, span, event.error or self._describe(whole_file)
-                    whole_file, done = None, set()
-                elif video.spans[event.place] is None:  # it is trusted once the job has ended
-                    whole_file = event.answer
-                elif event.place not in done:
-                    done.add(event.place)
-                    yield video, event.place, self._describe(event.answer)
-
-    def _requests(self, video: Video) -> tuple[FrameRequest, ...]:
-        return tuple(FrameRequest((self.settings.frames,), span=span) for span in video.spans)
+    def caption(self, clips: Sequence[ClipFeatures]) -> list[list[Caption]]:
+        return [[self._first_sentence(*clip.features)] for clip in clips]
 
     @torch.no_grad()
-    def _describe(self, answer: object) -> Caption | str:
-        """The first sentence of the model's greedy answer."""
-        if isinstance(answer, BadSpan):
-            return answer.cause
-        assert isinstance(answer, Windows)
+    def _first_sentence(self, frames: Features) -> Caption:
+        """Of the model's greedy answer."""
         model, processor = self._model_and_processor
-        inputs = self._inputs(answer).to(model.device)
+        inputs = self._inputs(frames).to(model.device)
         prompt_length = inputs["input_ids"].shape[1]
 
         def text_of(ids: torch.Tensor) -> str:
@@ -117,16 +67,14 @@ class PretrainedCaptioner(SpanCaptioner):
         log_probs = torch.cat(result.logits).log_softmax(-1)
         score = float(log_probs.gather(1, result.sequences[0, prompt_length:, None]).sum())
         text = _SENTENCE_END.split(text_of(result.sequences))[0].strip()
-        return Caption(tuple(text.split()), score, text)
+        return Caption(text, score)
 
-    def _inputs(self, answer: Windows) -> Any:
+    def _inputs(self, frames: Features) -> Any:
         _, processor = self._model_and_processor
-        (sample,) = answer.samples
-        frames = answer.pixels[answer.windows[sample.rows, 0]]
         content = [{"type": "video"}, {"type": "text", "text": self.settings.prompt}]
         conversation = [{"role": "user", "content": content}]
         # The model is told each frame's time, as a frame number at 1,000 frames a second.
-        milliseconds = (1000 * (sample.seconds - sample.seconds[0])).round().astype(int).tolist()
+        milliseconds = (1000 * (frames.seconds - frames.seconds[0])).round().astype(int).tolist()
         metadata = {
             "total_num_frames": milliseconds[-1] + 1,
             "fps": 1000,
@@ -135,7 +83,7 @@ class PretrainedCaptioner(SpanCaptioner):
         }
         return processor(
             text=processor.apply_chat_template(conversation, add_generation_prompt=True),
-            videos=[[frames]],
+            videos=[[frames.values]],
             video_metadata=[metadata],
             do_sample_frames=False,
             return_tensors="pt",

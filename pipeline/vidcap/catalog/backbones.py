@@ -10,7 +10,9 @@ from vidcap.support.plugins import is_plugin
 # What a backbone is given. `media/inputs.py` says how each is asked for. "frames" are single
 # pictures or, where the preprocessing has a window, short clips. "sound" is given as cepstra,
 # and "waveform" as samples.
-Input = Literal["frames", "optical flow", "sound", "waveform"]
+Input = Literal["frames", "optical flow", "sound", "waveform", "pixels"]
+
+PIXELS = "pixels"  # in place of a backbone, for a captioner that looks at whole frames itself
 
 
 @dataclass(frozen=True)
@@ -173,4 +175,6 @@ def family_of(name: str) -> str:
 
 def input_of(name: str) -> Input:
     """As far as a name tells. `Recipe.input` also knows the networks that take a waveform."""
+    if name == PIXELS:
+        return "pixels"
     return BACKBONES[name].input if name in BACKBONES else "frames"

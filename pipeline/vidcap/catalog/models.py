@@ -1,25 +1,28 @@
-"""The captioners, and the settings that each takes in `params.yaml`."""
+"""The captioners: the settings that each takes in `params.yaml`, and what those make it need."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, PositiveFloat, PositiveInt, model_validator
 
+from vidcap.catalog.needs import Needs
 from vidcap.support.errors import VidcapError, unknown
 from vidcap.support.plugins import MissingPlugin, is_plugin, load_plugin, plugin_sources
 from vidcap.support.progress import note
 from vidcap.support.source_code import syntax
-from vidcap.support.strict import Strict
+from vidcap.support.strict import Share, Strict, Texts
 
-Share = Annotated[float, Field(ge=0, lt=1)]
-
-
-class NoSettings(Strict):
-    pass
+MAX_WORDS = 200
 
 
-class NeuralSettings(Strict):
+class ModelSettings(Strict):
+    def needs(self) -> Needs:
+        return Needs()
+
+
+class NeuralSettings(ModelSettings):
     hidden_size: PositiveInt = 512
     embedding_size: PositiveInt = 512
     embeddings: str = "learned"  # or glove, or the path of a GloVe file
@@ -31,6 +34,12 @@ class NeuralSettings(Strict):
             raise ValueError("embeddings: glove needs an embedding_size of 50, 100, 200 or 300")
         return self
 
+    def needs(self) -> Needs:
+        if self.embeddings == "glove":
+            return Needs(many_clips=True, glove=True, licences={"GloVe": "PDDL-1.0"})
+        file = None if self.embeddings == "learned" else self.embeddings
+        return Needs(many_clips=True, word_vectors_file=file)
+
 
 class AttentiveSettings(NeuralSettings):
     attention_size: PositiveInt = 256
@@ -41,6 +50,11 @@ class MamRnnSettings(AttentiveSettings):
     embeddings: str = "glove"
     attention: Literal["none", "frame", "both"] = "both"
     output: Literal["hidden", "literal"] = "hidden"  # literal: eq. 11 as printed
+
+    def needs(self) -> Needs:
+        mark = "Learned word embeddings, where the paper has GloVe."
+        marks = (mark,) if self.embeddings == "learned" else ()
+        return replace(super().needs(), regions=self.attention == "both", marks=marks)
 
 
 class MLstmSettings(NeuralSettings):
@@ -96,13 +110,21 @@ class TransformerSettings(NeuralSettings):
         return self
 
 
-class FgmSettings(Strict):
+class FgmSettings(ModelSettings):
     language_weight: Annotated[float, Field(ge=0)] = 0.5
 
+    def needs(self) -> Needs:
+        return Needs(marks=("In the style of FGM, without its detectors and corpora.",))
 
-class RetrievalSettings(Strict):
+
+class RetrievalSettings(ModelSettings):
     neighbours: Annotated[int, Field(ge=1, le=256)] = 32  # clips whose captions are retrieved
     extra_text: str | dict[str, JsonValue] | None = None  # a text file, or keys as in `dataset`
+
+    def needs(self) -> Needs:
+        mark = "Uses extra text: captions from outside the data set."
+        marks = (mark,) if self.extra_text else ()
+        return Needs(retrieval=self.neighbours > 0, extra_text=self.extra_text, marks=marks)
 
 
 class LanguageModelSettings(RetrievalSettings):
@@ -117,6 +139,44 @@ class LanguageModelSettings(RetrievalSettings):
             raise ValueError("extra_text is only retrieved from: set neighbours above 0")
         return self
 
+    def needs(self) -> Needs:
+        licences = {self.checkpoint: "see its own model card"}
+        return replace(super().needs(), checkpoint=self.checkpoint, licences=licences)
+
+
+class VlmSettings(ModelSettings):
+    checkpoint: str = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+    prompt: Annotated[str, Field(min_length=1, max_length=4000)] = (
+        "Describe this video in one short sentence."
+    )
+    frames: Annotated[int, Field(ge=1, le=64)] = 4
+    max_words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 40  # in tokens
+
+    def needs(self) -> Needs:
+        mark = "A pretrained video-language model: its training data may overlap public test sets."
+        licences = {self.checkpoint: "see its own model card"}
+        return Needs(videos=True, checkpoint=self.checkpoint, licences=licences, marks=(mark,))
+
+
+class OutsideSettings(ModelSettings):
+    """A system that was run elsewhere. Several files are taken for its seeds."""
+
+    predictions: Texts = Field(min_length=1)
+    also_test: dict[str, Texts] = {}  # its files for the other test sets
+
+    @model_validator(mode="after")
+    def _has_a_file_for_each_seed(self) -> Self:
+        for test_set, paths in self.also_test.items():
+            if len(paths) != len(self.predictions):
+                raise ValueError(f"also_test.{test_set} needs {len(self.predictions)} files")
+        return self
+
+    def needs(self) -> Needs:
+        return Needs(
+            caption_files={"test": self.predictions, **self.also_test},
+            marks=("Run elsewhere: only its captions were scored here.",),
+        )
+
 
 class PluginSettings(NeuralSettings):
     """For a user's model that declares no `Settings`. Any further keys become attributes."""
@@ -126,9 +186,14 @@ class PluginSettings(NeuralSettings):
 
 @dataclass(frozen=True)
 class ModelEntry:
-    target: str  # module:Class
-    settings: type[Strict]
+    target: str  # module:Class of a `CaptionModel` or, if it does not train, of a `System`
+    settings: type[ModelSettings]
     beam: int = 1  # its paper's width, used unless `decode.beam` is set
+    trains: bool = True  # so it takes `streams`, `train`, `decode` and `init`
+
+    @property
+    def system(self) -> str:
+        return "vidcap.captioning.trained:TrainedModel" if self.trains else self.target
 
     @property
     def is_neural(self) -> bool:
@@ -153,9 +218,19 @@ MODELS = {
     ),
     "retrieval": ModelEntry("vidcap.models.retrieval:Retrieval", RetrievalSettings),
     "fgm": ModelEntry("vidcap.models.fgm:Fgm", FgmSettings),
-    "most_common": ModelEntry("vidcap.models.baselines:MostCommon", NoSettings),
-    "nearest": ModelEntry("vidcap.models.baselines:Nearest", NoSettings),
+    "most_common": ModelEntry("vidcap.models.baselines:MostCommon", ModelSettings),
+    "nearest": ModelEntry("vidcap.models.baselines:Nearest", ModelSettings),
+    "vlm": ModelEntry("vidcap.captioning.vlm:VideoLanguageModel", VlmSettings, trains=False),
+    "predictions": ModelEntry(
+        "vidcap.captioning.outside:OutsideCaptions", OutsideSettings, trains=False
+    ),
 }
+PRETRAINED_MODEL = "vlm"  # what captions a video when no model folder is given
+
+
+def model_name(experiment: Mapping[str, object]) -> str:
+    """An experiment that names a file of predictions needs no `model`."""
+    return "predictions" if "predictions" in experiment else str(experiment.get("model"))
 
 
 def model_entry(name: str) -> ModelEntry:
@@ -166,7 +241,7 @@ def model_entry(name: str) -> ModelEntry:
     return MODELS[name]
 
 
-def _plugin_settings(name: str) -> type[Strict]:
+def _plugin_settings(name: str) -> type[ModelSettings]:
     """Importing a plugin loads torch, so that is done only if its code has a `Settings`."""
     try:
         code = " ".join(map(syntax, plugin_sources(name)))

@@ -4,7 +4,7 @@ import gc
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -14,7 +14,7 @@ from vidcap.support.progress import note
 
 if TYPE_CHECKING:
     from vidcap.captioning.captioner import Captioner, Cue
-    from vidcap.captioning.decoding import Caption
+    from vidcap.captioning.system import Caption
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
@@ -52,12 +52,13 @@ def caption(
     ] = None,
     as_json: AsJson = False,
     best: Annotated[int, Option(min=1, help="How many captions of each video to give.")] = 1,
-    beam: Annotated[
-        int | None, Option(help="Else the model's own; 5 or more for a ranking.")
-    ] = None,
+    beam: Annotated[int | None, Option(help="By default, as the model was scored.")] = None,
     seed: Annotated[int | None, Option(help="By default, the best on validation.")] = None,
-    ensemble: Annotated[bool, Option("--ensemble", help="Use all seeds together.")] = False,
-    consensus: Annotated[int, Option(help="Rank the beam against this many samples.")] = 0,
+    ensemble: Annotated[bool | None, Option(help="Use all seeds together.")] = None,
+    consensus: Annotated[int | None, Option(help="Rank the beam against so many samples.")] = None,
+    retrieved_consensus: Annotated[
+        bool | None, Option(help="Rank the beam against retrieved captions.")
+    ] = None,
     weights: Annotated[
         list[Path] | None, Option(help="A backbone's weights, if not published.")
     ] = None,
@@ -94,34 +95,29 @@ def caption(
         if target.suffix.lower() not in _FIGURES:
             raise VidcapError("--explain: " + unknown("suffix", target.suffix, _FIGURES))
 
-    of_trained: dict[str, object] = {
-        "best": best > 1,
-        "beam": beam,
-        "seed": seed is not None,
-        "ensemble": ensemble,
-    }
-    of_trained |= {"consensus": consensus, "weights": weights, "explain": explain}
-    of_pretrained = {"prompt": prompt, "checkpoint": checkpoint}
-    for flag, is_given in (of_pretrained if model else of_trained).items():
-        if is_given:
-            raise VidcapError(f"--{flag} {'cannot go with' if model else 'needs'} --model")
+    decode = _given(
+        beam=beam, ensemble=ensemble, consensus=consensus, retrieved_consensus=retrieved_consensus
+    )
+    of_folders = _given(best=best > 1 or None, seed=seed, weights=weights, explain=explain)
+    settings = _given(prompt=prompt, checkpoint=checkpoint)
+    for flag in settings if model else decode | of_folders:
+        verb = "cannot go with" if model else "needs"
+        raise VidcapError(f"--{flag.replace('_', '-')} {verb} --model")
 
-    from vidcap.captioning.captioner import Captioner
-    from vidcap.captioning.vlm import PretrainedCaptioner
+    from vidcap.captioning.captioner import Captioner, PretrainedCaptioner
 
-    captioner: Captioner | PretrainedCaptioner
     if model:
-        options = _decode_options(best, beam, ensemble, consensus)
         known = [*(weights or []), *_known_weights()]
-        captioner = Captioner.load(model, seed=seed, weights=known, **options)
+        decode |= _beam_for_ranking(model, best, beam, consensus)
+        captioner = Captioner.load(model, seed=seed, weights=known, **decode)
     else:
-        captioner = PretrainedCaptioner(**{k: v for k, v in of_pretrained.items() if v})
+        captioner = PretrainedCaptioner(**settings)
     if is_timed:
         cues = captioner.scenes(files[0]) if every is None else captioner.cues(files[0], every)
         _print_cues(cues, files[0], next(iter(forms), "vtt"), best)
         return
-    if explain and isinstance(captioner, Captioner):
-        by_file, errors = _explained(captioner, files[0], explain)
+    if explain:
+        by_file, errors = {files[0]: _explained(captioner, files[0], explain)}, list[str]()
     else:
         by_file, errors = captioner.rank_files(files)
     if as_json:
@@ -143,26 +139,30 @@ def caption(
         )
 
 
-def _decode_options(best: int, beam: int | None, ensemble: bool, consensus: int) -> dict[str, int]:
-    options = {"ensemble": ensemble, "consensus": consensus}
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _beam_for_ranking(
+    model: Path, best: int, beam: int | None, consensus: int | None
+) -> dict[str, int]:
+    """The folder's beam is kept if it is wide enough, so the first caption is the scored one."""
+    from vidcap.training.model_folder import ModelFolder
+
     if beam is not None and beam < best:
         raise VidcapError(f"--best {best} needs a beam at least as wide")
-    if beam is not None or best > 1 or consensus:
-        options["beam"] = max(best, 5) if beam is None else beam
-    return options
+    is_too_narrow = ModelFolder(model).decode.beam < max(best, 2 if consensus else 1)
+    return {"beam": max(best, 5)} if beam is None and is_too_narrow else {}
 
 
-Captioned = tuple[dict[Path, "list[Caption]"], list[str]]  # captions by file, and errors
-
-
-def _explained(captioner: "Captioner", file: Path, targets: list[Path]) -> Captioned:
-    from vidcap.captioning.trace import explain
+def _explained(captioner: "Captioner", file: Path, targets: list[Path]) -> "list[Caption]":
+    from vidcap.captioning.explanation import explain
     from vidcap.report.explanation import write_explanation
 
     explanation = explain(captioner, file)
     for target in targets:
         write_explanation(explanation, target)
-    return {file: explanation.captions}, []
+    return explanation.captions
 
 
 def _print_cues(cues: "list[Cue]", file: Path, form: str, best: int) -> None:
@@ -199,7 +199,7 @@ def _print_json(value: object) -> None:
 def _known_weights() -> list[Path]:
     """In a workspace, the files that its features name."""
     from vidcap.config.params import load_params
-    from vidcap.planning.layout import user_path
+    from vidcap.support.paths import user_path
 
     with suppress(VidcapError):
         features = load_params(user_path("params.yaml")).features.values()

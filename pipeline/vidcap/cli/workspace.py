@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from vidcap.support.errors import VidcapError
+from vidcap.support.paths import require_current_stages
 from vidcap.support.progress import note
 
 
@@ -24,7 +26,6 @@ def init(
 
 def preset(name: Annotated[str | None, Argument()] = None) -> None:
     """List the presets, or write one to params.yaml."""
-    from vidcap.support.errors import VidcapError
     from vidcap.workspace.creating import preset_text, presets, write_preset
 
     if name is None:
@@ -39,7 +40,6 @@ def preset(name: Annotated[str | None, Argument()] = None) -> None:
 
 def upgrade() -> None:
     """Bring this workspace's dvc.yaml and stages up to date with the installed vidcap."""
-    from vidcap.support.errors import VidcapError
     from vidcap.workspace.creating import upgrade_workspace
 
     if not (Path("dvc.yaml").exists() and Path("stages/prepare.py").exists()):
@@ -56,6 +56,7 @@ def check() -> None:
     from vidcap.planning.layout import PARAMS
     from vidcap.workspace.check import check
 
+    require_current_stages()
     errors = 0
     for finding in check(load_params(PARAMS)):
         print(f"{finding.level:8}{finding.topic:8}{finding.text}", flush=True)

@@ -13,7 +13,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node
 
 from vidcap.catalog.backbones import BACKBONES
-from vidcap.catalog.models import model_entry
+from vidcap.catalog.models import model_entry, model_name
 from vidcap.catalog.published import TABLES
 from vidcap.config.sections import (
     Architecture,
@@ -23,10 +23,8 @@ from vidcap.config.sections import (
     ExtractParams,
     Feature,
     ImportedFeature,
-    ImportedPredictions,
     ReportParams,
     TrainParams,
-    VlmExperiment,
 )
 from vidcap.support.errors import VidcapError, unknown
 from vidcap.support.files import read_text, require_size, shallow
@@ -43,13 +41,19 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")  # it becomes a folder and
 class Params:
     dataset: DatasetParams
     features: dict[str, Feature | ImportedFeature]
-    experiments: dict[str, Experiment | ImportedPredictions | VlmExperiment]
+    experiments: dict[str, Experiment]
     report: ReportParams
+    extract: ExtractParams
 
     @property
-    def trained(self) -> dict[str, Experiment]:
-        """The experiments that train a model here."""
-        return {name: e for name, e in self.experiments.items() if isinstance(e, Experiment)}
+    def needs_training(self) -> bool:
+        """Otherwise the data set needs only its test split."""
+        return any(experiment.streams for experiment in self.experiments.values())
+
+    @property
+    def needs_videos(self) -> bool:
+        is_extracted = any(isinstance(feature, Feature) for feature in self.features.values())
+        return is_extracted or any(row.model.needs.videos for row in self.experiments.values())
 
 
 @contextmanager
@@ -126,26 +130,23 @@ def parse_params(values: object) -> Params:
     extract = _section(top, "extract", ExtractParams)
     _section(top, "train", TrainParams)
     _section(top, "decode", DecodeParams)
-    features = {}
-    experiments: dict[str, Experiment | ImportedPredictions | VlmExperiment] = {}
+    features, experiments = {}, {}
     for name, entry in _named(top, "features"):
         with at(f"features.{name}"):
             features[name] = _feature(_mapping(entry), extract)
     for name, entry in _named(top, "experiments"):
         with at(f"experiments.{name}"):
-            if "predictions" in _mapping(entry):
-                experiments[name] = _imported_predictions(entry, dataset)
-            elif _mapping(entry).get("model") == "vlm":
-                experiments[name] = validated(VlmExperiment, entry)
-            else:
-                experiments[name] = experiment = _experiment(_mapping(entry), top)
-                _check_streams(experiment, features)
+            experiments[name] = experiment = _experiment(_mapping(entry), top)
+            _check_streams(experiment, features)
+            for test_set in experiment.model.needs.caption_files:
+                if test_set not in ("test", *dataset.also_test):
+                    raise VidcapError(unknown("test set", test_set, dataset.also_test))
     if not experiments:
         raise VidcapError("experiments: name at least one")
     report = _section(top, "report", ReportParams)
     with at("report"):
         _check_report(report, experiments)
-    return Params(dataset, features, experiments, report)
+    return Params(dataset, features, experiments, report, extract)
 
 
 def _mapping(value: object) -> dict[str, Any]:
@@ -183,14 +184,6 @@ def _dataset(entry: dict[str, Any]) -> DatasetParams:
     return validated(DatasetParams, entry | {"also_test": test_sets})
 
 
-def _imported_predictions(entry: dict[str, Any], dataset: DatasetParams) -> ImportedPredictions:
-    imported = validated(ImportedPredictions, entry)
-    for name in imported.also_test:
-        if name not in dataset.also_test:
-            raise VidcapError(unknown("test set", name, dataset.also_test))
-    return imported
-
-
 def _feature(entry: dict[str, Any], defaults: ExtractParams) -> Feature | ImportedFeature:
     if "import" in entry:
         return validated(ImportedFeature, entry)
@@ -201,8 +194,12 @@ def _feature(entry: dict[str, Any], defaults: ExtractParams) -> Feature | Import
 
 
 def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
-    name = str(entry.pop("model", None))
+    name = model_name(entry)
     model = model_entry(name)
+    if entry.get("model") == name:
+        del entry["model"]
+    if not model.trains:
+        return Experiment(model=architecture(name, entry))
     train = _section(entry, "train", TrainParams, **_mapping(top.get("train")))
     decode_defaults = {"beam": model.beam, "max_words": train.max_words}
     decode = _section(
@@ -215,20 +212,28 @@ def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
         for key in model_keys:
             if key in keys.model_fields:
                 raise VidcapError(f"write {key} as {section}: {{{key}: {model_keys[key]}}}")
-    settings = validated(model.settings, model_keys).model_dump(mode="json")
-    if model.is_neural and decode.retrieved_consensus and not settings.get("neighbours"):
-        raise VidcapError("retrieved_consensus needs a model that retrieves, with neighbours")
-    return validated(
+    given: dict[str, Any] = {key: entry[key] for key in ("streams", "init") if key in entry}
+    experiment = validated(
         Experiment,
         {
-            "model": Architecture(name=name, settings=settings),
-            "streams": entry.get("streams", ()),
+            "model": architecture(name, model_keys),
             "train": train,
             "decode": decode,
-            "init": entry.get("init"),
             "stated_settings": tuple(model_keys),
+            **given,
         },
     )
+    if not experiment.streams:
+        raise VidcapError("streams: name at least one of the features")
+    if model.is_neural and decode.retrieved_consensus and not experiment.model.needs.retrieval:
+        raise VidcapError("retrieved_consensus needs a model that retrieves, with neighbours")
+    return experiment
+
+
+def architecture(name: str, settings: Mapping[str, Any]) -> Architecture:
+    """With defaults for the settings that are not given."""
+    checked = validated(model_entry(name).settings, settings)
+    return Architecture(name=name, settings=checked.model_dump(mode="json"))
 
 
 def check_ranking(decode: DecodeParams) -> None:

@@ -1,9 +1,8 @@
 """One class for each kind of entry in `params.yaml`. docs/params.md describes the keys."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import (
-    BeforeValidator,
     Field,
     JsonValue,
     NonNegativeFloat,
@@ -13,23 +12,12 @@ from pydantic import (
     field_validator,
 )
 
-from vidcap.catalog.models import Share, model_entry
-from vidcap.support.strict import Strict
+from vidcap.catalog.models import MAX_WORDS, model_entry
+from vidcap.catalog.needs import Needs
+from vidcap.support.strict import Name, OneOrMany, Share, Strict, Texts
 
 MAX_FRAMES = 4096
-MAX_WORDS = 200
 
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str | int) else value
-
-
-def _as_text(value: object) -> object:
-    return str(value) if type(value) is int else value
-
-
-Name = Annotated[str, BeforeValidator(_as_text)]  # YAML reads a name such as 2024 as a number
-Texts = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
 Column = Literal["video", "caption", "split", "start", "end", "duration", "category"]
 Precision = Literal["auto", "fp32"]
 Decoder = Literal["decord", "pyav"]
@@ -96,9 +84,7 @@ class ImportedFeature(Strict):
 
 
 class TrainParams(Strict):
-    seeds: Annotated[tuple[NonNegativeInt, ...], BeforeValidator(_listed), Field(min_length=1)] = (
-        1,
-    )
+    seeds: Annotated[tuple[NonNegativeInt, ...], OneOrMany, Field(min_length=1)] = (1,)
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 128
     captions_per_video: PositiveInt | None = None
@@ -142,42 +128,23 @@ class Architecture(Strict):
     name: str
     settings: dict[str, JsonValue]
 
-    @classmethod
-    def of(cls, name: str, **settings: JsonValue) -> Self:
-        """With defaults for the settings that are not given."""
-        spelled = model_entry(name).settings(**settings).model_dump(mode="json")
-        return cls(name=name, settings=spelled)
-
     def typed_settings(self) -> Any:
         return model_entry(self.name).settings.model_validate(self.settings)
 
+    @property
+    def needs(self) -> Needs:
+        return model_entry(self.name).settings.model_validate(self.settings).needs()
+
 
 class Experiment(Strict):
+    """A row of the table."""
+
     model: Architecture
-    streams: Texts = Field(min_length=1)
-    train: TrainParams
-    decode: DecodeParams
+    streams: Texts = ()
+    train: TrainParams = TrainParams()
+    decode: DecodeParams = DecodeParams()
     init: str | None = None  # a model folder to start from
     stated_settings: tuple[str, ...] = ()  # the others are that folder's
-
-
-class VlmExperiment(Strict):
-    """A pretrained video-language model, which captions the videos as it is."""
-
-    model: Literal["vlm"] = "vlm"
-    checkpoint: str = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
-    prompt: Annotated[str, Field(min_length=1, max_length=4000)] = (
-        "Describe this video in one short sentence."
-    )
-    frames: Annotated[int, Field(ge=1, le=64)] = 4
-    max_words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 40  # in tokens
-
-
-class ImportedPredictions(Strict):
-    """A system that was run elsewhere. Several files are taken for its seeds."""
-
-    predictions: Texts = Field(min_length=1)
-    also_test: dict[str, Texts] = {}  # its files for the other test sets
 
 
 class ReportParams(Strict):
@@ -185,9 +152,7 @@ class ReportParams(Strict):
     # published table -> its row -> our experiment
     tables: dict[str, dict[str, Name]] = Field(default_factory=dict)
     metrics: Texts = ()  # by default, the papers' seven
-    columns: Annotated[
-        tuple[Literal["parameters", "training_time", "epoch"], ...], BeforeValidator(_listed)
-    ] = ()
+    columns: Annotated[tuple[Literal["parameters", "training_time", "epoch"], ...], OneOrMany] = ()
     by_category: bool = False
     play_clips: bool = True  # put the test videos beside the page, converted if need be
     java: bool = False  # tokenise and align with pycocoevalcap's jars

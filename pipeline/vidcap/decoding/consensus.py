@@ -7,10 +7,7 @@ import torch
 from vidcap.decoding.sampling import sample
 from vidcap.models.base import CaptionModel
 from vidcap.models.streams import Stream
-from vidcap.scoring.agreement import agreement
 from vidcap.support.memory import PieceLimit
-
-__all__ = ["agreement", "repeatable_samples"]
 
 
 @torch.no_grad()
@@ -27,8 +24,8 @@ def repeatable_samples(
         encoding, samples = model.encode_features(video), []
         for piece in pieces:
             numbers = uniform[:, piece].to(video[0].mask.device)
-            words, _ = sample(model, encoding, numbers.shape[1], max_words, numbers)
-            samples += words[0].tolist()
+            token_ids, _ = sample(model, encoding, numbers.shape[1], max_words, numbers)
+            samples += token_ids[0].tolist()
         return samples
 
     return limit.run(draw_samples, count)

@@ -17,7 +17,7 @@ class Ensemble(CaptionModel):
     def __init__(self, members: Sequence[CaptionModel]) -> None:
         super().__init__(None, (), 0)
         self.members = module_list(members)
-        self.rows_at_once = members[0].rows_at_once
+        self.max_beams_at_once = members[0].max_beams_at_once
 
     def encode_features(self, streams: Sequence[Stream]) -> Nested:
         return tuple(member.encode_features(streams) for member in self.members)

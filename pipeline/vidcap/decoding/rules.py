@@ -20,9 +20,9 @@ def only_allowed(log_probs: Tensor, length: int, max_words: int) -> Tensor:
     return log_probs
 
 
-def has_ended(words: Tensor) -> Tensor:
+def has_ended(token_ids: Tensor) -> Tensor:
     """For each of (..., length) captions."""
-    return (words[..., -1] == END) | (words[..., -1] == PAD)
+    return (token_ids[..., -1] == END) | (token_ids[..., -1] == PAD)
 
 
 def videos_and_device(state: Nested) -> tuple[int, torch.device]:

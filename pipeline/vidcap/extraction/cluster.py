@@ -9,8 +9,9 @@ from pathlib import Path
 from vidcap.backbones.resolve import Extractable
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.extraction.local import Report, fill_cache
-from vidcap.store.cache import WorkCache, home
+from vidcap.store.cache import WorkCache
 from vidcap.support.errors import VidcapError
+from vidcap.support.paths import home
 
 try:
     import ray

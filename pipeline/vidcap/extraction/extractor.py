@@ -54,13 +54,6 @@ class Video:
 @dataclass(frozen=True)
 class Extracted:
     video: Video
-    spans: list[list[Features]]  # [span][recipe], as float16
-    error: str | None = None
-
-
-@dataclass(frozen=True)
-class ExtractedSpan:
-    video: Video
     span: int  # its place in `video.spans`
     features: list[Features]  # for each recipe, as float16
     error: str | None = None
@@ -105,22 +98,6 @@ class Extractor:
     def run(
         self, videos: Iterable[Video], workers: int | None = None
     ) -> Generator[Extracted, None, None]:
-        """Give each video's features, or why it has none, in the order that they are ready."""
-        by_video: dict[int, list[ExtractedSpan]] = {}
-        with closing(self.run_spans(videos, workers)) as results:
-            for result in results:
-                video = result.video
-                by_video.setdefault(id(video), []).append(result)
-                if len(by_video[id(video)]) == len(video.spans):
-                    spans = sorted(by_video.pop(id(video)), key=lambda done: done.span)
-                    error = next((done.error for done in spans if done.error), None)
-                    yield Extracted(
-                        video, [] if error else [done.features for done in spans], error
-                    )
-
-    def run_spans(
-        self, videos: Iterable[Video], workers: int | None = None
-    ) -> Generator[ExtractedSpan, None, None]:
         """Give each span as soon as it is ready, so that a long file's are never all in memory."""
         under_way: dict[_UnderWay, None] = {}
         jobs = ((_UnderWay(video), self._job(video)) for video in videos)
@@ -155,7 +132,7 @@ class Extractor:
             batcher.flush()
         return next(self._ready(work)).features
 
-    def _take(self, event: Part[_UnderWay] | Finished[_UnderWay]) -> Iterator[ExtractedSpan]:
+    def _take(self, event: Part[_UnderWay] | Finished[_UnderWay]) -> Iterator[Extracted]:
         """Note a decoder's message, and give the spans that it shows to have failed."""
         work, failed, cause = event.tag, [], None
         if isinstance(event, Part):
@@ -172,24 +149,24 @@ class Extractor:
             if span in work.open_spans:
                 work.open_spans.remove(span)
                 work.parts.pop(span, None)
-                yield ExtractedSpan(work.video, span, [], cause)
+                yield Extracted(work.video, span, [], cause)
 
     def _started(self, group: int, answer: Answer) -> "Ticket | Features":
         if isinstance(answer, Windows):
+            if self._features[self._groups[group][0]].recipe.input == "pixels":
+                return Features(answer.frames(), answer.samples[0].seconds)
             return self.batcher(group).add(answer)
         if isinstance(answer, Segments):
             return self._sound_network(group).features(answer)
         assert isinstance(answer, Features)
         return answer
 
-    def _ready(self, work: _UnderWay) -> Iterator[ExtractedSpan]:
+    def _ready(self, work: _UnderWay) -> Iterator[Extracted]:
         for span, parts in list(work.parts.items()) if work.is_trusted else ():
             is_done = all(isinstance(part, Features) or part.is_done for part in parts.values())
             if is_done and len(parts) == len(self._groups):
                 work.open_spans.remove(span)
-                yield ExtractedSpan(
-                    work.video, span, self._assemble(work.video, work.parts.pop(span))
-                )
+                yield Extracted(work.video, span, self._assemble(work.video, work.parts.pop(span)))
 
     def _job(self, video: Video) -> Job:
         requests = (self._request(places, span) for span in video.spans for places in self._groups)
@@ -239,6 +216,8 @@ class Extractor:
 
 
 def _checked(features: Features, recipe: Recipe, video: Video) -> Features:
+    if recipe.input == "pixels":
+        return features
     values = features.values.astype(np.float16, copy=False)
     magnitudes = values.view(np.uint16) & 0x7FFF  # far quicker than float16 arithmetic
     largest = magnitudes.max(initial=0)

@@ -36,7 +36,7 @@ def fill_cache(
             if lacking:
                 yield replace(video, spans=tuple(lacking.values()), keys=tuple(lacking))
 
-    with closing(extractor.run_spans(unclaimed(), workers)) as results:
+    with closing(extractor.run(unclaimed(), workers)) as results:
         for result in results:
             key = result.video.key(result.span)
             # The first recipe comes last: once it is there, so are its companions.

@@ -10,13 +10,14 @@ from vidcap.datasets.dataset import footage_key
 from vidcap.extraction.extractor import Video
 from vidcap.extraction.local import extract_locally
 from vidcap.media.jobs import Span
-from vidcap.store.cache import WorkCache, scratch
+from vidcap.store.cache import WorkCache
 from vidcap.store.index import INDEX, Entry
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import Recipe
 from vidcap.store.writer import adopt, write_store
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import FileMemo, digest
+from vidcap.support.paths import scratch
 from vidcap.support.progress import note, progress
 
 

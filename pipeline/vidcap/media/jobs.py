@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -131,7 +131,7 @@ class Windows:
 class Features:
     """One row for each sampled time. A clip without sound has no rows of sound."""
 
-    values: NDArray[np.floating]
+    values: NDArray[Any]
     seconds: Seconds
 
 

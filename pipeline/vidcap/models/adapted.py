@@ -49,7 +49,7 @@ class AdaptedModel(nn.Module):
         weight: Tensor = self.network.get_input_embeddings().weight
         return weight
 
-    def read(self, inputs: Tensor, positions: Tensor, sees: Tensor) -> Tensor:
+    def forward_masked(self, inputs: Tensor, positions: Tensor, sees: Tensor) -> Tensor:
         """The outputs for (videos, tokens, width). Token i attends to j if `sees[:, i, j]`."""
         blocked = torch.zeros_like(sees, dtype=inputs.dtype).masked_fill(~sees, -torch.inf)
         result = self.network(
@@ -61,7 +61,7 @@ class AdaptedModel(nn.Module):
         outputs: Tensor = result.last_hidden_state
         return outputs
 
-    def read_on(self, inputs: Tensor, past: Past = ()) -> tuple[Tensor, Past]:
+    def forward_cached(self, inputs: Tensor, past: Past = ()) -> tuple[Tensor, Past]:
         """The last output for (videos, rows, tokens, width) after `past`, and the new past."""
         cache = import_extra("transformers").DynamicCache()
         for layer, (keys, values) in enumerate(past):

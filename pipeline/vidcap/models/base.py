@@ -39,7 +39,7 @@ class Captions:
     """(videos, rows, length) words that end with END. A video's longest captions come first."""
 
     words: Tensor
-    rows: tuple[int, ...]  # at each position, how many rows still have a word in some video
+    active_rows: tuple[int, ...]  # at each position, how many still have a word in some video
 
     @classmethod
     def of(cls, words: Tensor) -> "Captions":
@@ -68,10 +68,10 @@ class CaptionModel(nn.Module):
     """A subclass gives `encode`, `start`, `step` and `logits`, and may override the rest."""
 
     tokenizer_type: ClassVar[type[Tokenizer]] = Tokenizer
-    rows_at_once: int | None = None  # in beam search, for a model whose state is large
+    max_beams_at_once: int | None = None  # in beam search, for a model whose state is large
 
-    def __init__(self, settings: Any, shapes: Sequence[StreamShape], words: int) -> None:
-        """`shapes` are the feature streams', and `words` is the size of the vocabulary."""
+    def __init__(self, settings: Any, shapes: Sequence[StreamShape], vocabulary_size: int) -> None:
+        """`shapes` are the feature streams', and `vocabulary_size` counts the special tokens."""
         super().__init__()
         self.standardise = module_list(Standardise(shape.width) for shape in shapes)
 
@@ -132,7 +132,7 @@ class CaptionModel(nn.Module):
         state = self.start_rows(encoding, rows)
         previous = torch.full_like(captions.words[:, :, 0], START)
         outputs, attention = [], []
-        for position, active_rows in enumerate(captions.rows):
+        for position, active_rows in enumerate(captions.active_rows):
             state, previous = _first_rows((state, previous), active_rows)
             output, state, weights = self.step(encoding, state, previous)
             outputs.append(output)
@@ -143,7 +143,9 @@ class CaptionModel(nn.Module):
                 previous = draw(self.log_probs(output).detach()).where(is_guessed, previous)
 
         def in_order_of_outputs(tensor: Tensor) -> Tensor:
-            return torch.cat([tensor[:, :rows, at] for at, rows in enumerate(captions.rows)], 1)
+            return torch.cat(
+                [tensor[:, :rows, at] for at, rows in enumerate(captions.active_rows)], 1
+            )
 
         numbers = torch.arange(videos * rows, device=previous.device).view(videos, rows, 1)
         owners = in_order_of_outputs(numbers.expand(-1, -1, length))

@@ -7,7 +7,7 @@ from itertools import chain
 from torch import Tensor
 from torch.nn import functional as F
 
-from vidcap.models.fitted import FittedModel, Sentences, as_rows
+from vidcap.models.fitted import FittedModel, Sentences, padded_token_ids
 from vidcap.models.streams import Stream, join_means
 from vidcap.text.vocabulary import Vocabulary
 
@@ -23,7 +23,7 @@ class MostCommon(FittedModel):
 
     def fit(self, videos: Tensor, captions: Sequence[Sentences], vocabulary: Vocabulary) -> None:
         commonest = _commonest(chain.from_iterable(captions))
-        self.keep(sentence=as_rows([commonest], vocabulary))
+        self.keep(sentence=padded_token_ids([commonest], vocabulary))
 
     def encode(self, streams: Sequence[Stream]) -> Tensor:
         return self.sentence.expand(len(streams[0].mask), -1)
@@ -36,7 +36,7 @@ class Nearest(FittedModel):
     sentences: Tensor
 
     def fit(self, videos: Tensor, captions: Sequence[Sentences], vocabulary: Vocabulary) -> None:
-        sentences = as_rows([*map(_commonest, captions)], vocabulary)
+        sentences = padded_token_ids([*map(_commonest, captions)], vocabulary)
         self.keep(videos=F.normalize(videos), sentences=sentences)
 
     def encode(self, streams: Sequence[Stream]) -> Tensor:

@@ -18,6 +18,6 @@ def model_class(name: str) -> type[CaptionModel]:
 
 
 def build_model(
-    architecture: Architecture, shapes: Sequence[StreamShape], words: int
+    architecture: Architecture, shapes: Sequence[StreamShape], vocabulary_size: int
 ) -> CaptionModel:
-    return model_class(architecture.name)(architecture.typed_settings(), shapes, words)
+    return model_class(architecture.name)(architecture.typed_settings(), shapes, vocabulary_size)

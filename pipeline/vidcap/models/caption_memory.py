@@ -29,19 +29,21 @@ _TEMPERATURES = (0.125, 0.25, 0.5, 1.0, 2.0)
 
 
 class Retrieved(NamedTuple):
-    words: Tensor  # (videos, captions, length), padded
+    token_ids: Tensor  # (videos, captions, length), padded
     shares: Tensor  # (videos, captions): how much each counts. A video's add up to 1
 
     def word_counts(self, vocabulary_size: int) -> Tensor:
         """(videos, vocabulary): how often each word is expected in one caption."""
-        shares = self.shares[..., None] * (self.words != PAD)
+        shares = self.shares[..., None] * (self.token_ids != PAD)
         counts = shares.new_zeros(len(shares), vocabulary_size)
-        return counts.scatter_add_(1, self.words.flatten(1), shares.flatten(1))
+        return counts.scatter_add_(1, self.token_ids.flatten(1), shares.flatten(1))
 
     def texts(self, video: int, tokenizer: Tokenizer) -> tuple[list[str], list[float]]:
         """One video's captions, and their shares."""
         is_real = self.shares[video] > 0
-        texts = [tokenizer.to_text(words) for words in self.words[video, is_real].tolist()]
+        texts = [
+            tokenizer.to_text(token_ids) for token_ids in self.token_ids[video, is_real].tolist()
+        ]
         return texts, self.shares[video, is_real].tolist()
 
 
@@ -67,10 +69,10 @@ class CaptionMemory(nn.Module):
     ngram_keys: Tensor
     ngram_counts: Tensor
 
-    def __init__(self, clips: int, words: int) -> None:
+    def __init__(self, clips: int, vocabulary_size: int) -> None:
         """`clips` is how many are retrieved for a video."""
         super().__init__()
-        self.clips, self.words = clips, words
+        self.clips, self.vocabulary_size = clips, vocabulary_size
         for name in CaptionMemory.__annotations__:
             self.register_buffer(name, torch.empty(0))
 
@@ -85,7 +87,7 @@ class CaptionMemory(nn.Module):
             row[: len(caption)] = caption
         self.captions = torch.from_numpy(table)
         self.starts = torch.tensor([0, *map(len, contents.captions)]).cumsum(0)
-        counts = 1 + self.captions[self.captions != PAD].bincount(minlength=self.words)
+        counts = 1 + self.captions[self.captions != PAD].bincount(minlength=self.vocabulary_size)
         self.word_shares = counts / counts.sum()
         self.ngram_keys = torch.from_numpy(contents.frequencies.keys.view(np.int64))
         self.ngram_counts = torch.from_numpy(contents.frequencies.counts).int()
@@ -135,8 +137,8 @@ class CaptionMemory(nn.Module):
         first, sizes = self.starts[clips], self.starts.diff()[clips]
         places = torch.arange(CAPTIONS_PER_CLIP, device=clips.device)
         is_real = places < sizes[..., None]
-        words = self.captions[(first[..., None] + places * is_real).flatten(1)].long()
-        return Retrieved(words, ((shares / sizes)[..., None] * is_real).flatten(1))
+        token_ids = self.captions[(first[..., None] + places * is_real).flatten(1)].long()
+        return Retrieved(token_ids, ((shares / sizes)[..., None] * is_real).flatten(1))
 
     def _best_weighting(self) -> Tensor:
         """The one under which a training clip's neighbours best foretell its own words.
@@ -149,7 +151,9 @@ class CaptionMemory(nn.Module):
 
         def word_vectors(retrieved: Retrieved) -> Tensor:
             """Rare words count for more, as they do in CIDEr-D."""
-            return F.normalize(retrieved.word_counts(self.words) * self.word_shares.log() ** 2)
+            return F.normalize(
+                retrieved.word_counts(self.vocabulary_size) * self.word_shares.log() ** 2
+            )
 
         true_words = word_vectors(self._captions_of(clips[:, None], torch.ones(len(clips), 1)))
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vidcap.catalog.models import FgmSettings
-from vidcap.models.fitted import FittedModel, Sentences, as_rows
+from vidcap.models.fitted import FittedModel, Sentences, padded_token_ids
 from vidcap.models.streams import Stream, StreamShape, join_means
 from vidcap.support.errors import VidcapError
 from vidcap.text.roles import Phrase, roles
@@ -24,8 +24,10 @@ _LEAST_CONFIDENCE = 1e-3
 
 
 class Fgm(FittedModel):
-    def __init__(self, settings: FgmSettings, shapes: Sequence[StreamShape], words: int) -> None:
-        super().__init__(settings, shapes, words)
+    def __init__(
+        self, settings: FgmSettings, shapes: Sequence[StreamShape], vocabulary_size: int
+    ) -> None:
+        super().__init__(settings, shapes, vocabulary_size)
         self.language_weight = settings.language_weight
 
     def fit(self, videos: Tensor, captions: Sequence[Sentences], vocabulary: Vocabulary) -> None:
@@ -49,7 +51,7 @@ class Fgm(FittedModel):
             fitted = {"classifier": ridge @ (shares - prior), "prior": prior}
             if before is not None:
                 fitted["pairs"] = F.normalize(before.T @ said + prior + 1e-6, 1).log()
-            fitted["phrases"] = as_rows(phrases, vocabulary)
+            fitted["phrases"] = padded_token_ids(phrases, vocabulary)
             self.keep(**{f"{name}_{role}": tensor for name, tensor in fitted.items()})
             before = said
 
@@ -61,8 +63,8 @@ class Fgm(FittedModel):
         unary = [confidence.clamp(min=_LEAST_CONFIDENCE).log() for confidence in confidences]
         pairs = [self.language_weight * self._fitted("pairs", role) for role in roles[1:]]
         chosen = best_chain(unary, pairs)
-        words = torch.cat([self._fitted("phrases", role)[chosen[role]] for role in roles], 1)
-        return words.gather(1, (words == END).int().argsort(dim=1, stable=True))
+        token_ids = torch.cat([self._fitted("phrases", role)[chosen[role]] for role in roles], 1)
+        return token_ids.gather(1, (token_ids == END).int().argsort(dim=1, stable=True))
 
     def _fitted(self, name: str, role: int) -> Tensor:
         return self.get_buffer(f"{name}_{role}")

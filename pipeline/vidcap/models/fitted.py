@@ -18,9 +18,9 @@ Sentences = Sequence[Sequence[str]]
 class FittedModel(CaptionModel):
     """`encode` gives each video's sentence as (videos, length) words, and `step` reads it out."""
 
-    def __init__(self, settings: Any, shapes: Sequence[StreamShape], words: int) -> None:
-        super().__init__(settings, shapes, words)
-        self.words = words
+    def __init__(self, settings: Any, shapes: Sequence[StreamShape], vocabulary_size: int) -> None:
+        super().__init__(settings, shapes, vocabulary_size)
+        self.vocabulary_size = vocabulary_size
 
     def fit(self, videos: Tensor, captions: Sequence[Sentences], vocabulary: Vocabulary) -> None:
         """From each training video's standardised mean feature, and its captions."""
@@ -43,9 +43,9 @@ class FittedModel(CaptionModel):
         return Step(chosen[..., None], state + 1)
 
     def logits(self, outputs: Tensor) -> Tensor:
-        return 1e4 * F.one_hot(outputs[..., 0], self.words).float()
+        return 1e4 * F.one_hot(outputs[..., 0], self.vocabulary_size).float()
 
 
-def as_rows(sentences: Sentences, vocabulary: Vocabulary) -> Tensor:
-    rows = [torch.tensor(vocabulary.encode(sentence)) for sentence in sentences]
-    return pad_sequence(rows, batch_first=True, padding_value=END)
+def padded_token_ids(sentences: Sentences, vocabulary: Vocabulary) -> Tensor:
+    token_ids = [torch.tensor(vocabulary.encode(sentence)) for sentence in sentences]
+    return pad_sequence(token_ids, batch_first=True, padding_value=END)

@@ -40,12 +40,14 @@ class ConvolutionalGru(nn.Module):
 class GruRcn(Sa):
     """Each stream is one layer's maps. Its GRU sums up each segment, and SA's decoder attends."""
 
-    def __init__(self, settings: GruRcnSettings, shapes: Sequence[StreamShape], words: int) -> None:
+    def __init__(
+        self, settings: GruRcnSettings, shapes: Sequence[StreamShape], vocabulary_size: int
+    ) -> None:
         channels = settings.channels
         if isinstance(channels, int):
             channels = (channels,) * len(shapes)
         directions = 1 + settings.bidirectional
-        super().__init__(settings, shapes, words, width=directions * sum(channels))
+        super().__init__(settings, shapes, vocabulary_size, width=directions * sum(channels))
         self.segments = settings.segments
         self.grus = module_list(
             module_list(ConvolutionalGru(shape, size) for _ in range(directions))

@@ -22,9 +22,11 @@ from vidcap.models.streams import Stream, StreamShape, join_frames, masked_mean,
 class Hrne(NeuralModel):
     """The decoder attends to the second LSTM's states, and ends in a maxout layer."""
 
-    def __init__(self, settings: HrneSettings, shapes: Sequence[StreamShape], words: int) -> None:
+    def __init__(
+        self, settings: HrneSettings, shapes: Sequence[StreamShape], vocabulary_size: int
+    ) -> None:
         size, embedded = settings.hidden_size, settings.embedding_size
-        super().__init__(settings, shapes, words, size)
+        super().__init__(settings, shapes, vocabulary_size, size)
         self.chunk = settings.chunk
         self.frames = nn.Linear(total_width(shapes), embedded)
         self.within = nn.LSTM(embedded, size, batch_first=True)

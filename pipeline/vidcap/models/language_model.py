@@ -38,25 +38,28 @@ class LanguageModel(CaptionModel):
     """Its outputs are log probabilities already, since they depend on what was retrieved."""
 
     tokenizer_type = SubwordTokenizer
-    rows_at_once = 256
+    max_beams_at_once = 256
     pretrained_ids: Tensor
 
     def __init__(
-        self, settings: LanguageModelSettings, shapes: Sequence[StreamShape], words: int
+        self, settings: LanguageModelSettings, shapes: Sequence[StreamShape], vocabulary_size: int
     ) -> None:
-        super().__init__(settings, shapes, words)
+        super().__init__(settings, shapes, vocabulary_size)
         self.decoder = AdaptedModel(settings.checkpoint, settings.rank)
         embeddings = self.decoder.embeddings
-        width, spread = embeddings.shape[1], float(embeddings.std())
-        self.register_buffer("pretrained_ids", torch.arange(words - len(SPECIALS)), False)
+        width, embedding_std = embeddings.shape[1], float(embeddings.std())
+        self.register_buffer("pretrained_ids", torch.arange(vocabulary_size - len(SPECIALS)), False)
         self.specials = nn.Parameter(embeddings.mean(0).repeat(len(SPECIALS), 1))
-        self.word_bias = nn.Parameter(torch.zeros(words))
+        self.word_bias = nn.Parameter(torch.zeros(vocabulary_size))
         self.dropout = nn.Dropout(settings.dropout)
         self.to_prefix = nn.Linear(total_width(shapes), _VIDEO_TOKENS * width)
-        self.prefix_scale = spread  # the video's tokens start at the size of the words'
+        self.prefix_scale = embedding_std  # the video's tokens start at the size of the words'
         self.memory = self.steering = None
         if settings.neighbours:
-            self.memory, self.steering = CaptionMemory(settings.neighbours, words), Steering(width)
+            self.memory, self.steering = (
+                CaptionMemory(settings.neighbours, vocabulary_size),
+                Steering(width),
+            )
 
     @classmethod
     def fit_tokenizer(
@@ -78,13 +81,13 @@ class LanguageModel(CaptionModel):
         return Encoding(prefix.to(self.specials.dtype).unflatten(1, (_VIDEO_TOKENS, -1)), phrases)
 
     def start(self, encoding: Encoding) -> State:
-        _, past = self.decoder.read_on(encoding.prefix[:, None])
+        _, past = self.decoder.forward_cached(encoding.prefix[:, None])
         history = self.pretrained_ids.new_full((len(encoding.prefix), 1, HISTORY), START)
         return State(history, past)
 
     def step(self, encoding: Encoding, state: State, words: Tensor) -> Step:
         embeddings = self._embeddings()
-        outputs, past = self.decoder.read_on(embeddings[words][:, :, None], state.past)
+        outputs, past = self.decoder.forward_cached(embeddings[words][:, :, None], state.past)
         history = torch.cat([words[..., None], state.history[..., :-1]], -1)
         return Step(self._next_words(outputs, embeddings, history, encoding), State(history, past))
 
@@ -110,7 +113,7 @@ class LanguageModel(CaptionModel):
         positions = torch.cat([of_prefix, _VIDEO_TOKENS + places % length], 1)
         owner = torch.cat([torch.full_like(of_prefix, -1), row], 1)
         sees = ((owner[:, :, None] == owner[:, None]) | (owner[:, None] == -1)).tril()
-        outputs = self.decoder.read(inputs, positions, sees)[:, _VIDEO_TOKENS:]
+        outputs = self.decoder.forward_masked(inputs, positions, sees)[:, _VIDEO_TOKENS:]
 
         log_probs, real = self._next_words(outputs, embeddings, history, encoding), targets != PAD
         numbers = row + rows * torch.arange(videos, device=row.device)[:, None]

@@ -14,8 +14,10 @@ from vidcap.text.vocabulary import END, PAD
 
 
 class LstmE(NeuralModel):
-    def __init__(self, settings: LstmESettings, shapes: Sequence[StreamShape], words: int) -> None:
-        super().__init__(settings, shapes, words, settings.hidden_size)
+    def __init__(
+        self, settings: LstmESettings, shapes: Sequence[StreamShape], vocabulary_size: int
+    ) -> None:
+        super().__init__(settings, shapes, vocabulary_size, settings.hidden_size)
         self.coherence = settings.coherence  # lambda
         self.video = nn.Linear(total_width(shapes), settings.embedding_size, bias=False)  # T_v
         self.decoder = Lstm(settings.embedding_size, settings.hidden_size)

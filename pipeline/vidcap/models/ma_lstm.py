@@ -64,10 +64,14 @@ class MLstm(NeuralModel):
     """The video reaches the decoder only through its first state."""
 
     def __init__(
-        self, settings: MLstmSettings, shapes: Sequence[StreamShape], words: int, context: int = 0
+        self,
+        settings: MLstmSettings,
+        shapes: Sequence[StreamShape],
+        vocabulary_size: int,
+        context: int = 0,
     ) -> None:
         size = settings.hidden_size
-        super().__init__(settings, shapes, words, size)
+        super().__init__(settings, shapes, vocabulary_size, size)
         self.projections = module_list(nn.Linear(shape.width, size) for shape in shapes)
         self.encoders = module_list(nn.LSTM(size, size, batch_first=True) for _ in shapes)
         self.fusion = FUSIONS[settings.fusion](len(shapes), size)
@@ -97,9 +101,11 @@ class MLstm(NeuralModel):
 class MaLstm(MLstm):
     """M-LSTM with attention over each stream's times, and then over the streams."""
 
-    def __init__(self, settings: MaLstmSettings, shapes: Sequence[StreamShape], words: int) -> None:
+    def __init__(
+        self, settings: MaLstmSettings, shapes: Sequence[StreamShape], vocabulary_size: int
+    ) -> None:
         size, attention = settings.hidden_size, settings.attention_size
-        super().__init__(settings, shapes, words, context=size)
+        super().__init__(settings, shapes, vocabulary_size, context=size)
         self.attend_to_inputs = settings.attend_to == "inputs"
         self.temporal = module_list(AdditiveAttention(size, size, attention) for _ in shapes)
         self.modality = AdditiveAttention(size, size, attention)

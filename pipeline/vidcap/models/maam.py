@@ -25,9 +25,11 @@ State = tuple[LstmState, LstmState, LstmState]  # the memory, and the decoder's 
 class Maam(NeuralModel):
     """Location attention reads the first stream. Any others are joined to it, frame by frame."""
 
-    def __init__(self, settings: MaamSettings, shapes: Sequence[StreamShape], words: int) -> None:
+    def __init__(
+        self, settings: MaamSettings, shapes: Sequence[StreamShape], vocabulary_size: int
+    ) -> None:
         size, remembered = settings.hidden_size, settings.memory_size
-        super().__init__(settings, shapes, words, size)
+        super().__init__(settings, shapes, vocabulary_size, size)
         self.locations = nn.Linear(size, shapes[0].regions, bias=False)  # W_p
         self.encoder = module_list([Lstm(total_width(shapes), size), Lstm(size, size)])
         self.attention = AdditiveAttention(size + remembered, size, settings.attention_size)

@@ -51,8 +51,10 @@ class RegionAttention(nn.Module):
 class MamRnn(CaptionModel):
     """Region attention reads the first stream. Any others are joined to its frames."""
 
-    def __init__(self, settings: MamRnnSettings, shapes: Sequence[StreamShape], words: int) -> None:
-        super().__init__(settings, shapes, words)
+    def __init__(
+        self, settings: MamRnnSettings, shapes: Sequence[StreamShape], vocabulary_size: int
+    ) -> None:
+        super().__init__(settings, shapes, vocabulary_size)
         width, hidden, embedded = total_width(shapes), settings.hidden_size, settings.embedding_size
         self.region_attention = self.frame_attention = None
         if settings.attention == "both":
@@ -63,14 +65,18 @@ class MamRnn(CaptionModel):
             self.region_attention = RegionAttention(shapes[0].width, settings.attention_size)
         if settings.attention != "none":
             self.frame_attention = AdditiveAttention(hidden, width, settings.attention_size)
-        self.embedding = nn.Embedding(words, embedded)
+        self.embedding = nn.Embedding(vocabulary_size, embedded)
         self.visual = nn.Linear(width, embedded, bias=False)  # W_V
         self.lstm = Lstm(2 * embedded, hidden)
         self.dropout = nn.Dropout(settings.dropout)
         literal = settings.output == "literal"
-        self.hidden = nn.Linear(width + embedded + hidden, words if literal else hidden)  # W_p
+        self.hidden = nn.Linear(
+            width + embedded + hidden, vocabulary_size if literal else hidden
+        )  # W_p
         self.output = (
-            nn.Identity() if literal else nn.Sequential(self.dropout, nn.Linear(hidden, words))
+            nn.Identity()
+            if literal
+            else nn.Sequential(self.dropout, nn.Linear(hidden, vocabulary_size))
         )
 
     def encode(self, streams: Sequence[Stream]) -> Encoding:

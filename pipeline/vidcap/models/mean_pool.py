@@ -16,9 +16,11 @@ State = tuple[LstmState, LstmState]
 class MeanPool(NeuralModel):
     """One LSTM reads the words. A second reads the first, and the mean feature at every step."""
 
-    def __init__(self, settings: NeuralSettings, shapes: Sequence[StreamShape], words: int) -> None:
+    def __init__(
+        self, settings: NeuralSettings, shapes: Sequence[StreamShape], vocabulary_size: int
+    ) -> None:
         size = settings.hidden_size
-        super().__init__(settings, shapes, words, size)
+        super().__init__(settings, shapes, vocabulary_size, size)
         self.language = Lstm(settings.embedding_size, size)
         self.video = nn.Linear(total_width(shapes), 4 * size, bias=False)
         self.decoder = Lstm(size, size)

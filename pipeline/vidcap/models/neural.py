@@ -11,13 +11,17 @@ from vidcap.models.streams import StreamShape
 
 class NeuralModel(CaptionModel):
     def __init__(
-        self, settings: NeuralSettings, shapes: Sequence[StreamShape], words: int, output_size: int
+        self,
+        settings: NeuralSettings,
+        shapes: Sequence[StreamShape],
+        vocabulary_size: int,
+        output_size: int,
     ) -> None:
         """`output_size` is the width of what `step` gives."""
-        super().__init__(settings, shapes, words)
-        self.embedding = nn.Embedding(words, settings.embedding_size)
+        super().__init__(settings, shapes, vocabulary_size)
+        self.embedding = nn.Embedding(vocabulary_size, settings.embedding_size)
         self.dropout = nn.Dropout(settings.dropout)
-        self.output = nn.Linear(output_size, words)
+        self.output = nn.Linear(output_size, vocabulary_size)
 
     def logits(self, outputs: Tensor) -> Tensor:
         logits: Tensor = self.output(self.dropout(outputs))

@@ -26,9 +26,11 @@ class _ScaledAttention(AdditiveAttention):
 class PRnn(NeuralModel):
     """The GRU sees only words. Each stream is attended to, and joins in the multimodal layer."""
 
-    def __init__(self, settings: PRnnSettings, shapes: Sequence[StreamShape], words: int) -> None:
+    def __init__(
+        self, settings: PRnnSettings, shapes: Sequence[StreamShape], vocabulary_size: int
+    ) -> None:
         size, embedded = settings.hidden_size, settings.embedding_size
-        super().__init__(settings, shapes, words, embedded)
+        super().__init__(settings, shapes, vocabulary_size, embedded)
         self.gates = nn.Linear(embedded + size, 2 * size)
         self.candidate = nn.Linear(embedded + size, size)
         self.attention = module_list(

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from vidcap.catalog.models import RetrievalSettings
 from vidcap.models.caption_memory import CaptionMemory
-from vidcap.models.fitted import FittedModel, Sentences, as_rows
+from vidcap.models.fitted import FittedModel, Sentences, padded_token_ids
 from vidcap.models.streams import Stream, StreamShape
 from vidcap.scoring.agreement import weighted_agreement
 from vidcap.text.tokenizer import Tokenizer
@@ -15,10 +15,10 @@ from vidcap.text.vocabulary import Vocabulary
 
 class Retrieval(FittedModel):
     def __init__(
-        self, settings: RetrievalSettings, shapes: Sequence[StreamShape], words: int
+        self, settings: RetrievalSettings, shapes: Sequence[StreamShape], vocabulary_size: int
     ) -> None:
-        super().__init__(settings, shapes, words)
-        self.memory = CaptionMemory(settings.neighbours, words)
+        super().__init__(settings, shapes, vocabulary_size)
+        self.memory = CaptionMemory(settings.neighbours, vocabulary_size)
 
     def use_tokenizer(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
@@ -29,8 +29,8 @@ class Retrieval(FittedModel):
     def encode(self, streams: Sequence[Stream]) -> Tensor:
         retrieved = self.memory.search(self.standardise[0].centred_mean(streams[0]))
         frequencies, chosen = self.memory.frequencies(), []
-        for video in range(len(retrieved.words)):
+        for video in range(len(retrieved.token_ids)):
             texts, shares = retrieved.texts(video, self.tokenizer)
             best = weighted_agreement(texts, texts, shares, frequencies).round(6).argmax()
             chosen.append(self.tokenizer.split(texts[best]))
-        return as_rows(chosen, self.tokenizer).to(retrieved.words.device)
+        return padded_token_ids(chosen, self.tokenizer).to(retrieved.token_ids.device)

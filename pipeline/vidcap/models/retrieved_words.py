@@ -18,7 +18,7 @@ _UNSEEN = 1e-6
 class Phrases(NamedTuple):
     """Every word of each video's retrieved captions, with the words that stood before it."""
 
-    words: Tensor  # (videos, words)
+    token_ids: Tensor  # (videos, words)
     histories: Tensor  # (videos, words, HISTORY), the nearest first
     shares: Tensor  # (videos, words)
     topic: Tensor  # (videos, vocabulary): the log of how much likelier a word is than usual
@@ -27,13 +27,13 @@ class Phrases(NamedTuple):
     def of(cls, retrieved: Retrieved, usual_shares: Tensor) -> "Phrases":
         counts = retrieved.word_counts(len(usual_shares))
         topic = (_SMOOTHING + F.normalize(counts, p=1) / usual_shares).log()
-        shares = (retrieved.shares[..., None] * (retrieved.words != PAD)).flatten(1)
+        shares = (retrieved.shares[..., None] * (retrieved.token_ids != PAD)).flatten(1)
         # Most of the table is padding, so the real words are moved to its front.
         real = (shares > 0).int()
         kept = real.argsort(dim=1, descending=True, stable=True)[:, : int(real.sum(1).max())]
         return cls(
-            retrieved.words.flatten(1).gather(1, kept),
-            histories_of(retrieved.words).flatten(1, 2).take_along_dim(kept[..., None], 1),
+            retrieved.token_ids.flatten(1).gather(1, kept),
+            histories_of(retrieved.token_ids).flatten(1, 2).take_along_dim(kept[..., None], 1),
             shares.gather(1, kept),
             topic,
         )
@@ -43,12 +43,12 @@ class Phrases(NamedTuple):
         is_same = histories[..., None] == self.histories.transpose(1, 2)[:, None]
         shares = is_same.cumprod(2, dtype=self.shares.dtype) * self.shares[:, None, None]
         counts = shares.new_zeros(*shares.shape[:3], self.topic.shape[1])
-        return counts.scatter_add_(3, self.words[:, None, None].expand_as(shares), shares)
+        return counts.scatter_add_(3, self.token_ids[:, None, None].expand_as(shares), shares)
 
 
-def histories_of(words: Tensor) -> Tensor:
+def histories_of(token_ids: Tensor) -> Tensor:
     """(..., length, HISTORY): the words before each word, the nearest first."""
-    before = F.pad(words, (HISTORY, 0), value=START)[..., :-1]
+    before = F.pad(token_ids, (HISTORY, 0), value=START)[..., :-1]
     return before.unfold(-1, HISTORY, 1).flip(-1)
 
 

@@ -17,9 +17,9 @@ Encoding = tuple[tuple[State, ...], Tensor]  # each stream's states, and its sha
 
 
 class _OneStream(NeuralModel):
-    def __init__(self, settings: S2vtSettings, width: int, words: int) -> None:
+    def __init__(self, settings: S2vtSettings, width: int, vocabulary_size: int) -> None:
         size, embedded = settings.hidden_size, settings.embedding_size
-        super().__init__(settings, (), words, size)
+        super().__init__(settings, (), vocabulary_size, size)
         self.frames = nn.Linear(width, embedded)
         self.lower = nn.LSTM(embedded, size, batch_first=True)
         self.upper = nn.LSTM(size + embedded + 1, size, batch_first=True)  # +1: is it writing?
@@ -54,9 +54,13 @@ class S2vt(CaptionModel):
 
     mix: Tensor
 
-    def __init__(self, settings: S2vtSettings, shapes: Sequence[StreamShape], words: int) -> None:
-        super().__init__(settings, shapes, words)
-        self.members = module_list(_OneStream(settings, shape.width, words) for shape in shapes)
+    def __init__(
+        self, settings: S2vtSettings, shapes: Sequence[StreamShape], vocabulary_size: int
+    ) -> None:
+        super().__init__(settings, shapes, vocabulary_size)
+        self.members = module_list(
+            _OneStream(settings, shape.width, vocabulary_size) for shape in shapes
+        )
         self.register_buffer("mix", torch.tensor(settings.mix or [1.0] * len(shapes)))
 
     def encode(self, streams: Sequence[Stream]) -> Encoding:

@@ -16,11 +16,15 @@ from vidcap.text.vocabulary import PAD
 
 class Sa(NeuralModel):
     def __init__(
-        self, settings: SaSettings, shapes: Sequence[StreamShape], words: int, width: int = 0
+        self,
+        settings: SaSettings,
+        shapes: Sequence[StreamShape],
+        vocabulary_size: int,
+        width: int = 0,
     ) -> None:
         """`width` is that of what is attended to, where a subclass makes it."""
         size, embedded = settings.hidden_size, settings.embedding_size
-        super().__init__(settings, shapes, words, embedded)
+        super().__init__(settings, shapes, vocabulary_size, embedded)
         width = width or total_width(shapes)
         self.coverage = settings.coverage
         self.first_state = nn.Linear(width, 2 * size)
@@ -53,7 +57,7 @@ class Sa(NeuralModel):
         real = captions.words != PAD
         by_position = [
             F.pad(attention.frames[0], (0, 0, 0, real.shape[1] - rows))
-            for attention, rows in zip(forced.attention, captions.rows, strict=True)
+            for attention, rows in zip(forced.attention, captions.active_rows, strict=True)
         ]
         received = (torch.stack(by_position, 2) * real[:, :, : len(by_position), None]).sum(2)
         gaps = masked_mean(((1 - received) ** 2).mT, encoding.mask)  # (videos, rows)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from vidcap.support.devices import computing_type, map_vectors
 
-_LEAST_SPREAD = 0.1  # of the stream's typical spread
+_LEAST_STD = 0.1  # of the stream's typical standard deviation
 _FURTHEST = 8.0  # standard deviations
 
 
@@ -45,18 +45,18 @@ class Standardise(nn.Module):
     """Centres and scales each channel with statistics of the training split."""
 
     mean: Tensor
-    spread: Tensor
+    spread: Tensor  # the standard deviation, by its name in model folders
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("spread", torch.ones(width))
 
-    def set(self, mean: Tensor, spread: Tensor) -> None:
-        """A floor under the spread, and the clamp below, tame channels that are rarely active."""
-        typical = float(spread.square().mean().sqrt()) or 1.0
+    def set(self, mean: Tensor, std: Tensor) -> None:
+        """A floor under `std`, and the clamp below, tame channels that are rarely active."""
+        typical = float(std.square().mean().sqrt()) or 1.0
         self.mean.copy_(mean)
-        self.spread.copy_(spread.clamp(min=_LEAST_SPREAD * typical))
+        self.spread.copy_(std.clamp(min=_LEAST_STD * typical))
 
     def forward(self, stream: Stream) -> Stream:
         scale, shift = 1 / self.spread, -self.mean / self.spread

@@ -67,10 +67,10 @@ class _Layer(nn.Module):
 
 class Transformer(NeuralModel):
     def __init__(
-        self, settings: TransformerSettings, shapes: Sequence[StreamShape], words: int
+        self, settings: TransformerSettings, shapes: Sequence[StreamShape], vocabulary_size: int
     ) -> None:
         size = self.size = settings.hidden_size
-        super().__init__(settings, shapes, words, size)
+        super().__init__(settings, shapes, vocabulary_size, size)
         same = settings.embedding_size == size
         self.widen = nn.Identity() if same else nn.Linear(settings.embedding_size, size)
         self.projections = module_list(nn.Linear(shape.width, size) for shape in shapes)

@@ -12,9 +12,10 @@ from vidcap.datasets import read_source
 from vidcap.datasets.dataset import Clip
 from vidcap.datasets.extra_text import read_lines, without_clips_of
 from vidcap.datasets.source import NoAnnotations, Source
-from vidcap.planning.layout import EXTRA_TEXT, user_path
+from vidcap.planning.layout import EXTRA_TEXT
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest, read_json
+from vidcap.support.paths import user_path
 from vidcap.text.tokens import tokenize
 
 
@@ -39,8 +40,8 @@ def read_prepared(setting: JsonValue) -> list[tuple[str, ...]]:
 def extra_texts(params: Params, clips: Collection[Clip]) -> dict[Path, ExtraText]:
     """By prepared file. `clips` are those of every split and test set."""
     texts: dict[Path, ExtraText] = {}
-    for name, experiment in params.trained.items():
-        setting = experiment.model.settings.get("extra_text")
+    for name, experiment in params.experiments.items():
+        setting = experiment.model.needs.extra_text
         if not setting or prepared_file(setting) in texts:
             continue
         with at(f"params.yaml: experiments.{name}: extra_text"):

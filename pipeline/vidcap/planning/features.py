@@ -5,9 +5,10 @@ from vidcap.config.sections import Feature, ImportedFeature
 from vidcap.datasets.dataset import Clip
 from vidcap.extraction.stores import extract_store
 from vidcap.planning import layout
-from vidcap.planning.layout import ExtractPlan, plan_file, read_record, user_path
+from vidcap.planning.layout import ExtractPlan, plan_file, read_record
 from vidcap.store.exchange import import_store
 from vidcap.support.files import read_json
+from vidcap.support.paths import user_path
 
 _KEYS_THAT_MAY_DIFFER = {"layer", "frames", "grid", "on_error"}
 

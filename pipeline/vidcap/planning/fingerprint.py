@@ -14,6 +14,13 @@ PACKAGE = Path(__file__).parents[1]
 # Search is not among these. Training decodes only greedily, to validate, and greedy decoding has
 # one right answer, so an edit to search retrains nothing.
 _PACKAGES_THAT_TRAIN = ("vidcap.models", "vidcap.text", "vidcap.training")
+_CODE_THAT_DECODES = (
+    "vidcap.captioning",
+    "vidcap.decoding",
+    "vidcap.scoring.agreement",
+    "vidcap.scoring.caption_files",
+    "vidcap.scoring.cider",
+)
 
 
 def extract_code(feature: Feature | ImportedFeature) -> str:
@@ -31,6 +38,8 @@ def model_files(model: str) -> set[Path]:
 
 
 def train_code(model: str) -> str:
+    if not model_entry(model).trains:
+        return ""
     training = imported_files(
         ["vidcap.training.experiment"], lambda module: module.startswith(_PACKAGES_THAT_TRAIN)
     )
@@ -43,18 +52,13 @@ def self_critical_code() -> str:
     return _checksum("decoding/sampling.py", "decoding/rules.py")
 
 
-def decode_code() -> str:
-    captioning = "captioning/decoding.py", "captioning/prediction.py"
-    return _checksum("decoding/*.py", *captioning, "scoring/cider.py", "scoring/agreement.py")
-
-
-def vlm_code() -> str:
-    """A rerun costs no captioning: the cache goes by the revision in that file instead."""
-    return _checksum("captioning/vlm.py", "planning/vlm.py")
-
-
-def import_code() -> str:
-    return _checksum("planning/imported.py", "scoring/caption_files.py", "datasets/*.py")
+def decode_code(model: str) -> str:
+    """The system's own file, and what it captions with."""
+    system = model_entry(model).system.partition(":")[0]
+    files = imported_files([system], lambda module: module.startswith(_CODE_THAT_DECODES))
+    if PACKAGE / "scoring/caption_files.py" in files:
+        files.update(PACKAGE.glob("datasets/*.py"))
+    return code_checksum(files)
 
 
 def score_code(metrics: Iterable[str] = ()) -> str:

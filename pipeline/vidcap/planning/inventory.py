@@ -5,16 +5,16 @@ from functools import cached_property
 from pathlib import Path
 
 from vidcap.config.params import Params
-from vidcap.config.sections import DatasetParams, Feature, VlmExperiment
+from vidcap.config.sections import DatasetParams
 from vidcap.datasets import read_source
 from vidcap.datasets.dataset import SPLITS, Clip, DataCard, Dataset, stored_id
 from vidcap.datasets.matching import find_videos
 from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.media.jobs import Span
 from vidcap.planning.extra_text import ExtraText, extra_texts
-from vidcap.planning.layout import user_path
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import digest
+from vidcap.support.paths import user_path
 
 
 @dataclass(frozen=True)
@@ -68,14 +68,9 @@ class Inventory:
         return f"{share} have no video in {self.folder}{elsewhere} ({some(absent, 3)})"
 
 
-def needs_videos(params: Params) -> bool:
-    entries = (*params.features.values(), *params.experiments.values())
-    return any(isinstance(entry, Feature | VlmExperiment) for entry in entries)
-
-
 def take_inventory(params: Params) -> Inventory:
-    dataset, folder = _read(params.dataset, is_test_set=not params.trained)
-    needed = SPLITS if params.trained else ("test",)
+    dataset, folder = _read(params.dataset, is_test_set=not params.needs_training)
+    needed = SPLITS if params.needs_training else ("test",)
     if empty := [split for split in needed if not dataset.split(split)]:
         raise VidcapError(
             f"{user_path(params.dataset.root)}: no clip is in {' or '.join(empty)}. Training needs "
@@ -93,7 +88,7 @@ def take_inventory(params: Params) -> Inventory:
             raise kind(f"dataset.also_test.{name}: {error}") from None
         others[name] = other = Dataset(tuple(whole.split("test")), whole.dropped)
         its_videos = find_videos(other.clips, its_folder)
-        if not other.clips or (needs_videos(params) and videos and not its_videos):
+        if not other.clips or (params.needs_videos and videos and not its_videos):
             lack = (
                 f"{its_folder} holds none of its videos" if other.clips else "it has no test clips"
             )

@@ -1,30 +1,30 @@
 """Where a workspace keeps things, and what its stages hand to each other."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from vidcap.config.sections import (
     Architecture,
     DecodeParams,
     Feature,
     ImportedFeature,
-    ImportedPredictions,
     ReportParams,
     TrainParams,
-    VlmExperiment,
 )
 from vidcap.extraction.stores import Videos
-from vidcap.store.cache import home
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json, write_text
+from vidcap.support.paths import home, user_path
 from vidcap.support.strict import Strict
 
 PARAMS = Path("params.yaml")
 PREPARED = Path("data/prepared")
 FEATURES = Path("data/features")
 INPUTS = Path("data/inputs")
+TRAINED = Path("data/trained")  # model folders, before `decode` adds its settings to them
 MODELS = Path("models")
 PREDICTIONS = Path("data/predictions")
 TIMES = Path("data/times")
@@ -55,38 +55,16 @@ class TrainPlan(Strict):
     model: Architecture
     streams: tuple[str, ...]
     train: TrainParams
-    content: str | None  # a checksum of the user's file of word vectors
     code: str
     self_critical_code: str | None = None
     init: str | None = None
-    sources: dict[str, str] = {}  # checksums of its extra text, checkpoint and `init` folder
+    sources: dict[str, str] = {}  # checksums of the user's files that the settings name
 
 
 class DecodePlan(Strict):
     decode: DecodeParams
     code: str
-
-
-class UntrainedPlan(Strict):
-    """It stands in for the `TrainPlan` of an experiment that trains nothing."""
-
-    untrained: str  # the key that makes it so
-
-
-class ImportedPlan(Strict):
-    """It stands in for the `DecodePlan` of a system that was run elsewhere."""
-
-    experiment: ImportedPredictions
-    content: str  # a checksum of its files
-    code: str
-
-
-class VlmPlan(Strict):
-    """It stands in for the `DecodePlan` of a pretrained video-language model."""
-
-    experiment: VlmExperiment
-    content: str | None  # a checksum of its weights, if they are in a folder
-    code: str
+    skips_broken_videos: bool = False  # for a system that needs the videos
 
 
 class ImageTextPlan(Strict):
@@ -144,7 +122,7 @@ def read_captions(split: str) -> dict[str, tuple[str, ...]]:
 
 def read_other_tests() -> dict[str, dict[str, list[str]]]:
     """The references of each set in `dataset.also_test`."""
-    return dict(read_json(OTHER_TESTS)) if OTHER_TESTS.exists() else {}
+    return dict(read_json(_existing(OTHER_TESTS)))
 
 
 def read_videos() -> Videos:
@@ -159,9 +137,11 @@ def read_videos() -> Videos:
     )
 
 
-def user_path(text: str, root: Path | None = None) -> Path:
-    """A path from `params.yaml`. It is the original workspace's, also in a queued experiment."""
-    return (root or home()) / Path(text).expanduser()
+def earlier_record(kind: type[Record], path: Path) -> Record | None:
+    """What `prepare` wrote before, here or for a colleague whose results were pulled."""
+    with suppress(VidcapError, ValidationError):
+        return read_record(kind, path)
+    return None
 
 
 def _existing(path: Path) -> Path:

@@ -2,48 +2,36 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from vidcap.backbones.pretrained import local_checksum
 from vidcap.backbones.resolve import checksum, describe, embeds_text, local_weights, resolve
 from vidcap.catalog.backbones import family_of
 from vidcap.config.params import Params, at
 from vidcap.config.sections import (
-    Experiment,
     Feature,
     ImportedFeature,
-    ImportedPredictions,
-    VlmExperiment,
 )
 from vidcap.planning import fingerprint
+from vidcap.planning.experiment_plans import experiment_plans
 from vidcap.planning.extra_text import ExtraText
 from vidcap.planning.layout import (
-    DecodePlan,
     EvaluatePlan,
     ExtractPlan,
     ImageTextPlan,
-    ImportedPlan,
     ReportPlan,
-    UntrainedPlan,
-    VlmPlan,
+    earlier_record,
     plan_file,
-    read_record,
-    user_path,
 )
-from vidcap.planning.train_plans import train_plan
 from vidcap.scoring.choosing import further_keys, metrics_with
 from vidcap.scoring.clip_score import IMAGE_TEXT_METRICS
-from vidcap.store.cache import scratch
 from vidcap.store.exchange import source_files
 from vidcap.support.errors import VidcapError, did_you_mean
-from vidcap.support.files import FileMemo, digest, file_digest
+from vidcap.support.files import FileMemo, digest
+from vidcap.support.paths import scratch, user_path
 from vidcap.support.plugins import plugin_sources
 from vidcap.support.source_code import syntax
-from vidcap.workspace.creating import scores_while_decoding
 
 
 def make_plans(
@@ -57,29 +45,10 @@ def make_plans(
     for name, feature in params.features.items():
         with at(f"params.yaml: features.{name}"):
             plans[plan_file("extract", name)] = _extract_plan(name, feature, has_videos, clips)
-    train_code = cache(fingerprint.train_code)  # experiments often share a model
-    decode_code = fingerprint.decode_code()
-    if scores_while_decoding():
-        decode_code += fingerprint.score_code()
-    for name, row in params.experiments.items():
+    for name in params.experiments:
         with at(f"params.yaml: experiments.{name}"):
-            if isinstance(row, ImportedPredictions):
-                plans[plan_file("train", name)] = UntrainedPlan(untrained="predictions")
-                plans[plan_file("decode", name)] = _imported_plan(name, row)
-            elif isinstance(row, VlmExperiment):
-                plans[plan_file("train", name)] = UntrainedPlan(untrained="vlm")
-                plans[plan_file("decode", name)] = VlmPlan(
-                    experiment=row,
-                    content=local_checksum(row.checkpoint),
-                    code=fingerprint.vlm_code(),
-                )
-    for name, experiment in params.trained.items():
-        with at(f"params.yaml: experiments.{name}"):
-            if has_videos:
-                _check_regions(experiment, params.features)
-            code = train_code(experiment.model.name)
-            plans[plan_file("train", name)] = train_plan(name, params, code, extra_text or {})
-        plans[plan_file("decode", name)] = DecodePlan(decode=experiment.decode, code=decode_code)
+            train, decode = experiment_plans(name, params, has_videos, extra_text or {})
+        plans[plan_file("train", name)], plans[plan_file("decode", name)] = train, decode
     with at("params.yaml: report.metrics"):
         metrics = further_keys(params.report.metrics)
         metrics_with(metrics)
@@ -101,7 +70,7 @@ def make_plans(
 
 def unused_settings(params: Params) -> Iterator[str]:
     """A warning for each key of a plugin model's experiment that its code never mentions."""
-    for name, experiment in params.trained.items():
+    for name, experiment in params.experiments.items():
         settings = experiment.model.typed_settings()
         if not settings.model_extra:  # only a plugin that declares no settings has any
             continue
@@ -120,10 +89,12 @@ def unused_settings(params: Params) -> Iterator[str]:
 def _extract_plan(
     name: str, feature: Feature | ImportedFeature, has_videos: bool, clips: str | None
 ) -> ExtractPlan:
+    pulled = earlier_record(ExtractPlan, plan_file("extract", name))
+    pulled = pulled if pulled and pulled.feature == feature else None
     if isinstance(feature, ImportedFeature):
         named = [user_path(path) for path in (*feature.sources, *feature.ids)]
         absent = [path for path in named if not path.exists()]
-        if absent and (pulled := _earlier_plan(name, feature)):
+        if absent and pulled:
             return pulled
         if absent:
             raise VidcapError(f"{absent[0]}: no such file or folder")
@@ -134,7 +105,7 @@ def _extract_plan(
         return ExtractPlan(
             feature=feature, content=content, code=fingerprint.extract_code(feature), clips=clips
         )
-    if not has_videos and (pulled := _earlier_plan(name, feature)):
+    if not has_videos and pulled:
         return pulled  # nothing could be extracted here, so nothing should make the store stale
     licence = describe(feature).licence
     weights = local_weights(feature)
@@ -159,39 +130,3 @@ def _image_text_plan(params: Params, plans: Mapping[Path, BaseModel]) -> ImageTe
         "CLIPScore needs a feature whose backbone embeds captions too, such as "
         "{backbone: hf:openai/clip-vit-base-patch32}"
     )
-
-
-def _imported_plan(name: str, experiment: ImportedPredictions) -> ImportedPlan:
-    groups = (experiment.predictions, *experiment.also_test.values())
-    paths = [user_path(path) for group in groups for path in group]
-    if absent := [path for path in paths if not path.is_file()]:
-        with suppress(VidcapError, ValidationError):  # a colleague may have pulled its results
-            if (
-                pulled := read_record(ImportedPlan, plan_file("decode", name))
-            ).experiment == experiment:
-                return pulled
-        raise VidcapError(f"predictions: no such file: {absent[0]}")
-    content = digest([file_digest(path) for path in paths])
-    return ImportedPlan(experiment=experiment, content=content, code=fingerprint.import_code())
-
-
-def _earlier_plan(name: str, feature: Feature | ImportedFeature) -> ExtractPlan | None:
-    with suppress(VidcapError, ValidationError):
-        plan = read_record(ExtractPlan, plan_file("extract", name))
-        if plan.feature == feature:
-            return plan
-    return None
-
-
-def _check_regions(
-    experiment: Experiment, features: Mapping[str, Feature | ImportedFeature]
-) -> None:
-    first = features[experiment.streams[0]]
-    if experiment.model.name == "mam_rnn" and isinstance(first, Feature):
-        backbone = describe(first)
-        is_map = backbone.layer(first.layer) in backbone.maps and first.grid > 1
-        if experiment.model.settings["attention"] == "both" and not is_map:
-            raise VidcapError(
-                f"mam_rnn attends to the regions of its first stream, and {experiment.streams[0]} "
-                "has none: give that feature layer: map, or the model attention: frame"
-            )

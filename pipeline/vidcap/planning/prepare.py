@@ -6,23 +6,20 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from vidcap.catalog.models import NeuralSettings
 from vidcap.config.params import Params
 from vidcap.config.sections import DatasetParams
 from vidcap.datasets.dataset import SPLITS, DataCard
 from vidcap.datasets.source import NoAnnotations
 from vidcap.extraction.stores import hash_videos
 from vidcap.planning import layout
-from vidcap.planning.inventory import Inventory, needs_videos, take_inventory
+from vidcap.planning.inventory import Inventory, take_inventory
 from vidcap.planning.layout import read_record
 from vidcap.planning.plans import make_plans, unused_settings
 from vidcap.planning.safeguard import discard_damaged_models, safeguard, stores_on_disk
-from vidcap.scoring.choosing import further_keys
-from vidcap.store.cache import home
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import digest, json_text, read_json, write_json, write_text
+from vidcap.support.paths import home
 from vidcap.support.progress import note
-from vidcap.workspace.creating import has_earlier_stages
 
 FEW_CLIPS = 1000
 
@@ -30,14 +27,9 @@ FEW_CLIPS = 1000
 def prepare(params: Params) -> None:
     """Nothing is written until all is known to be in order."""
     inventory = inventory_or_pulled(params)
-    require_current_stages(params)
     plans = plans_for(params, inventory)
     if params.report.by_category and inventory and not _has_categories(inventory.card):
         raise VidcapError("report.by_category: no test clip has a category. Add that column")
-    if inventory and not inventory.card.captions["test"] and has_earlier_stages():
-        raise VidcapError(
-            "a test split with no references needs a new dvc.yaml: run vidcap upgrade"
-        )
     for warning in warnings(params, inventory):
         note(f"warning: {warning}")
     earlier = read_json(layout.VIDEO_HASHES) if layout.VIDEO_HASHES.exists() else {}
@@ -66,8 +58,6 @@ def prepare(params: Params) -> None:
         write_text(path, text)
     write_json(layout.VIDEO_FILES, files)
     layout.FEATURES.mkdir(exist_ok=True)  # stages depend on it, even where there are no features
-    if not layout.OTHER_TESTS.exists():  # in what an earlier release prepared
-        write_json(layout.OTHER_TESTS, {})
     if inventory:
         write_json(layout.VIDEO_SPANS, inventory.spans())
         write_json(layout.READ_WITH, _reading(params))
@@ -84,22 +74,6 @@ def warnings(params: Params, inventory: Inventory | None = None) -> Iterator[str
     yield from unused_settings(params)
     if inventory:
         yield from _too_few_clips(params, inventory)
-    if has_earlier_stages():
-        yield "dvc.yaml is from an earlier vidcap, and lacks some stages: run vidcap upgrade"
-
-
-def require_current_stages(params: Params) -> None:
-    """An earlier release's stages would pass over these settings in silence."""
-    in_use = {
-        "dataset.also_test": params.dataset.also_test,
-        "an experiment that trains nothing": params.experiments.keys() - params.trained.keys(),
-        "report.java": params.report.java,
-        "report.columns": params.report.columns,
-        "a metric besides the papers'": further_keys(params.report.metrics),
-    }
-    for what, is_used in in_use.items():
-        if is_used and has_earlier_stages():
-            raise VidcapError(f"{what} needs this vidcap's dvc.yaml: run vidcap upgrade")
 
 
 def stage_inputs(
@@ -149,7 +123,7 @@ def has_earlier_list(params: Params) -> bool:
 
 def video_list(params: Params, inventory: Inventory | None) -> dict[str, str]:
     """The key of each clip's footage, by its id."""
-    if not needs_videos(params):
+    if not params.needs_videos:
         return {}
     if inventory and inventory.videos:
         if missing := inventory.missing():
@@ -179,8 +153,8 @@ def _with_footage(plan: BaseModel, hashes: Mapping[str, str]) -> BaseModel:
 def _too_few_clips(params: Params, inventory: Inventory) -> Iterator[str]:
     from_scratch = [
         name
-        for name, experiment in params.trained.items()
-        if isinstance(experiment.model.typed_settings(), NeuralSettings) and not experiment.init
+        for name, experiment in params.experiments.items()
+        if experiment.model.needs.many_clips and not experiment.init
     ]
     clips = inventory.dataset.split("train")
     count = sum(clip.id in inventory.videos for clip in clips) or len(clips)

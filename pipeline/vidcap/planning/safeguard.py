@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from vidcap.planning.layout import FEATURES, MODELS
-from vidcap.store.cache import WorkCache, scratch
+from vidcap.planning.layout import FEATURES, MODELS, TRAINED
+from vidcap.store.cache import WorkCache
 from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
 from vidcap.store.writer import adopt
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import FileMemo
 from vidcap.support.manifest import MANIFEST, is_damaged
+from vidcap.support.paths import scratch
 from vidcap.support.progress import note
 
 _MEMO = "verified.json"
@@ -49,13 +50,10 @@ def safeguard(store: FeatureStore, videos: Mapping[str, str], is_stale: bool) ->
 def discard_damaged_models(experiments: Iterable[str]) -> None:
     """Remove damaged files from model folders, so that their stages run."""
     with FileMemo(scratch() / "models.json") as memo:
-        for name in experiments:
-            if damaged := [
-                path for path in (MODELS / name).glob("*") if is_damaged(path, memo.get)
-            ]:
+        for folder in (parent / name for name in experiments for parent in (TRAINED, MODELS)):
+            if damaged := [path for path in folder.glob("*") if is_damaged(path, memo.get)]:
                 note(f"{some(map(str, damaged))} is damaged: mending")
-                # The damage may be in the manifest itself.
-                _discard([*damaged, MODELS / name / MANIFEST])
+                _discard([*damaged, folder / MANIFEST])  # the damage may be in the manifest itself
 
 
 def _is_sound(store: FeatureStore, id: str, memo: FileMemo) -> bool:

@@ -1,4 +1,4 @@
-"""What the stages after `extract` do. The scripts in `stages/` call these."""
+"""The stages `evaluate`, `validation` and `report`. The scripts in `stages/` call these."""
 
 from statistics import fmean
 
@@ -8,32 +8,9 @@ from vidcap.captioning.results import Predictions, Result
 from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import DataCard
 from vidcap.planning import layout
-from vidcap.planning.experiments import PlannedExperiment
-from vidcap.planning.imported import ImportedExperiment
 from vidcap.planning.layout import EvaluatePlan, ExtractPlan, ReportPlan, plan_file, read_record
-from vidcap.planning.vlm import VlmRow
 from vidcap.store.reader import FeatureStore
 from vidcap.support.files import read_json, write_json
-
-_UNTRAINED: dict[str, type[ImportedExperiment | VlmRow]] = {
-    "predictions": ImportedExperiment,
-    "vlm": VlmRow,
-}
-
-
-def planned(name: str) -> PlannedExperiment | ImportedExperiment | VlmRow:
-    kind = read_json(plan_file("train", name)).get("untrained")
-    return _UNTRAINED[kind](name) if kind else PlannedExperiment(name)
-
-
-def train(name: str) -> None:
-    """Times differ from run to run, so they are kept apart from the model."""
-    seconds_by_seed = planned(name).train(layout.MODELS / name)
-    write_json(layout.times_file(name), seconds_by_seed)
-
-
-def decode(name: str) -> None:
-    layout.write_record(layout.predictions_file(name), planned(name).predict())
 
 
 def evaluate(name: str) -> None:

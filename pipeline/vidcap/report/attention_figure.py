@@ -10,7 +10,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from vidcap.captioning.trace import Explanation, Weights
+from vidcap.captioning.explanation import Explanation
+from vidcap.captioning.trace import Weights
 from vidcap.media.jobs import Pixels
 from vidcap.report.attention_maps import REGION_COLOURS, region_maps
 
@@ -23,7 +24,7 @@ _ALL_FRAMES, _LEGEND_TITLE = 10, 1.6
 def attention_figure(explanation: Explanation) -> Figure:
     """The panels and labels lie around a canvas of one inch: save with `bbox_inches="tight"`."""
     trace, pixels = explanation.trace, explanation.frames.pixels
-    words = explanation.caption.words
+    words = explanation.caption.tokens
     width = min(_FRAME * len(pixels), _ALL_FRAMES)
     strip_height = width / len(pixels) * pixels.shape[1] / pixels.shape[2]
     words_height = _WORD * len(words)

@@ -9,7 +9,8 @@ from matplotlib import rc_context
 from matplotlib.colors import to_hex
 from PIL import Image
 
-from vidcap.captioning.trace import Explanation, Weights
+from vidcap.captioning.explanation import Explanation
+from vidcap.captioning.trace import Weights
 from vidcap.media.jobs import Pixels
 from vidcap.report.attention_figure import attention_figure
 from vidcap.report.attention_maps import REGION_COLOURS, region_maps

@@ -49,7 +49,7 @@ class ExplainedTable:
 
 def explained_tables(tables: Sequence[Table], baseline: str | None) -> list[ExplainedTable]:
     unexplained = dict(_MEANINGS)
-    difference = f"Less {baseline}"
+    difference = f"Minus {baseline}"
     unexplained[difference] = (
         f"This row's test CIDEr-D minus that of the baseline, {baseline}, with the 95% interval "
         "of that difference. Above 0, this row did better. report.against in params.yaml chooses "

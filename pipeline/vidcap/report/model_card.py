@@ -1,7 +1,6 @@
 """A model folder's README: what the model learned from, how well, and on what terms."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 
 from vidcap.report.tables import Table, to_markdown
@@ -11,6 +10,10 @@ from vidcap.training.curves import kept_epochs
 from vidcap.training.job import TrainingJob
 from vidcap.training.model_folder import ModelFolder
 
+_USAGE = (
+    "To caption a video, with the settings in decode.json that it was scored with:\n\n"
+    "```sh\nvidcap caption VIDEO --model THIS_FOLDER\n```\n"
+)
 _NO_TEST_SCORES = (
     "These are greedy captions of the validation clips, which also chose the epoch. Training never "
     "sees the test clips, so their scores are in the workspace's reports/."
@@ -18,12 +21,13 @@ _NO_TEST_SCORES = (
 
 
 def write_model_card(
-    folder: Path, job: TrainingJob, data_format: str, licences: Mapping[str, str]
+    folder: Path, job: TrainingJob, data_format: str, licences: dict[str, str]
 ) -> None:
-    """`licences` are by the name of each set of pretrained weights that the model needs."""
+    """`licences` are those of the backbones' weights, by their names."""
     card = ModelFolder(folder).card
     splits = {"Training": job.train_captions, "Validation": job.val_captions}
-    settings = {**card.model.settings, **{f"train.{key}": value for key, value in card.train}}
+    train_settings = {f"train.{key}": value for key, value in card.train if card.clips}
+    settings = card.model.settings | train_settings
     tables = [
         Table(
             "Data",
@@ -31,6 +35,7 @@ def write_model_card(
             [
                 [name, str(len(clips)), str(sum(map(len, clips.values()))), digest(clips)[:8]]
                 for name, clips in splits.items()
+                if clips
             ],
             [
                 f"The data set's format is {data_format}."
@@ -62,7 +67,7 @@ def write_model_card(
         Table(
             "Licences",
             ["Weights", "Licence"],
-            [[name, licence] for name, licence in licences.items()],
+            [[name, licence] for name, licence in (licences | card.model.needs.licences).items()],
             ["The terms of the training data apply to this model's own weights too."],
         ),
         Table(
@@ -71,9 +76,9 @@ def write_model_card(
             [[key, json.dumps(value)] for key, value in settings.items()],
         ),
     ]
-    lead = (
-        f"# A video captioner: {card.model.name}\n\n"
-        f"Trained with vidcap {__version__}. To caption a video:\n\n"
-        "```sh\nvidcap caption VIDEO --model THIS_FOLDER\n```\n"
-    )
-    write_text(folder / "README.md", "\n".join([lead, *map(to_markdown, tables)]))
+    parts = [f"# A video captioner: {card.model.name}\n\nMade with vidcap {__version__}.\n"]
+    parts += [f"{mark}\n" for mark in card.model.needs.marks]
+    if card.streams or card.model.needs.videos:
+        parts.append(_USAGE)
+    parts += [to_markdown(table) for table in tables if table.rows]
+    write_text(folder / "README.md", "\n".join(parts))

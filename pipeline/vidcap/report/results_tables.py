@@ -97,7 +97,7 @@ def checks_table(summaries: Summaries, against: str | None, data: DataCard) -> T
                 f"{summary.length:.1f}",
             ]
         )
-    compared = [f"Less {against}", "p"] if against else []
+    compared = [f"Minus {against}", "p"] if against else []
     drawn = "files, each with all its clips" if data.files else "videos"
     notes = [
         f"Intervals{' and the paired test' if against else ''} come from {RESAMPLES} resamples of "
@@ -170,7 +170,7 @@ def csv_rows(summaries: Summaries, data: DataCard) -> list[list[object]]:
         for key, metric in summary.result.test.metrics.items():
             score, gap = summary.scores[key], summary.difference and summary.difference[key]
             tested = gap if summary.has_paired_test else None
-            figures = [score.value, summary.spread[key] if summary.spread else None]
+            figures = [score.value, summary.seed_std[key] if summary.seed_std else None]
             figures += [score.low, score.high] if summary.has_interval else [None, None]
             figures += [gap.value if gap else None]
             figures += [tested.low, tested.high] if tested else [None, None]
@@ -208,8 +208,8 @@ def _too_few(data: DataCard) -> str:
 
 def _score(summary: Summary, metric: str) -> str:
     scale = summary.result.test.metrics[metric].scale
-    spread = f" ± {scale * summary.spread[metric]:.1f}" if summary.spread else ""
-    return f"{scale * summary.scores[metric].value:.1f}{spread}"
+    seed_std = f" ± {scale * summary.seed_std[metric]:.1f}" if summary.seed_std else ""
+    return f"{scale * summary.scores[metric].value:.1f}{seed_std}"
 
 
 def _data_name(data: DataCard) -> str:

@@ -19,7 +19,7 @@ References = Mapping[str, Sequence[str]]
 class Summary:
     result: Result
     scores: dict[str, Estimate]
-    spread: Scores | None  # the standard deviation over seeds
+    seed_std: Scores | None  # the standard deviation over seeds
     difference: dict[str, Estimate] | None  # from the row that others are tested against
     distinct: float
     length: float
@@ -51,9 +51,9 @@ def _summary(
     test, metrics = result.test, result.test.metrics
     statistics = test.statistics()
     run_scores = [corpus_scores(run, metrics) for run in statistics]
-    spread = difference = None
+    seed_std = difference = None
     if len(run_scores) > 1:
-        spread = {key: float(np.std([run[key] for run in run_scores], ddof=1)) for key in metrics}
+        seed_std = {key: float(np.std([run[key] for run in run_scores], ddof=1)) for key in metrics}
     shared = sorted(set(test.ids) & set(baseline.ids))
     files, shared_files = ([data.files.get(id, id) for id in ids] for ids in (test.ids, shared))
     if shared:
@@ -65,7 +65,7 @@ def _summary(
     return Summary(
         result,
         estimates(statistics, (), files, metrics),
-        spread,
+        seed_std,
         difference,
         distinct=float(np.mean([len(set(run.captions)) for run in test.runs])),
         length=float(np.mean([len(tokenize(c)) for run in test.runs for c in run.captions])),
@@ -95,14 +95,11 @@ def _marks(result: Result, data: DataCard) -> list[str]:
     used = {"train": result.train_clips, "val": len(result.val.ids)} if result.train_clips else {}
     used["test"] = len(result.test.ids)
     coverage = ", ".join(f"{used[split]} of {data.clips[split]} {split}" for split in used)
-    is_learned = result.model.name == "mam_rnn" and result.model.settings["embeddings"] == "learned"
     marks = {
         f"A subset of the clips: {coverage}.": not used.items() <= data.clips.items(),
         "RANDOM backbone weights: the scores mean nothing.": any(
             recipe.weights == "random" for recipe in result.recipes.values()
         ),
-        "Learned word embeddings, where the paper has GloVe.": is_learned,
-        "In the style of FGM, without its detectors and corpora.": result.model.name == "fgm",
         "The seeds are one ensemble.": result.test.runs[0].name == "ensemble",
         "The captions are not in the Latin script: BLEU, ROUGE-L and CIDEr-D count words or, "
         "where there are no spaces, characters; METEOR is for English and means little.": (

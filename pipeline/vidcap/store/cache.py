@@ -15,19 +15,7 @@ from vidcap.store.entry import EntryDigest, read_digest
 from vidcap.store.recipe import Recipe
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import temporary_beside
-
-
-def home() -> Path:
-    """The workspace. A queued DVC experiment runs in a copy, and `DVC_ROOT` is the original."""
-    if root := os.environ.get("DVC_ROOT"):
-        return Path(root)
-    here = Path.cwd()
-    return next((folder for folder in (here, *here.parents) if (folder / ".dvc").is_dir()), here)
-
-
-def scratch() -> Path:
-    """This workspace's own folder for what can be made again."""
-    return home() / ".vidcap"
+from vidcap.support.paths import scratch, user_path
 
 
 def link_or_copy(source: Path, target: Path) -> None:
@@ -42,9 +30,7 @@ class WorkCache:
         """In `folder`, or `VIDCAP_CACHE`, or the workspace."""
         named = os.environ.get("VIDCAP_CACHE")
         self.is_shared = folder is None and bool(named)
-        self.folder = folder or (
-            home() / Path(named).expanduser() if named else scratch() / "cache"
-        )
+        self.folder = folder or (user_path(named) if named else scratch() / "cache")
 
     def path(self, recipe: Recipe, video: str) -> Path:
         return self.folder / "features" / recipe.key / video[:2] / f"{video}.h5"

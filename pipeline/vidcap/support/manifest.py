@@ -14,13 +14,16 @@ def write_manifest(folder: Path) -> None:
     write_json(folder / MANIFEST, {path.name: file_digest(path) for path in files})
 
 
+def add_to_manifest(path: Path) -> None:
+    manifest = path.with_name(MANIFEST)
+    write_json(manifest, read_json(manifest) | {path.name: file_digest(path)})
+
+
 def is_damaged(path: Path, checksum: Callable[[Path], str] = file_digest) -> bool:
     """Whether the file differs from its folder's manifest. Without a manifest, it is trusted."""
     manifest = path.with_name(MANIFEST)
-    if not (manifest.is_file() and path.is_file()):
-        return False
     try:
-        expected = read_json(manifest).get(path.name)
+        expected = read_json(manifest).get(path.name) if manifest.is_file() else None
     except (VidcapError, AttributeError):
         return True
-    return expected is not None and checksum(path) != expected
+    return expected is not None and not (path.is_file() and checksum(path) == expected)

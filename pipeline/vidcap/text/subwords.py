@@ -15,9 +15,9 @@ PIECES_FILE = "tokenizer.json"
 class SubwordTokenizer(Tokenizer):
     """Its vocabulary is the pieces that occur in the captions, which keeps the softmax small."""
 
-    def __init__(self, words: Sequence[str], pieces: Any) -> None:
+    def __init__(self, tokens: Sequence[str], pieces: Any) -> None:
         """`pieces` is the language model's own tokenizer, from the library `tokenizers`."""
-        super().__init__(words)
+        super().__init__(tokens)
         self.pieces = pieces
 
     def split(self, text: str) -> list[str]:
@@ -31,11 +31,11 @@ class SubwordTokenizer(Tokenizer):
 
     def pretrained_ids(self) -> list[int]:
         """The language model's id of each token after the specials."""
-        return [self.pieces.token_to_id(token) for token in self.words[len(SPECIALS) :]]
+        return [self.pieces.token_to_id(token) for token in self.tokens[len(SPECIALS) :]]
 
     @classmethod
     def of_pieces(cls, pieces: Any, captions: Sequence[str]) -> Self:
-        return cls(Vocabulary.of(map(cls(SPECIALS, pieces).split, captions), 1).words, pieces)
+        return cls(Vocabulary.of(map(cls(SPECIALS, pieces).split, captions), 1).tokens, pieces)
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -26,16 +26,16 @@ class Tokenizer(Vocabulary):
     @classmethod
     def fit(cls, captions: Sequence[str], min_count: int) -> Self:
         """From the training captions."""
-        return cls(Vocabulary.of(map(cls(SPECIALS).split, captions), min_count).words)
+        return cls(Vocabulary.of(map(cls(SPECIALS).split, captions), min_count).tokens)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         return cls(read_json(folder / VOCABULARY_FILE))
 
-    def with_words_of(self, other: Vocabulary) -> Self:
+    def with_tokens_of(self, other: Vocabulary) -> Self:
         """A copy that also has the other's tokens. Its own keep their ids."""
         extended = copy(self)
-        Vocabulary.__init__(extended, [*dict.fromkeys([*self.words, *other.words])])
+        Vocabulary.__init__(extended, [*dict.fromkeys([*self.tokens, *other.tokens])])
         return extended
 
     def to_text(self, ids: Iterable[int]) -> str:

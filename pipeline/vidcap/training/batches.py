@@ -68,10 +68,12 @@ def piece_of(groups: Sequence[Group], piece: slice) -> tuple[slice, list[Group]]
 
 
 def padded_captions(groups: Sequence[Group], device: torch.device) -> Captions:
-    rows = max(len(group.captions) for group in groups)
+    most_captions = max(len(group.captions) for group in groups)
     length = max(len(group.captions[0]) for group in groups)
-    words = np.full((len(groups), rows, length), PAD)
-    for video_rows, group in zip(words, groups, strict=True):
+    token_ids = np.full((len(groups), most_captions, length), PAD)
+    for video_rows, group in zip(token_ids, groups, strict=True):
         for row, caption in zip(video_rows, group.captions, strict=False):
             row[: len(caption)] = caption
-    return Captions(torch.from_numpy(words).to(device), Captions.of(torch.from_numpy(words)).rows)
+    return Captions(
+        torch.from_numpy(token_ids).to(device), Captions.of(torch.from_numpy(token_ids)).active_rows
+    )

@@ -86,10 +86,10 @@ def channel_statistics(store: FeatureStore, ids: Sequence[str]) -> tuple[Tensor,
     """Each channel's mean and standard deviation, over up to a gigabyte of evenly chosen videos."""
     width = store.row_shape[-1]
     size = sum(2 * math.prod(store.index.entries[id].shape) for id in ids)
-    sums, rows = torch.zeros(2, width, dtype=torch.float64), 0
+    sums, vector_count = torch.zeros(2, width, dtype=torch.float64), 0
     for id in ids[:: size // _BYTES_FOR_STATISTICS + 1]:
         values = torch.from_numpy(store[id]).view(-1, width).float()
         sums += torch.stack([values.sum(0), values.square().sum(0)])
-        rows += len(values)
-    mean, square = sums / max(rows, 1)
+        vector_count += len(values)
+    mean, square = sums / max(vector_count, 1)
     return mean.float(), (square - mean**2).clamp(min=0).sqrt().float()

@@ -53,7 +53,7 @@ class TrainingData:
             job.model.typed_settings(), [*chain(*captions, *job.extra_text)], min_count
         )
         if job.init:
-            self.tokenizer = ModelFolder(job.init).tokenizer.with_words_of(self.tokenizer)
+            self.tokenizer = ModelFolder(job.init).tokenizer.with_tokens_of(self.tokenizer)
         self.sentences = [[*map(self.tokenizer.split, texts)] for texts in captions]  # by video
         if len(self.tokenizer) == len(SPECIALS):
             raise VidcapError(
@@ -64,7 +64,11 @@ class TrainingData:
             for name, store in zip(job.stores, self.stores, strict=True)
         }
         self.card = ModelCard(
-            model=job.model, streams=streams, train=job.train, clips=len(self.ids)
+            model=job.model,
+            streams=streams,
+            train=job.train,
+            clips=len(self.ids),
+            is_warm_start=bool(job.init) or None,
         )
 
     @cached_property

@@ -49,7 +49,7 @@ def validate(model: CaptionModel, data: TrainingData, device: torch.device) -> f
     for streams in in_groups(data.stores, data.val_ids, device):
         with torch.compiler.set_stance("force_eager"):
             beams = search_within_memory(model.eval(), streams, greedy, limit)
-        sentences += [tokenize(data.tokenizer.to_text(beam[0].words)) for beam in beams]
+        sentences += [tokenize(data.tokenizer.to_text(beam[0].token_ids)) for beam in beams]
     return float(data.validation.score(sentences).mean())
 
 

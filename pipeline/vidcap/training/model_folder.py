@@ -1,6 +1,7 @@
 """A model folder: all that captioning needs, besides the backbones' weights. No pickles."""
 
 import math
+import shutil
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -13,15 +14,17 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 from torch import Tensor
 
-from vidcap.config.sections import Architecture, TrainParams
+from vidcap.catalog.models import model_entry
+from vidcap.config.params import at, validated
+from vidcap.config.sections import Architecture, DecodeParams, TrainParams
 from vidcap.models.base import CaptionModel
 from vidcap.models.building import build_model, model_class
 from vidcap.models.streams import StreamShape
 from vidcap.scoring.cider import Frequencies
 from vidcap.store.recipe import Recipe
-from vidcap.support.errors import VidcapError, unknown
+from vidcap.support.errors import VidcapError
 from vidcap.support.files import PathLike, read_json, replacing, write_text
-from vidcap.support.manifest import MANIFEST, is_damaged, write_manifest
+from vidcap.support.manifest import MANIFEST, add_to_manifest, is_damaged, write_manifest
 from vidcap.support.strict import Strict
 from vidcap.text.subwords import PIECES_FILE
 from vidcap.text.tokenizer import Tokenizer
@@ -29,6 +32,7 @@ from vidcap.text.vocabulary import VOCABULARY_FILE, Vocabulary
 from vidcap.training.curves import Epoch
 
 FORMAT = 1
+DECODE_FILE = "decode.json"
 
 
 class StreamCard(Strict):
@@ -39,14 +43,15 @@ class StreamCard(Strict):
 class ModelCard(Strict):
     format: int = FORMAT
     model: Architecture
-    streams: dict[str, StreamCard]
-    train: TrainParams
-    clips: int  # in the training split
+    streams: dict[str, StreamCard] = {}
+    train: TrainParams = TrainParams()
+    clips: int = 0  # in the training split
     curves: tuple[Epoch, ...] = ()
+    is_warm_start: bool | None = None
 
-    def build(self, words: int) -> CaptionModel:
+    def build(self, vocabulary_size: int) -> CaptionModel:
         shapes = [StreamShape(s.shape[-1], math.prod(s.shape[:-1])) for s in self.streams.values()]
-        return build_model(self.model, shapes, words)
+        return build_model(self.model, shapes, vocabulary_size)
 
     def best_seed(self) -> int:
         """By validation CIDEr-D."""
@@ -76,8 +81,23 @@ def write_folder(
     }
     with replacing(folder / "ngrams.safetensors") as temporary:
         temporary.write_bytes(safetensors.numpy.save(arrays))
-    write_text(folder / "model.json", card.model_dump_json(indent=1) + "\n")
+    write_card(folder, card)
+
+
+def write_card(folder: Path, card: ModelCard) -> None:
+    """It comes last, and makes the folder a model folder."""
+    write_text(folder / "model.json", card.model_dump_json(indent=1, exclude_none=True) + "\n")
     write_manifest(folder)
+
+
+def copy_with_decoding(source: Path, target: Path, decode: DecodeParams) -> "ModelFolder":
+    """The copy carries the settings, so whoever loads it gets the captions that were scored."""
+    if target.exists():  # its files may be links into DVC's cache, which must not be written
+        shutil.rmtree(target)
+    shutil.copytree(source, target, copy_function=shutil.copyfile)
+    write_text(target / DECODE_FILE, decode.model_dump_json(indent=1) + "\n")
+    add_to_manifest(target / DECODE_FILE)
+    return ModelFolder(target)
 
 
 class ModelFolder:
@@ -97,14 +117,22 @@ class ModelFolder:
             raise VidcapError(f"{path} is damaged at {error.errors()[0]['loc']}") from None
 
     @cached_property
+    def decode(self) -> DecodeParams:
+        """The settings that it was scored with. A folder without them gets its model's defaults."""
+        path = self._intact(self.folder / DECODE_FILE)
+        if not path.is_file():
+            beam = model_entry(self.card.model.name).beam
+            return DecodeParams(beam=beam, max_words=self.card.train.max_words)
+        with at(str(path)):
+            return validated(DecodeParams, read_json(path))
+
+    @cached_property
     def tokenizer(self) -> Tokenizer:
         for name in (VOCABULARY_FILE, PIECES_FILE):
             self._intact(self.folder / name)
         return model_class(self.card.model.name).tokenizer_type.load(self.folder)
 
     def model(self, seed: int) -> CaptionModel:
-        if seed not in self.card.train.seeds:
-            raise VidcapError(unknown("seed", seed, map(str, self.card.train.seeds)))
         path = self._intact(weights_file(self.folder, seed))
         model = self.card.build(len(self.tokenizer))
         model.use_tokenizer(self.tokenizer)

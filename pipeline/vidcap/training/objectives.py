@@ -64,10 +64,10 @@ class SelfCritical(CrossEntropy):
     def loss(
         self, model: CaptionModel, streams: Sequence[Stream], groups: Sequence[Group], done: float
     ) -> tuple[Tensor, Tensor]:
-        words, log_probs = sample(
+        token_ids, log_probs = sample(
             model, model.encode_features(streams), self.samples, self.params.max_words
         )
-        texts = [self.data.tokenizer.to_text(ids) for ids in words.flatten(0, 1).tolist()]
+        texts = [self.data.tokenizer.to_text(ids) for ids in token_ids.flatten(0, 1).tolist()]
         sentences = [words_and_end(text) for text in texts]
         videos = np.repeat([group.video for group in groups], self.samples)
         rewards = (

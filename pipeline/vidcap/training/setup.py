@@ -52,15 +52,15 @@ def new_optimiser(model: CaptionModel, weight_decay: float) -> torch.optim.AdamW
 
 def _set_word_vectors(model: CaptionModel, data: TrainingData) -> None:
     """Words that the file lacks start at random, on the scale of the others. All go on learning."""
-    words = data.tokenizer.words
+    words = data.tokenizer.tokens
     tables = [
         m for m in model.modules() if isinstance(m, nn.Embedding) and len(m.weight) == len(words)
     ]
     if not tables or data.job.word_vectors is None:
         raise VidcapError(f"{data.job.model.name} has no word embedding to put GloVe in")
     vectors = read_glove(data.job.word_vectors, words, tables[0].embedding_dim)
-    rows = [number for number, word in enumerate(words) if word in vectors]
-    known = torch.stack([torch.from_numpy(vectors[words[row]]) for row in rows])
+    token_ids = [number for number, word in enumerate(words) if word in vectors]
+    known = torch.stack([torch.from_numpy(vectors[words[token_id]]) for token_id in token_ids])
     for table in tables:
-        table.weight.normal_(std=float(known.std()))[rows] = known
-    note(f"GloVe has {len(rows)} of the {len(words)} words")
+        table.weight.normal_(std=float(known.std()))[token_ids] = known
+    note(f"GloVe has {len(token_ids)} of the {len(words)} words")

@@ -11,11 +11,11 @@ from vidcap.training.model_folder import ModelCard, ModelFolder
 
 
 @torch.no_grad()
-def start_from(path: Path, model: CaptionModel, card: ModelCard, words: int) -> None:
+def start_from(path: Path, model: CaptionModel, card: ModelCard, vocabulary_size: int) -> None:
     """Copy its best seed's weights and feature statistics. Rows of new words stay as they are."""
     folder = ModelFolder(path)
     _require_same_features(folder, card)
-    earlier, earlier_words = folder.model(folder.card.best_seed()), len(folder.tokenizer)
+    earlier, earlier_size = folder.model(folder.card.best_seed()), len(folder.tokenizer)
     tensors, earlier_tensors = model.state_dict(), earlier.state_dict()
     memory = memory_of(model)  # it is filled afresh, with this experiment's captions
     skipped = tuple(f"{name}." for name, part in model.named_modules() if part is memory)
@@ -23,7 +23,11 @@ def start_from(path: Path, model: CaptionModel, card: ModelCard, words: int) -> 
         if name.startswith(skipped):
             continue
         new, old = tensors.get(name), earlier_tensors.get(name)
-        if new is None or old is None or not _fits(old.shape, new.shape, (earlier_words, words)):
+        if (
+            new is None
+            or old is None
+            or not _fits(old.shape, new.shape, (earlier_size, vocabulary_size))
+        ):
             raise VidcapError(
                 f"init: {path} does not fit this model at {name}. Leave out the settings that "
                 "give the model's sizes, and they are taken from the folder"

@@ -11,25 +11,24 @@ from vidcap.backbones.pretrained import hub_source, local_folder
 from vidcap.backbones.resolve import describe
 from vidcap.backbones.weights import check_reachable, local_copy, manually_downloaded
 from vidcap.catalog.backbones import ManualDownload
-from vidcap.catalog.models import LanguageModelSettings
 from vidcap.config.params import Params
-from vidcap.config.sections import Experiment, Feature, VlmExperiment
+from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import SPLITS
-from vidcap.planning.inventory import Inventory, needs_videos
+from vidcap.planning.inventory import Inventory
 from vidcap.planning.plans import make_plans
 from vidcap.planning.prepare import (
     has_earlier_list,
     inventory_or_pulled,
     plans_for,
-    require_current_stages,
     stage_inputs,
     video_list,
     warnings,
 )
 from vidcap.planning.safeguard import stores_on_disk
 from vidcap.scoring.java import java
-from vidcap.store.cache import WorkCache, home
+from vidcap.store.cache import WorkCache
 from vidcap.support.errors import VidcapError
+from vidcap.support.paths import home
 from vidcap.support.progress import size_text
 from vidcap.text.glove import GLOVE
 from vidcap.workspace.reruns import LOCK, reruns
@@ -48,7 +47,6 @@ def check(params: Params) -> Iterator[Finding]:
     inventory = yield from _data(params)
     videos = len(inventory.videos) if inventory else 0
     try:
-        require_current_stages(params)
         make_plans(params, videos > 0, extra_text=inventory.extra_text if inventory else {})
     except VidcapError as error:
         yield Finding("error", "params", str(error))
@@ -91,10 +89,10 @@ def _data(params: Params) -> Generator[Finding, None, Inventory | None]:
         yield Finding("warning", "data", "not on this machine: only pulled features can be used")
         return None
     yield from (Finding("ok", "data", line) for line in inventory.lines())
-    if needs_videos(params) and (missing := inventory.missing()):
+    if params.needs_videos and (missing := inventory.missing()):
         splits = {clip.split for clip in inventory.dataset.clips if clip.id in inventory.videos}
         is_pulled = not inventory.videos and has_earlier_list(params)
-        needed = SPLITS if params.trained else ("test",)
+        needed = SPLITS if params.needs_training else ("test",)
         lacking = "" if is_pulled else " or ".join(split for split in needed if split not in splits)
         consequence = f"there is none for {lacking}" if lacking else "the run goes on without them"
         yield Finding("error" if lacking else "warning", "videos", f"{missing}: {consequence}")
@@ -119,11 +117,11 @@ def _weights(params: Params, videos: int) -> Iterator[Finding]:
                     yield _manual_download(name, backbone.manual_download)
                 if backbone.caveat:
                     yield Finding("warning", "weights", backbone.caveat)
-    if any(e.model.settings.get("embeddings") == "glove" for e in params.trained.values()):
-        sources[GLOVE] = "embeddings"
-    for checkpoint in _checkpoints(params):
-        if not local_folder(checkpoint):
-            sources[hub_source(checkpoint)] = "checkpoint"
+    for needs in (experiment.model.needs for experiment in params.experiments.values()):
+        if needs.glove:
+            sources[GLOVE] = "embeddings"
+        if needs.checkpoint and not local_folder(needs.checkpoint):
+            sources[hub_source(needs.checkpoint)] = "checkpoint"
     with ThreadPoolExecutor() as threads:
         asked = {
             source: threads.submit(check_reachable, source, key) for source, key in sources.items()
@@ -131,13 +129,6 @@ def _weights(params: Params, videos: int) -> Iterator[Finding]:
     for source, answer in asked.items():
         error = answer.exception()
         yield Finding("error", "weights", str(error)) if error else Finding("ok", "weights", source)
-
-
-def _checkpoints(params: Params) -> Iterator[str]:
-    for row in params.experiments.values():
-        settings = row.model.typed_settings() if isinstance(row, Experiment) else row
-        if isinstance(settings, LanguageModelSettings | VlmExperiment):
-            yield settings.checkpoint
 
 
 def _manual_download(feature: str, download: ManualDownload) -> Finding:

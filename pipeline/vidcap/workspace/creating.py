@@ -77,16 +77,6 @@ def upgrade_workspace(folder: Path) -> dict[Path, Path | None]:
     return written
 
 
-def scores_while_decoding() -> bool:
-    """Whether this workspace is from before `decode` was split from `evaluate`."""
-    return Path("stages/evaluate.py").exists() and not Path("stages/decode.py").exists()
-
-
-def has_earlier_stages() -> bool:
-    """Whether this workspace is from before there was a `validation` stage."""
-    return Path("stages/evaluate.py").exists() and not Path("stages/validation.py").exists()
-
-
 def _template_files(*patterns: str) -> dict[str, str]:
     paths = (path for pattern in patterns for path in sorted(TEMPLATE.glob(pattern)))
     return {str(path.relative_to(TEMPLATE)): path.read_text("utf-8") for path in paths}

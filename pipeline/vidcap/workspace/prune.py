@@ -14,10 +14,11 @@ from vidcap.config.params import Params
 from vidcap.config.sections import Feature
 from vidcap.planning import layout
 from vidcap.planning.safeguard import stores_on_disk
-from vidcap.store.cache import WorkCache, scratch
+from vidcap.store.cache import WorkCache
 from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json, replacing
+from vidcap.support.paths import scratch
 
 _RECENT = 24 * 3600  # seconds within which a checkpoint may belong to a run that goes on
 
@@ -35,6 +36,7 @@ def removals(params: Params, cache: WorkCache, shared: bool) -> Iterator[Removal
     outputs: dict[Path, tuple[Container[str], str]] = {
         layout.FEATURES: (params.features, "index.json"),
         layout.INPUTS: (params.experiments, "fit.json"),
+        layout.TRAINED: (params.experiments, "model.json"),
         layout.MODELS: (params.experiments, "model.json"),
         layout.PREDICTIONS: (params.experiments, "predictions.json"),
         layout.RESULTS: (params.experiments, "result.json"),

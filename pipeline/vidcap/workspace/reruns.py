@@ -10,7 +10,6 @@ from pathlib import Path
 
 from vidcap.config.params import Params, read_yaml
 from vidcap.support.errors import VidcapError
-from vidcap.workspace.creating import scores_while_decoding
 
 LOCK = Path("dvc.lock")
 
@@ -43,12 +42,10 @@ def reruns(params: Params, prepared: Mapping[Path, str]) -> Reruns:
 def _stages(params: Params) -> dict[str, list[str]]:
     """Each stage in order, with those that it reads from. Those that take no time are left out."""
     stages: dict[str, list[str]] = {f"extract@{name}": [] for name in params.features}
-    for name in params.experiments:
-        if experiment := params.trained.get(name):
-            stages[f"train@{name}"] = [f"extract@{stream}" for stream in experiment.streams]
-        if not scores_while_decoding():
-            stages[f"decode@{name}"] = [f"train@{name}"]
-        stages[f"evaluate@{name}"] = [f"train@{name}", f"decode@{name}"]
+    for name, experiment in params.experiments.items():
+        stages[f"train@{name}"] = [f"extract@{stream}" for stream in experiment.streams]
+        stages[f"decode@{name}"] = [f"train@{name}"]
+        stages[f"evaluate@{name}"] = [f"decode@{name}"]
     return stages | {"report": [f"evaluate@{name}" for name in params.experiments]}
 
 

@@ -1,0 +1,44 @@
+"""A new video's caption, with its frames and where the system looked in them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from vidcap.captioning.captioner import Captioner
+from vidcap.captioning.system import Caption, ClipFeatures
+from vidcap.captioning.trace import Trace, middles
+from vidcap.catalog.preprocess import View
+from vidcap.media.frames import Frames, read_frames
+
+_MOST_FRAMES = 16
+_SHOWN_SIZE = 224
+
+
+@dataclass(frozen=True)
+class Explanation:
+    video: str
+    captions: list[Caption]  # the first is the one traced
+    stream_names: list[str]
+    frames: Frames  # as the first stream's backbone saw them
+    trace: Trace  # over those frames
+    model: str = ""  # which model looked, for a reader
+
+    @property
+    def caption(self) -> Caption:
+        return self.captions[0]
+
+
+def explain(captioner: Captioner, path: Path) -> Explanation:
+    system, clip = captioner.system, ClipFeatures(captioner.features(path))
+    (captions,) = system.caption([clip])
+    recipe = next(iter(system.recipes.values()))
+    view = recipe.preprocess.view if recipe.preprocess else View(_SHOWN_SIZE, _SHOWN_SIZE)
+    count = min(_MOST_FRAMES, recipe.frames or _MOST_FRAMES)
+    view = view.at_size(_SHOWN_SIZE)
+    frames = read_frames(path, count, view=view)
+    trace = system.trace(clip, captions[0], len(frames.pixels))
+    if trace.regions is not None and (sampled := len(clip.features[0].values)) > count:
+        # A map of regions belongs to one sampled frame, so that very frame is the one to show.
+        every = read_frames(path, sampled, view=view)
+        shown = middles(len(every.pixels), len(frames.pixels))
+        frames = Frames(every.pixels[shown], every.indices[shown], every.seconds[shown])
+    return Explanation(path.name, captions, list(system.recipes), frames, trace, system.title)

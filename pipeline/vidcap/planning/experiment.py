@@ -1,0 +1,168 @@
+"""One experiment's stages: `inputs`, `train` and `decode`. Every system goes through the same."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vidcap.backbones.resolve import Extractable, embeds_text, resolve
+from vidcap.backbones.weights import fetch
+from vidcap.config.sections import Feature, TrainParams
+from vidcap.datasets.dataset import DataCard, stored_id
+from vidcap.planning import layout
+from vidcap.planning.extra_text import read_prepared
+from vidcap.planning.layout import DecodePlan, ExtractPlan, TrainPlan, plan_file, read_record
+from vidcap.store.reader import FeatureStore
+from vidcap.store.recipe import IMPORTED
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import digest, read_json, write_json
+from vidcap.support.paths import scratch, user_path
+from vidcap.support.progress import note
+from vidcap.text.glove import GLOVE
+
+if TYPE_CHECKING:
+    from vidcap.training.job import TrainingJob
+    from vidcap.training.model_folder import ModelFolder
+
+
+class PlannedExperiment:
+    """torch is imported only by the methods that need it, so that `inputs` is quick."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.plan = read_record(TrainPlan, plan_file("train", name))
+        self.needs = self.plan.model.needs
+        self.stores = {name: FeatureStore(layout.FEATURES / name) for name in self.plan.streams}
+        self._footage = read_json(layout.VIDEO_HASHES) if self.needs.videos else {}
+
+    def write_inputs(self) -> None:
+        """Training depends on `fit.json` alone, so a new test clip retrains nothing."""
+        fit_ids = [*self._captions("train"), *self._captions("val")]
+        write_json(self._inputs("fit"), self._features_of(fit_ids))
+        splits, aliases = self._scored_clips(), read_json(layout.ALIASES)
+        clips = [
+            (id, split, aliases.get(id), self._footage.get(id)) for id, split in splits.items()
+        ]
+        streams = self._features_of(list(splits))
+        write_json(self._inputs("test"), {"clips": digest(clips), "streams": streams})
+
+    def train(self) -> None:
+        from vidcap.captioning.system import system_class
+        from vidcap.report.model_card import write_model_card
+
+        note(f"{self.name}: fitting {self.plan.model.name}")
+        job, folder = self.training_job(), layout.TRAINED / self.name
+        seconds_by_seed = system_class(job.model.name).fit(job, folder)
+        data = read_record(DataCard, layout.DATA_CARD)
+        write_model_card(folder, job, data.format, dict(self._backbone_licences()))
+        # Times differ from run to run, so they are kept apart from the model.
+        write_json(layout.times_file(self.name), seconds_by_seed)
+        self._write_model_folder()  # `decode` owns it, but a run that stops here has a model too
+
+    def decode(self) -> None:
+        """Write the model folder, and caption with it as anyone who loads it will."""
+        from vidcap.planning.predictions import predict
+
+        skip_errors = self._decode_plan().skips_broken_videos
+        folder = self._write_model_folder()
+        predictions = predict(folder, self.stores, self._scored_clips(), skip_errors)
+        layout.write_record(layout.predictions_file(self.name), predictions)
+
+    def training_job(self) -> "TrainingJob":
+        from vidcap.training import live_curves
+        from vidcap.training.job import TrainingJob
+
+        train, val = self._captions("train"), self._captions("val")
+        inputs = read_json(self._inputs("fit"))
+
+        def work_folder(plan: TrainPlan) -> Path:
+            # Seeds are left out, so that adding one finds the others trained.
+            key = plan.model_dump(mode="json", exclude={"train": {"seeds"}})
+            return scratch() / "training" / digest([key, inputs, train, val])[:32]
+
+        first_phase = work_folder(_without_self_critical_phase(self.plan))
+        has_second = self.plan.train.self_critical_epochs > 0
+        work = work_folder(self.plan) if has_second else first_phase
+        # Other settings or data get another folder, so that TensorBoard shows them side by side.
+        curves = scratch() / "curves" / self.name / work.name[:8]
+        return TrainingJob(
+            model=self.plan.model,
+            train=self.plan.train,
+            stores={stream: store.folder for stream, store in self.stores.items()},
+            train_captions=train,
+            val_captions=val,
+            word_vectors=self._word_vectors(),
+            work=work,
+            first_phase_work=first_phase if has_second else None,
+            extra_text=tuple(read_prepared(self.needs.extra_text) if self.needs.extra_text else ()),
+            image_text=self._text_tower() if self.needs.retrieval else None,
+            init=user_path(self.plan.init) if self.plan.init else None,
+            live_curves=curves if live_curves.are_wanted() else None,
+        )
+
+    def _decode_plan(self) -> DecodePlan:
+        return read_record(DecodePlan, plan_file("decode", self.name))
+
+    def _write_model_folder(self) -> "ModelFolder":
+        from vidcap.training.model_folder import copy_with_decoding
+
+        trained, served = layout.TRAINED / self.name, layout.MODELS / self.name
+        return copy_with_decoding(trained, served, self._decode_plan().decode)
+
+    def _captions(self, split: str) -> dict[str, tuple[str, ...]]:
+        """Of the clips that it learns from. Without streams, there are none."""
+        if not self.stores:
+            return {}
+        every = layout.read_captions(split)
+        usable = {id: texts for id, texts in every.items() if self._is_usable(id)}
+        if not usable:
+            raise VidcapError(
+                f"{self.name}: none of the {len(every)} {split} clips has features in "
+                f"{' and '.join(self.stores)}. Add their videos, or set dataset.splits"
+            )
+        return usable
+
+    def _scored_clips(self) -> dict[str, str]:
+        """The split or test set of each clip that it can caption, by its id in the stores."""
+        self._captions("test")  # it is an error if there is none
+        splits = {id: split for split in ("val", "test") for id in layout.read_captions(split)}
+        for test_set, ids in layout.read_other_tests().items():
+            splits |= {stored_id(test_set, id): test_set for id in ids}
+        return {id: split for id, split in splits.items() if self._is_usable(id)}
+
+    def _is_usable(self, id: str) -> bool:
+        has_video = id in self._footage or not self.needs.videos
+        return has_video and all(id in store for store in self.stores.values())
+
+    def _features_of(self, ids: list[str]) -> dict[str, object]:
+        return {
+            stream: {
+                "recipe": store.recipe.key,
+                "clips": len(ids),
+                "features": digest([(id, store.index.entries[id].checksum) for id in ids]),
+            }
+            for stream, store in self.stores.items()
+        }
+
+    def _word_vectors(self) -> Path | None:
+        if self.needs.glove:
+            return fetch(GLOVE, "embeddings")
+        return user_path(self.needs.word_vectors_file) if self.needs.word_vectors_file else None
+
+    def _text_tower(self) -> Extractable | None:
+        """The first stream's backbone, if it embeds captions."""
+        feature = read_record(ExtractPlan, plan_file("extract", self.plan.streams[0])).feature
+        return resolve(feature) if isinstance(feature, Feature) and embeds_text(feature) else None
+
+    def _backbone_licences(self) -> Iterator[tuple[str, str]]:
+        for stream, store in self.stores.items():
+            plan = read_record(ExtractPlan, plan_file("extract", stream))
+            name = stream if store.recipe.backbone == IMPORTED else store.recipe.backbone
+            yield name, plan.licence or "not known: ask whoever made the features"
+
+    def _inputs(self, part: str) -> Path:
+        return layout.INPUTS / self.name / f"{part}.json"
+
+
+def _without_self_critical_phase(plan: TrainPlan) -> TrainPlan:
+    kept = {key: value for key, value in plan.train if not key.startswith("self_critical")}
+    return plan.model_copy(update={"train": TrainParams(**kept), "self_critical_code": None})

@@ -1,0 +1,115 @@
+"""An experiment's plans for `train` and `decode`: its settings, and checksums of all they name."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from vidcap.backbones.pretrained import local_checksum
+from vidcap.backbones.resolve import checksum, describe, embeds_text
+from vidcap.catalog.models import model_entry
+from vidcap.config.params import Params, architecture, validated
+from vidcap.config.sections import Architecture, Feature
+from vidcap.planning import fingerprint, layout
+from vidcap.planning.extra_text import ExtraText, prepared_file, read_prepared
+from vidcap.planning.layout import DecodePlan, TrainPlan, earlier_record, plan_file
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import digest, read_json
+from vidcap.support.paths import user_path
+
+
+def experiment_plans(
+    name: str, params: Params, has_videos: bool, texts: Mapping[Path, ExtraText]
+) -> tuple[TrainPlan, DecodePlan]:
+    experiment, sources = params.experiments[name], {}
+    model = experiment.model
+    if experiment.init:
+        model, sources["init"] = _started_from(name, params)
+    needs = model.needs
+    if needs.regions and has_videos:
+        _require_regions(experiment.streams[0], params)
+    if needs.extra_text:
+        _require_text_tower(experiment.streams[0], params)
+        text = texts.get(prepared_file(needs.extra_text))
+        sources["extra_text"] = digest(text.groups if text else read_prepared(needs.extra_text))
+    if needs.checkpoint and (weights := local_checksum(needs.checkpoint)):
+        sources["checkpoint"] = weights
+    if needs.word_vectors_file:
+        if not (path := user_path(needs.word_vectors_file)).is_file():
+            raise VidcapError(f"embeddings: no such file: {path}. Give a path, glove or learned")
+        sources["word_vectors"] = checksum(path)
+    files = [user_path(path) for paths in needs.caption_files.values() for path in paths]
+    if absent := [path for path in files if not path.is_file()]:
+        train = earlier_record(TrainPlan, plan_file("train", name))
+        decode = earlier_record(DecodePlan, plan_file("decode", name))
+        if train and decode and train.model == model:
+            return train, decode
+        raise VidcapError(f"predictions: no such file: {absent[0]}")
+    if files:
+        sources["caption_files"] = digest([*map(checksum, files)])
+    is_self_critical = experiment.train.self_critical_epochs > 0
+    train = TrainPlan(
+        model=model,
+        streams=experiment.streams,
+        train=experiment.train,
+        code=fingerprint.train_code(model.name),
+        self_critical_code=fingerprint.self_critical_code() if is_self_critical else None,
+        init=experiment.init,
+        sources=sources,
+    )
+    return train, DecodePlan(
+        decode=experiment.decode,
+        code=fingerprint.decode_code(model.name),
+        skips_broken_videos=needs.videos and params.extract.on_error == "skip",
+    )
+
+
+def _require_regions(stream: str, params: Params) -> None:
+    if isinstance(feature := params.features[stream], Feature):
+        backbone = describe(feature)
+        if backbone.layer(feature.layer) not in backbone.maps or feature.grid == 1:
+            raise VidcapError(
+                f"the model attends to the regions of its first stream, and {stream} has none: "
+                "give that feature layer: map, or the model attention: frame"
+            )
+
+
+def _require_text_tower(stream: str, params: Params) -> None:
+    feature = params.features[stream]
+    if not (isinstance(feature, Feature) and embeds_text(feature)):
+        raise VidcapError(
+            f"extra_text is matched with the first stream, and {stream} cannot embed captions. Use "
+            "layer pool of a SigLIP or CLIP backbone from hf:, such as "
+            "hf:google/siglip2-base-patch16-224"
+        )
+
+
+def _started_from(name: str, params: Params) -> tuple[Architecture, str]:
+    """The model, whose unstated settings are the `init` folder's; and a checksum of that folder."""
+    experiment = params.experiments[name]
+    folder, model = user_path(str(experiment.init)), experiment.model
+    stated = {key: model.settings[key] for key in experiment.stated_settings}
+    if not model_entry(model.name).is_neural:
+        raise VidcapError(f"init: {model.name} has no weights to start from")
+    outputs = [
+        user_path(str(parent / other)).resolve()
+        for parent in (layout.MODELS, layout.TRAINED)
+        for other in params.experiments
+    ]
+    if folder.resolve() in outputs:
+        raise VidcapError(
+            f"init: {folder} is an experiment's output, which a run may replace. Copy it elsewhere"
+        )
+    if not (folder / "model.json").is_file():
+        pulled = earlier_record(TrainPlan, plan_file("train", name))
+        is_same = pulled and stated.items() <= pulled.model.settings.items()
+        if pulled and is_same and pulled.init == experiment.init:
+            return pulled.model, pulled.sources["init"]
+        raise VidcapError(f"init: {folder} is not a model folder: it has no model.json")
+    card = read_json(folder / "model.json")
+    earlier = validated(Architecture, card.get("model", {}) if isinstance(card, dict) else {})
+    if earlier.name != model.name:
+        raise VidcapError(f"init: {folder} holds a {earlier.name}, not a {model.name}")
+    # What was only read in that training is not read again, unless this experiment asks for it.
+    afresh = {"embeddings": "learned", "extra_text": None}
+    settings = {key: afresh.get(key, value) for key, value in earlier.settings.items()}
+    files = sorted(path for path in folder.iterdir() if path.suffix in (".json", ".safetensors"))
+    return architecture(model.name, settings | stated), digest([*map(checksum, files)])

@@ -1,0 +1,31 @@
+"""Where the workspace is."""
+
+import os
+from pathlib import Path
+
+from vidcap.support.errors import VidcapError
+
+
+def home() -> Path:
+    """The workspace. A queued DVC experiment runs in a copy, and `DVC_ROOT` is the original."""
+    if root := os.environ.get("DVC_ROOT"):
+        return Path(root)
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / ".dvc").is_dir()), here)
+
+
+def scratch() -> Path:
+    """This workspace's own folder for what can be made again."""
+    return home() / ".vidcap"
+
+
+def user_path(text: str, root: Path | None = None) -> Path:
+    """A path from `params.yaml`. It is the original workspace's, also in a queued experiment."""
+    return (root or home()) / Path(text).expanduser()
+
+
+def require_current_stages() -> None:
+    """An earlier release's stage scripts import modules that have since moved."""
+    script = Path("stages/prepare.py")
+    if script.is_file() and b"vidcap.workspace.prepare" in script.read_bytes():
+        raise VidcapError("this workspace's stages are an earlier vidcap's: run vidcap upgrade")

@@ -1,0 +1,73 @@
+"""Models and plugins of commit 819b125 caption as they did. That release made these figures."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from support.models import NEURAL, batch, random_video, tiny_model
+from support.videos import write_video
+from vidcap import Captioner, FeatureStore
+from vidcap.backbones.resolve import resolve
+from vidcap.config.sections import DecodeParams, Feature
+from vidcap.decoding.beam import beam_search
+from vidcap.extraction.stores import extract_store, hash_videos
+
+RELEASED = Path(__file__).parent / "released"
+
+# For each model: a checksum of its weights' names and shapes, and a tiny one's best score.
+MODELS = {
+    "mam_rnn": ("7fc3375c", -6.048),
+    "ma_lstm": ("5e5f3e6d", -8.598),
+    "m_lstm": ("00237a3f", -3.6533),
+    "mean_pool": ("4feb1017", -3.9854),
+    "s2vt": ("5763209a", -3.964),
+    "sa": ("4c72ed80", -2.7613),
+    "lstm_e": ("abd78bf8", -3.5694),
+    "p_rnn": ("a0fb4ca0", -10.1388),
+    "hrne": ("1f9fd460", -1.3963),
+    "gru_rcn": ("cef8ac04", -3.0367),
+    "maam": ("f64ef2bf", -10.0073),
+}
+
+
+@pytest.fixture
+def plugin(monkeypatch):
+    monkeypatch.syspath_prepend(RELEASED / "plugin")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_has_the_same_weights_and_gives_the_same_caption(name):
+    model = tiny_model(name, sharpen=2)
+    # These two now start with their gates further open, which no trained model notices.
+    if name == "lstm_e":
+        model.decoder.gates.bias.view(4, -1)[1] -= 2 * 3
+    for lstm in (*model.encoder, model.memory, *model.decoder) if name == "maam" else ():
+        lstm.gates.bias.view(4, -1)[[0, 2]] -= 2 * 2
+    shapes = sorted((key, tuple(tensor.shape)) for key, tensor in model.state_dict().items())
+    options = DecodeParams(beam=2, max_words=4)
+    ((best, _),) = beam_search(model, model.encode_features(batch([random_video(0)])), options)
+    assert hashlib.sha256(str(shapes).encode()).hexdigest()[:8] == MODELS[name][0]
+    assert best.score == pytest.approx(MODELS[name][1], abs=2e-3)
+    assert {*MODELS, "transformer"} <= set(NEURAL)
+
+
+@pytest.mark.parametrize(
+    ("folder", "scores"), [("model", [-0.28181, -0.18247]), ("transformer", [-0.01505, -0.01467])]
+)
+def test_model_folders_with_plugins_caption_as_they_did(plugin, folder, scores):
+    captioner = Captioner.load(RELEASED / "plugin" / folder, beam=1)
+    best = [captioner.best(write_video(Path("a.mp4"), seed))[0] for seed in (0, 1)]
+    assert [caption.text for caption in best] == ["clip zero", "clip one"]
+    assert [caption.score for caption in best] == pytest.approx(scores, abs=2e-3)
+
+
+def test_a_store_of_a_users_backbone_can_grow(plugin):
+    (stream,) = Captioner.load(RELEASED / "plugin/model").system.card.streams.values()
+    settings = {"size": 32, "frames": 2, "precision": "fp32"}
+    feature = resolve(Feature(backbone="released_plugin:backbone", **settings))
+    assert feature.recipe != stream.recipe
+    for name, used in (("old", replace(feature, recipe=stream.recipe)), ("new", feature)):
+        extract_store(Path("store"), used, hash_videos({name: write_video(Path("a.mp4"))}))
+    assert set(FeatureStore("store")) == {"old", "new"}
