@@ -47,14 +47,17 @@ def test_mfcc_in_blocks_equals_librosa_on_the_whole(monkeypatch):
     timeline = probe(path, lambda: None).timeline
     samples = np.concatenate(list(aligned_wave(path, timeline, lambda: None)))
     wave = librosa.effects.preemphasis(samples, coef=0.97, zi=0)
-    steps = sound.cepstra(path, lambda: None)
+    cepstra = sound.Cepstra()
+    for piece in np.array_split(samples, 13):
+        cepstra.add(piece)
+    steps = cepstra.steps()
     assert np.allclose(steps, librosas_cepstra(wave), atol=0.5)
-    pooled = sound.pool_sound(steps, SoundRequest(25))
+    (pooled,) = decode_one(Job(path, (SoundRequest(25),)))
     assert pooled.values.shape == (25, 78)
     assert np.allclose(pooled.values[0, :39], steps[: len(steps) // 25].mean(0))
 
 
 @pytest.mark.parametrize("tone", [None, 0])
 def test_no_sound_track_and_a_silent_one_give_no_rows(tone):
-    steps = sound.cepstra(write_video(Path("a.mp4"), tone=tone), lambda: None)
-    assert sound.pool_sound(steps, SoundRequest(25)).values.shape == (0, 78)
+    (pooled,) = decode_one(Job(write_video(Path("a.mp4"), tone=tone), (SoundRequest(25),)))
+    assert pooled.values.shape == (0, 78)

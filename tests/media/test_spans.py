@@ -19,7 +19,7 @@ from vidcap.media.jobs import (
     SoundRequest,
 )
 from vidcap.media.probe import probe
-from vidcap.media.sound import Cepstra, pool_sound
+from vidcap.media.sound import Cepstra
 from vidcap.media.waves import RATE, aligned_wave
 
 SOURCE = "-f lavfi -i testsrc2=size=96x64:rate=20:duration=8"
@@ -162,7 +162,7 @@ def test_a_spans_sound_is_what_ffmpeg_plays_then(needs_ffmpeg, name):
     for place, (start, end) in enumerate(SPANS):
         cut = Cepstra()
         cut.add(ours[round(start * RATE) : round(end * RATE)])
-        right = pool_sound(cut.steps(), SoundRequest(3))
+        right = cut.pooled(3, 0)
         assert by_place[place].seconds == pytest.approx(start + right.seconds)
         assert by_place[place].values == pytest.approx(right.values, abs=0.01)
 

@@ -9,8 +9,10 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
+from support.study import tally
 from support.videos import write_video
-from vidcap.report.study import HUMAN, tally, write_study
+from vidcap.report.study import write_study
+from vidcap.report.study_files import HUMAN
 
 ODD_NAME = '<b id="injected">Zoë</b>/..'
 PHONE, SIDEWAYS, DESKTOP = (375, 667), (667, 375), (1280, 720)
@@ -26,7 +28,7 @@ def make_study(folder, videos, count=3):
         return SimpleNamespace(test=SimpleNamespace(ids=ids, runs=[run]))
 
     results = {"first_system": result("a dog runs"), "second_system": result("a cat sits")}
-    write_study(folder, results, {id: ["A pattern slides."] for id in ids}, videos, count, 0)
+    write_study(folder, results, {id: ["A pattern slides."] for id in ids}, videos, count, 0, {})
     return folder
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from support.study import tally
 from vidcap.cli import app
 from vidcap.report.agreement import ordinal_alpha
 from vidcap.report.study_files import CRITERIA, HUMAN
-from vidcap.report.study_tally import tally
 from vidcap.support.errors import VidcapError
 
 # The example with missing answers in Krippendorff's "Computing Krippendorff's Alpha-Reliability"

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from vidcap import FeatureStore, VidcapError
-from vidcap.store.exchange import import_store, source_files
+from vidcap.store.exchange import import_store
+from vidcap.store.sources import source_files
 
 ROWS = np.arange(24, dtype=np.float16).reshape(3, 8)
 

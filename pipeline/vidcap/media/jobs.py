@@ -60,14 +60,6 @@ class WaveformRequest:
 
 
 @dataclass(frozen=True)
-class PosterRequest:
-    """A small JPEG from about the middle."""
-
-    width: int
-    span: Span | None = None
-
-
-@dataclass(frozen=True)
 class PreviewRequest:
     """A copy that browsers play, written to `target`."""
 
@@ -94,7 +86,6 @@ Request = (
     | FlowRequest
     | SoundRequest
     | WaveformRequest
-    | PosterRequest
     | PreviewRequest
     | DurationRequest
     | ScenesRequest
@@ -154,7 +145,7 @@ class BadSpan:
     cause: str
 
 
-Answer = Windows | Features | Segments | BadSpan | Seconds | bytes | float | Path
+Answer = Windows | Features | Segments | BadSpan | Seconds | float | Path
 
 
 @dataclass(frozen=True)

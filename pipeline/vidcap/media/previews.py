@@ -1,6 +1,5 @@
-"""Pictures and clips for web pages."""
+"""Clips for web pages."""
 
-import io
 import math
 from collections.abc import Iterator
 from fractions import Fraction
@@ -8,10 +7,9 @@ from pathlib import Path
 
 import av
 from av.container import InputContainer
-from PIL import Image
 
 from vidcap.media.decoders import Converter
-from vidcap.media.jobs import BadVideo, Pixels, PreviewRequest, Span
+from vidcap.media.jobs import PreviewRequest
 from vidcap.media.probe import Heartbeat, open_file, picture_stream, sound_stream
 from vidcap.support.files import replacing
 
@@ -35,33 +33,8 @@ def plays_in_browsers(path: Path) -> bool:
         )
 
 
-def poster(path: Path, width: int) -> bytes:
-    """A JPEG of the keyframe before the middle. Which frame it is matters little, so this seeks."""
-    with open_file(path) as container:
-        stream = picture_stream(container)
-        if container.duration:
-            container.seek((container.start_time or 0) + container.duration // 2)
-        frame = next(container.decode(stream), None)
-        if frame is None:
-            raise BadVideo("no frame follows its middle")
-        return thumbnail(Converter(frame)(frame), width)
-
-
-def thumbnail(pixels: Pixels, width: int) -> bytes:
-    image = Image.fromarray(pixels)
-    image.thumbnail((width, width))
-    jpeg = io.BytesIO()
-    image.save(jpeg, "JPEG", quality=60)
-    return jpeg.getvalue()
-
-
 def write_preview(
-    path: Path,
-    target: Path,
-    beat: Heartbeat,
-    span: Span | None = None,
-    keyframe: int | None = None,
-    side: int = PreviewRequest.side,
+    path: Path, request: PreviewRequest, keyframe: int | None, beat: Heartbeat
 ) -> Path:
     """H.264 and AAC in MP4, since browsers do not play AVI and its like.
 
@@ -71,11 +44,11 @@ def write_preview(
         first = next(source.decode(picture_stream(source)))
         converter = Converter(first)
         height, width = converter(first).shape[:2]
-    scale = min(1.0, side / max(height, width))
-    start, end = ((first.time or 0) + time for time in span or (0, math.inf))
+    scale = min(1.0, request.side / max(height, width))
+    start, end = ((first.time or 0) + time for time in request.span or (0, math.inf))
     with (
         open_file(path) as source,
-        replacing(target) as temporary,
+        replacing(request.target) as temporary,
         av.open(str(temporary), "w", "mp4") as copy,
     ):
         picture = copy.add_stream("libx264", options={"preset": "veryfast"})
@@ -99,7 +72,7 @@ def write_preview(
         copy.mux(picture.encode(None))
         if sound:
             copy.mux(sound.encode(None))
-    return target
+    return request.target
 
 
 def _between(

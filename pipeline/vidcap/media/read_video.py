@@ -15,18 +15,14 @@ from vidcap.media.jobs import (
     FrameRequest,
     Job,
     Miscounted,
-    PosterRequest,
     PreviewRequest,
     ScenesRequest,
     SoundRequest,
     Span,
     WaveformRequest,
-    Windows,
 )
 from vidcap.media.probe import Heartbeat, Probe, Timeline, probe
 from vidcap.media.sampling import overrun, shown_in
-
-__all__ = ["Answers", "Miscounted", "answer"]
 
 
 class _File:
@@ -115,23 +111,14 @@ def answer(job: Job, beat: Heartbeat) -> Answers:
                 yield place, file.timeline.duration
             case ScenesRequest():
                 yield place, scenes.cut_times(file.every_frame(), file.timeline.seconds)
-            case PosterRequest(width, None):
-                yield place, previews.poster(job.path, width)
-            case PosterRequest(_, span):
-                middle, timeline = FrameRequest((1,), span=span), file.timeline
-                gatherings.append(Gathering(place, middle, timeline.seconds, timeline.duration))
             case PreviewRequest(only_if_needed=True) if file.plays_in_browsers:
                 yield place, job.path
-            case PreviewRequest(target, span, side):
-                keyframe = file.keyframe(span)
-                yield place, previews.write_preview(job.path, target, beat, span, keyframe, side)
+            case PreviewRequest():
+                keyframe = file.keyframe(request.span)
+                yield place, previews.write_preview(job.path, request, keyframe, beat)
     if sounds:
         yield from sound.answer_sounds(job.path, sounds, file.timeline, beat)
     if waveforms:
         yield from segments.answer_waveforms(job.path, waveforms, file.timeline, beat)
     if gatherings:
-        for place, gathered in gather(file.frames(gatherings), gatherings):
-            if isinstance(request := job.requests[place], PosterRequest):
-                assert isinstance(gathered, Windows)
-                gathered = previews.thumbnail(gathered.pixels[0], request.width)
-            yield place, gathered
+        yield from gather(file.frames(gatherings), gatherings)

@@ -6,18 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from vidcap.media.decoders import decoded_timeline
 from vidcap.media.jobs import NO_SOUND, Features, SoundRequest
 from vidcap.media.mel_cepstra import HOP, WINDOW, mfcc, with_deltas
 from vidcap.media.probe import Heartbeat, Timeline
-from vidcap.media.waves import (
-    RATE,
-    SILENCE,
-    Wave,
-    aligned_wave,
-    pieces_of,
-    sample_range,
-)
+from vidcap.media.waves import RATE, SILENCE, Wave, aligned_wave, pieces_of, sample_range
 
 _BLOCK = 30 * RATE  # samples held at a time
 
@@ -42,6 +34,17 @@ class Cepstra:
             return np.zeros((0, 39), np.float32)
         return with_deltas(np.concatenate(self._blocks, axis=1))
 
+    def pooled(self, count: int, start: float) -> Features:
+        """The mean and the standard deviation of each of `count` segments, timed from `start`."""
+        steps = self.steps()
+        if not len(steps):
+            return NO_SOUND
+        count = min(count, len(steps))
+        edges = np.arange(count + 1) * len(steps) // count
+        segments = np.split(steps, edges[1:-1])
+        values = np.stack([np.concatenate([part.mean(0), part.std(0)]) for part in segments])
+        return Features(values, start + (edges[:-1] + edges[1:]) / 2 * HOP / RATE)
+
     def _analyse(self) -> None:
         """Blocks overlap just so that their analysis windows follow on from each other."""
         wave = np.concatenate(self._held)
@@ -61,29 +64,4 @@ def answer_sounds(
     for place, samples, is_last in pieces_of(ranges, aligned_wave(path, timeline, beat)):
         listening[place].add(samples)
         if is_last:
-            steps = listening.pop(place).steps()
-            yield place, _pooled(steps, requests[place].count, ranges[place][0] / RATE)
-
-
-def cepstra(path: Path, beat: Heartbeat) -> Wave:
-    """The whole file's steps."""
-    whole = Cepstra()
-    for piece in aligned_wave(path, decoded_timeline(path, beat), beat):
-        whole.add(piece)
-    return whole.steps()
-
-
-def pool_sound(steps: Wave, request: SoundRequest) -> Features:
-    """From the whole file's steps."""
-    first, stop = (round(t * RATE / HOP) for t in request.span) if request.span else (0, None)
-    return _pooled(steps[first:stop], request.count, (first or 0) * HOP / RATE)
-
-
-def _pooled(steps: Wave, count: int, start: float) -> Features:
-    """The mean and the standard deviation of each of `count` segments."""
-    if not len(steps):
-        return NO_SOUND
-    count = min(count, len(steps))
-    edges = np.arange(count + 1) * len(steps) // count
-    rows = [np.concatenate([part.mean(0), part.std(0)]) for part in np.split(steps, edges[1:-1])]
-    return Features(np.stack(rows), start + (edges[:-1] + edges[1:]) / 2 * HOP / RATE)
+            yield place, listening.pop(place).pooled(requests[place].count, ranges[place][0] / RATE)

@@ -26,7 +26,7 @@ from vidcap.planning.layout import (
 )
 from vidcap.scoring.choosing import further_keys, metrics_with
 from vidcap.scoring.clip_score import IMAGE_TEXT_METRICS
-from vidcap.store.exchange import source_files
+from vidcap.store.sources import source_files
 from vidcap.support.errors import VidcapError, did_you_mean
 from vidcap.support.files import FileMemo, digest
 from vidcap.support.paths import scratch, user_path

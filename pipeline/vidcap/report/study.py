@@ -9,15 +9,11 @@ from vidcap.captioning.results import Result
 from vidcap.media.jobs import Job, PreviewRequest, Span
 from vidcap.media.pool import Finished, decode
 from vidcap.report.pages import write_page
-from vidcap.report.study_files import CRITERIA, HUMAN, KEY_FILE, Key, Ratings, write_key
-from vidcap.report.study_tally import tally
+from vidcap.report.study_files import CRITERIA, HUMAN, KEY_FILE, Key, write_key
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest
 from vidcap.support.progress import progress
 from vidcap.text.tokens import detokenize, tokenize
-
-# A program that runs a study finds all it needs here.
-__all__ = ["CRITERIA", "HUMAN", "Key", "Ratings", "tally", "write_study"]
 
 
 def write_study(
@@ -27,7 +23,7 @@ def write_study(
     videos: Mapping[str, Path],
     count: int,
     seed: int,
-    spans: Mapping[str, Span] | None = None,
+    spans: Mapping[str, Span],
 ) -> int:
     """Write `key.json`, and `pages/` to hand to the raters. Return the number of clips."""
     if (folder / KEY_FILE).exists():
@@ -60,7 +56,7 @@ def write_study(
         }
         items |= {item: authors[caption] for item, caption in captions.items()}
         clips.append((f"clips/{number}.mp4", list(captions.items())))
-        preview = PreviewRequest(folder / "pages" / clips[-1][0], (spans or {}).get(id))
+        preview = PreviewRequest(folder / "pages" / clips[-1][0], spans.get(id))
         jobs.append((id, Job(videos[id], (preview,))))
     with progress("copying clips", len(jobs)) as advance:
         for event in decode(jobs):

@@ -2,21 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from statistics import fmean
 
 from vidcap.report.agreement import ordinal_alpha
-from vidcap.report.study_files import Group, Key, read_key
-from vidcap.report.study_raters import Rater, read_raters
+from vidcap.report.study_files import Group, Key
+from vidcap.report.study_raters import Rater
 from vidcap.report.tables import Table
 
 # The paper's name for each question.
 COLUMNS = {"C1": "coherence", "C2": "relevance", "C3": "helpfulness", "C4": "human"}
-
-
-def tally(folder: Path, files: Sequence[Path]) -> Table:
-    key = read_key(folder)
-    return ratings_table(key, read_raters(files, key))
 
 
 def ratings_table(key: Key, raters: Sequence[Rater]) -> Table:

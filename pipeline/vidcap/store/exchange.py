@@ -14,12 +14,10 @@ from vidcap.store.entry import encode_entry, read_digest
 from vidcap.store.index import INDEX, Entry, Index, file_name, write_index
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import IMPORTED, Recipe
-from vidcap.store.sources import Loaders, opened, source_files
+from vidcap.store.sources import opened
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import replacing
 from vidcap.support.progress import note, progress
-
-__all__ = ["Loaders", "export_store", "import_store", "source_files"]
 
 
 def export_store(store: FeatureStore, target: Path) -> None:
