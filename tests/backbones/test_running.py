@@ -127,7 +127,8 @@ def test_batch_norms_are_folded_only_where_that_is_right():
     for model, folded in ((plain, 1), (PreActivation(), 0)):
         network = Chain([("map", model)]).eval()
         before = network(example, ["map"])["map"]
-        assert fold_batch_norms(network, example, ["map"]) == folded
+        fold_batch_norms(network, example, ["map"])
+        assert sum(isinstance(layer, nn.BatchNorm2d) for layer in network.modules()) == 1 - folded
         assert torch.allclose(network(example, ["map"])["map"], before, atol=1e-5)
 
 

@@ -36,7 +36,7 @@ class Timeline:
 
     @classmethod
     def of(
-        cls, times: Sequence[float | None] | Seconds, rate: float, last_duration: float = 0.0
+        cls, times: Sequence[float | None] | Seconds, rate: float, last_duration: float
     ) -> "Timeline":
         """From frame times in display order. Missing or disordered times give way to `rate`.
 

@@ -72,6 +72,5 @@ def _markdown(text: str) -> str:
 
 def _latex(text: str) -> str:
     escaped = "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
-    return re.sub(
-        r"([-'])(?=\1)", r"\1{}", escaped
-    )  # a pair would become a dash or a quotation mark
+    # A pair would become a dash or a quotation mark.
+    return re.sub(r"([-'])(?=\1)", r"\1{}", escaped)

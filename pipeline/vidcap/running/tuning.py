@@ -13,14 +13,14 @@ _NORMS = (nn.BatchNorm2d, nn.BatchNorm3d)
 
 
 @torch.no_grad()
-def fold_batch_norms(network: Network, example: Tensor, layers: Collection[str]) -> int:
-    """Fold each batch norm into the convolution that feeds it, and return how many there were.
+def fold_batch_norms(network: Network, example: Tensor, layers: Collection[str]) -> None:
+    """Fold each batch norm into the convolution that feeds it.
 
     The pairs are found by watching a forward pass, so any network will do. If the outputs then
     differ, as when a shortcut also reads a convolution's output, everything is put back.
     """
     if not any(isinstance(module, _NORMS) for module in network.modules()):
-        return 0
+        return
     pairs, before = _watch(network, example, layers)
     replaced: dict[str, nn.Module] = {}
     for norm_name, convolution_name in pairs.items():
@@ -33,10 +33,9 @@ def fold_batch_norms(network: Network, example: Tensor, layers: Collection[str])
         network.set_submodule(norm_name, getattr(norm, "act", nn.Identity()))  # timm's hold one
     after = network(example, layers)
     if all((after[name] - before[name]).norm() <= 1e-3 * before[name].norm() for name in layers):
-        return len(pairs)
+        return
     for name, module in replaced.items():
         network.set_submodule(name, module)
-    return 0
 
 
 def _watch(

@@ -40,11 +40,11 @@ class Comparison:
     captions: Sequence[tuple[int, str]]  # each with its video's number
     paraphrase_folder: Path  # where the jar's tables are kept
     other_words: Sequence[str]  # that a kept table should cover too
-    written: Sequence[str] = ()  # each of `captions` before it was tokenised
-    written_references: Sequence[Sequence[str]] = ()
-    ids: Sequence[str] = ()  # of the videos
-    image_text: ImageTextSpace | None = None
-    with_jars: bool = False
+    written: Sequence[str]  # each of `captions` before it was tokenised
+    written_references: Sequence[Sequence[str]]
+    ids: Sequence[str]  # of the videos
+    image_text: ImageTextSpace | None
+    with_jars: bool
 
     @cached_property
     def overlaps(self) -> list[Overlap]:
@@ -131,7 +131,7 @@ def score_of(
     return metric.score(sums[..., statistic_columns(metrics)[metric.statistic]], videos)
 
 
-def metrics_of(sums: Statistics, videos: Videos, metrics: Metrics = CAPTION_METRICS) -> Statistics:
+def metrics_of(sums: Statistics, videos: Videos, metrics: Metrics) -> Statistics:
     """Every metric, along the last axis."""
     return np.stack([score_of(name, sums, videos, metrics) for name in metrics], -1)
 

@@ -58,10 +58,10 @@ def import_store(
                     f"no id in {sources[0]} ({some(loaders, 3)}) is one of the data set's "
                     f"({some((clip.id for clip in clips), 3)}). One matrix needs a list of `ids`"
                 )
-        if len(sources) == 1 and (sources[0] / INDEX).is_file():
+        is_ours = (sources[0] / INDEX).is_file()
+        if is_ours and len(sources) == 1:
             recipe = FeatureStore(sources[0]).recipe
         if batched is None:
-            is_ours = (sources[0] / INDEX).is_file()
             batched = not is_ours and _is_batched({np.shape(loaders[n]()) for n in names.values()})
         first: tuple[str, tuple[int, ...]] | None = None
         with progress("importing", len(names)) as advance:

@@ -37,9 +37,8 @@ class _Layer(nn.Module):
         self.network, self._runner, self._layer = runner.network, runner, layer
 
     def forward(self, pixels: Tensor) -> Tensor:
-        output: Tensor = self.network(self._runner.normalised(pixels.float()), [self._layer])[
-            self._layer
-        ]
+        inputs = self._runner.normalised(pixels.float())
+        output: Tensor = self.network(inputs, [self._layer])[self._layer]
         return output
 
 
@@ -76,10 +75,8 @@ def _exported(feature: Extractable, example: Pixels) -> onnx.ModelProto:
     layer = _Layer(runner, str(in_float.layer)).eval()
     file: Any = io.BytesIO()
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            torch.no_grad(),
-        ):  # of shapes, which are fixed
+        # The exporter warns that it fixes the shapes, which is what is wanted.
+        with warnings.catch_warnings(action="ignore"), torch.no_grad():
             torch.onnx.export(
                 layer,
                 (torch.from_numpy(example),),

@@ -143,14 +143,10 @@ def _coarse(value: float) -> float:
     return float(2 ** (round(4 * np.log2(value)) / 4))
 
 
-def _along(axis: int, dimensions: int, values: Array) -> Array:
-    return values.reshape([-1 if each == axis else 1 for each in range(dimensions)])
-
-
 def _rounded_rows(weight: Array) -> tuple[Array, Array]:
     """As int8, with a step for each row."""
     steps = np.maximum(np.abs(weight).reshape(len(weight), -1).max(1), 1e-8) / 127
-    exact = weight / _along(0, weight.ndim, steps)
+    exact = weight / steps.reshape(-1, *[1] * (weight.ndim - 1))
     if weight.ndim > 2:
         exact = _keeping_sums(exact.reshape(*weight.shape[:2], -1)).reshape(weight.shape)
     return exact.round().clip(-127, 127).astype(np.int8), steps
