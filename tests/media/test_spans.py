@@ -9,7 +9,7 @@ import pytest
 
 import vidcap
 from support.videos import ffmpeg, ffmpeg_frames, write_video
-from vidcap.media import decoders, read_video, seeking
+from vidcap.media import decoders, seeking
 from vidcap.media.jobs import (
     BadSpan,
     FrameRequest,
@@ -19,6 +19,7 @@ from vidcap.media.jobs import (
     SoundRequest,
 )
 from vidcap.media.probe import probe
+from vidcap.media.read_video import read_video
 from vidcap.media.sound import Cepstra
 from vidcap.media.waves import RATE, aligned_wave
 
@@ -51,9 +52,9 @@ SPANS = [(0, 1.0), (0.76, 2.3), (3.17, 4.02), (3.95, 5.5), (6.33, 7.9)]
 def answered(job):
     """As a worker answers, with its second, careful attempt."""
     try:
-        return dict(read_video.answer(job, lambda: None))
+        return dict(read_video(job, lambda: None))
     except Miscounted:
-        return dict(read_video.answer(replace(job, careful=True), lambda: None))
+        return dict(read_video(replace(job, careful=True), lambda: None))
 
 
 def ffprobe_times(path):
@@ -80,7 +81,7 @@ def assert_spans_like_ffmpeg(path, spans=SPANS, tolerance=1):
         first, last = (times <= start + 1e-6).sum() - 1, (times < end - 1e-6).sum() - 1
         starts = np.clip(np.array(centres) - 2, first, max(first, last - 4))
         right = shown[np.minimum(starts[:, None] + [0, 2, 4], last)].astype(np.int16)
-        errors = np.abs(alone.pixels[alone.windows[sample.rows]] - right).mean((2, 3, 4))
+        errors = np.abs(alone.pixels[alone.windows[sample.window_numbers]] - right).mean((2, 3, 4))
         assert errors.max() <= tolerance
 
 

@@ -65,7 +65,7 @@ def info(folder: Store) -> None:
         "videos": len(opened),
         "empty": lengths.count(0) if opened else 0,
         "skipped": len(opened.index.skipped),
-        "shape": " x ".join([times, *map(str, opened.row_shape)]),
+        "shape": " x ".join([times, *map(str, opened.feature_shape)]),
         "size": size_text(opened.size),
     }
     for name, fact in facts.items():

@@ -21,16 +21,18 @@ class Ticket:
 
     samples: tuple[Sample, ...]
     size: int
-    rows: list[list[NDArray[np.float16]]] = field(default_factory=list)  # [window][recipe]
+    outputs: list[list[NDArray[np.float16]]] = field(default_factory=list)  # [window][recipe]
 
     @property
     def is_done(self) -> bool:
-        return len(self.rows) == self.size
+        return len(self.outputs) == self.size
 
     def features(self) -> list[Features]:
         """For each recipe, in the order of the request's counts."""
         return [
-            Features(np.stack([self.rows[row][place] for row in sample.rows]), sample.seconds)
+            Features(
+                np.stack([self.outputs[n][place] for n in sample.window_numbers]), sample.seconds
+            )
             for place, sample in enumerate(self.samples)
         ]
 
@@ -43,7 +45,7 @@ class Batcher:
 
     def add(self, frames: Windows) -> Ticket:
         ticket = Ticket(frames.samples, len(frames.windows))
-        self._waiting.extend((ticket, frames, row) for row in range(ticket.size))
+        self._waiting.extend((ticket, frames, number) for number in range(ticket.size))
         while len(self._waiting) >= self.runner.batch_size:
             self._submit()
         return ticket
@@ -58,7 +60,7 @@ class Batcher:
         size = min(self.runner.batch_size, len(self._waiting))
         batch = [self._waiting.popleft() for _ in range(size)]
         result = self.runner.submit(
-            [frames.pixels[frames.windows[row]] for _, frames, row in batch]
+            [frames.pixels[frames.windows[number]] for _, frames, number in batch]
         )
         self._running.append(([ticket for ticket, _, _ in batch], result))
         if len(self._running) > self.runner.in_flight:
@@ -66,5 +68,5 @@ class Batcher:
 
     def _collect(self) -> None:
         tickets, result = self._running.popleft()
-        for ticket, *row in zip(tickets, *result(), strict=True):
-            ticket.rows.append(row)
+        for ticket, *by_recipe in zip(tickets, *result(), strict=True):
+            ticket.outputs.append(by_recipe)

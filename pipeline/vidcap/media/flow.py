@@ -19,13 +19,13 @@ Field = NDArray[np.float32]
 def describe_motion(pairs: Windows, gaps: Seconds, grid: int | None) -> Features:
     """`gaps` is the time between the frames of each pair, so that frame rates do not matter."""
     cv2.setNumThreads(0)
-    rows = []
+    descriptors = []
     for (first, second), gap in zip(pairs.windows, gaps, strict=True):
         votes = _votes(pairs.pixels[first], pairs.pixels[second], gap)
         cells = [_cells(votes, grid)] if grid else [_cells(votes, 1), _cells(votes, 2)]
-        rows.append(cells[0] if grid else np.concatenate(cells, axis=None))
+        descriptors.append(cells[0] if grid else np.concatenate(cells, axis=None))
     sample = pairs.samples[0]
-    return Features(np.sqrt(np.stack(rows))[sample.rows], sample.seconds)
+    return Features(np.sqrt(np.stack(descriptors))[sample.window_numbers], sample.seconds)
 
 
 def _votes(first: Pixels, second: Pixels, gap: float) -> Field:

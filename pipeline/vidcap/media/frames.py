@@ -1,4 +1,4 @@
-"""`read_frames`: evenly spread frames of one video."""
+"""`read_frames`: evenly spaced frames of one video."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,4 +61,4 @@ def read_frames(
     )
     assert isinstance(answer, Windows)
     (sample,) = answer.samples
-    return Frames(answer.pixels[answer.windows[sample.rows, 0]], sample.indices, sample.seconds)
+    return Frames(answer.frames(), sample.indices, sample.seconds)

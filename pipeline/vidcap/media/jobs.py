@@ -26,7 +26,7 @@ class Miscounted(Exception):
 
 @dataclass(frozen=True)
 class FrameRequest:
-    """Windows of frames around evenly spread times, for one or more counts at once."""
+    """Windows of frames around evenly spaced times, for one or more counts at once."""
 
     counts: tuple[int, ...]
     view: View | None = None  # None: whole frames
@@ -106,7 +106,7 @@ class Sample:
 
     indices: Indices  # of the frames in the clip
     seconds: Seconds
-    rows: Indices  # of `Windows.windows`
+    window_numbers: Indices  # for each time, its place in `Windows.windows`
 
 
 @dataclass(frozen=True)
@@ -117,10 +117,14 @@ class Windows:
     windows: Indices  # (windows, frames in a window), into `pixels`
     samples: tuple[Sample, ...]  # one for each count
 
+    def frames(self) -> Pixels:
+        """(n, height, width, 3): the first sample's frames, where a window is one frame long."""
+        return self.pixels[self.windows[self.samples[0].window_numbers, 0]]
+
 
 @dataclass(frozen=True)
 class Features:
-    """One row for each sampled time. A clip without sound has no rows of sound."""
+    """The features of each sampled time. A clip without sound has no times of sound."""
 
     values: NDArray[Any]
     seconds: Seconds

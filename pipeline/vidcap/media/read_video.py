@@ -1,4 +1,4 @@
-"""Answering all of a job's requests from one pass over its video."""
+"""Reading all that a job asks of one video: frames, sound, duration, scenes and previews."""
 
 from functools import cached_property
 from itertools import islice
@@ -91,8 +91,12 @@ class _File:
         return islice(self.every_frame(), wanted[-1] + 1)
 
 
-def answer(job: Job, beat: Heartbeat) -> Answers:
-    """Give each answer as soon as it is whole, so that memory does not grow with the video."""
+def read_video(job: Job, beat: Heartbeat) -> Answers:
+    """Read what each of the job's requests asks for, and yield it with the request's place.
+
+    All frames come from one pass over the file. Each answer is given as soon as it is whole, so
+    that memory does not grow with the video.
+    """
     file = _File(job, beat)
     gatherings, sounds, waveforms = [], {}, {}
     for place, request in enumerate(job.requests):

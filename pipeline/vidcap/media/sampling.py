@@ -41,7 +41,9 @@ def shown_in(seconds: Seconds, span: Span | None) -> range:
     return range(first, max(int(np.searchsorted(seconds, span[1] - _ROUNDING)), first + 1))
 
 
-def spread(seconds: Seconds, duration: float, count: int, span: Span | None = None) -> Indices:
+def evenly_spaced_frames(
+    seconds: Seconds, duration: float, count: int, span: Span | None
+) -> Indices:
     """The frames on screen at the centres of `count` equal parts of the clip or span.
 
     Where there are no more than `count` frames, each is given once.
@@ -65,15 +67,19 @@ class Selection:
     """The frames that answer one request, with repeats taken out."""
 
     def __init__(self, request: FrameRequest, seconds: Seconds, duration: float) -> None:
-        centres = [spread(seconds, duration, count, request.span) for count in request.counts]
+        centres = [
+            evenly_spaced_frames(seconds, duration, count, request.span) for count in request.counts
+        ]
         shown = shown_in(seconds, request.span)  # no window reaches out of its span
         every = shown.start + windows_around(
             np.concatenate(centres) - shown.start, request.window, request.stride, len(shown)
         )
-        distinct, rows = np.unique(every, axis=0, return_inverse=True)
+        distinct, window_numbers = np.unique(every, axis=0, return_inverse=True)
         self.frames: Indices = np.unique(distinct)
         self.windows: Indices = np.searchsorted(self.frames, distinct)
-        parts = np.split(rows.ravel(), np.cumsum([len(chosen) for chosen in centres])[:-1])
+        parts = np.split(
+            window_numbers.ravel(), np.cumsum([len(chosen) for chosen in centres])[:-1]
+        )
         self.samples = tuple(
             Sample(chosen, seconds[chosen], part)
             for chosen, part in zip(centres, parts, strict=True)

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 import av
 
 from vidcap.media.jobs import BadVideo, Ended, Job
-from vidcap.media.read_video import answer
+from vidcap.media.read_video import read_video
 
 _SECONDS_BETWEEN_BEATS = 0.5
 
@@ -32,7 +32,7 @@ def serve(parent: Connection) -> None:
     while True:
         job: Job = parent.recv()
         try:
-            for part in answer(job, beat):
+            for part in read_video(job, beat):
                 parent.send(part)
         except BadVideo as error:
             parent.send(Ended(str(error)))

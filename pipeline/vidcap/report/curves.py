@@ -73,15 +73,15 @@ class Chart:
 
 def mean_curve(result: Result) -> list[dict[str, float]]:
     """For each epoch, the mean over the seeds that reached it."""
-    rows = []
+    epoch_means = []
     for number in sorted({epoch.epoch for epoch in result.curves}):
-        row = {"epoch": float(number)}
+        means = {"epoch": float(number)}
         for name in ("loss", "reward", "val_cider"):
             values = [getattr(epoch, name) for epoch in result.curves if epoch.epoch == number]
             if known := [value for value in values if value is not None]:
-                row[name] = sum(known) / len(known)
-        rows.append(row)
-    return rows
+                means[name] = sum(known) / len(known)
+        epoch_means.append(means)
+    return epoch_means
 
 
 def pens(results: Mapping[str, Result]) -> dict[str, Pen]:

@@ -28,7 +28,7 @@ def filmstrips(ids: Sequence[str], videos: Videos) -> dict[str, bytes]:
     }
     for id, answer in answers_by_clip("filmstrips for the report", requests, videos):
         if isinstance(answer, Windows):
-            strips[id] = filmstrip(answer.pixels[answer.windows[answer.samples[0].rows, 0]])
+            strips[id] = filmstrip(answer.frames())
             with suppress(VidcapError):  # a read-only cache
                 cache.put(files[id], strips[id])
     return strips

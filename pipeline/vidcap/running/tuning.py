@@ -21,7 +21,7 @@ def fold_batch_norms(network: Network, example: Tensor, layers: Collection[str])
     """
     if not any(isinstance(module, _NORMS) for module in network.modules()):
         return
-    pairs, before = _watch(network, example, layers)
+    pairs, before = _trace_pairs(network, example, layers)
     replaced: dict[str, nn.Module] = {}
     for norm_name, convolution_name in pairs.items():
         norm, convolution = (
@@ -38,7 +38,7 @@ def fold_batch_norms(network: Network, example: Tensor, layers: Collection[str])
         network.set_submodule(name, module)
 
 
-def _watch(
+def _trace_pairs(
     network: Network, example: Tensor, layers: Collection[str]
 ) -> tuple[dict[str, str], dict[str, Tensor]]:
     """Which batch norm reads which convolution, by name; and the network's outputs."""

@@ -58,17 +58,21 @@ def _users_metric(name: str) -> Metric:
     width, instance = getattr(metric_class, "width", 1), cache(metric_class)
 
     def measure(comparison: Comparison) -> ArrayLike:
-        rows = []
+        statistics = []
         for (video, _), caption in zip(comparison.captions, comparison.written, strict=True):
             numbers = instance().measure(caption, list(comparison.written_references[video]))
-            row = np.ravel(numbers)
-            if len(row) != width or row.dtype.kind not in "biuf" or not np.isfinite(row).all():
+            values = np.ravel(numbers)
+            if (
+                len(values) != width
+                or values.dtype.kind not in "biuf"
+                or not np.isfinite(values).all()
+            ):
                 raise VidcapError(
                     f"{name} gave {numbers!r:.60} for {caption!r:.60}, and should give {width} "
                     "finite number(s). The class's `width` says how many"
                 )
-            rows.append(row.astype(np.float64))
-        return rows
+            statistics.append(values.astype(np.float64))
+        return statistics
 
     def score(sums: Statistics, videos: Any) -> Statistics:
         counts = np.broadcast_to(videos, sums.shape[:-1]).ravel().tolist()

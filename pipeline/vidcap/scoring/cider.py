@@ -41,11 +41,11 @@ class _Grams:
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         lengths = np.array([len(sentence) for sentence in sentences], dtype=np.int64)
         self.bigrams = np.maximum(lengths - 1, 0)  # what the length penalty compares
-        words = np.fromiter((_hash(w) for sentence in sentences for w in sentence), np.uint64)
+        word_hashes = np.fromiter((_hash(w) for sentence in sentences for w in sentence), np.uint64)
         owners = np.repeat(np.arange(len(sentences)), lengths)
-        by_order, keys = [], words
+        by_order, keys = [], word_hashes
         for order in range(4):
-            keys = keys[:-1] * _NEXT_WORD + words[order:] if order else keys
+            keys = keys[:-1] * _NEXT_WORD + word_hashes[order:] if order else keys
             inside = owners[: len(keys)] == owners[order:]
             by_order.append((keys[inside], owners[order:][inside], np.full(inside.sum(), order)))
         keys, owners, orders = map(np.concatenate, zip(*by_order, strict=True))

@@ -37,7 +37,7 @@ def estimates(
     files: Sequence[str] | None = None,
     metrics: Metrics = CAPTION_METRICS,
 ) -> dict[str, Estimate]:
-    """Each metric's mean over `runs`, less its mean over those of another system if given.
+    """Each metric's mean over `runs`, minus its mean over those of another system if given.
 
     All are scored on the same resamples, with every corpus metric recomputed from the resampled
     statistics. CIDEr-D keeps the document frequencies of the whole set.
@@ -63,5 +63,5 @@ def estimates(
     low, high = np.percentile(resampled, [2.5, 97.5], axis=0)
     rarer_side = np.minimum((resampled <= 0).sum(0), (resampled >= 0).sum(0))
     p = np.minimum(1, 2 * (rarer_side + 1) / (RESAMPLES + 1))
-    rows = np.column_stack([whole, low, high, p]).tolist()
-    return {metric: Estimate(*row) for metric, row in zip(metrics, rows, strict=True)}
+    by_metric = np.column_stack([whole, low, high, p]).tolist()
+    return {name: Estimate(*numbers) for name, numbers in zip(metrics, by_metric, strict=True)}

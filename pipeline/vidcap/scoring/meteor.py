@@ -64,13 +64,13 @@ class Meteor:
                 asking.flush()
 
         threading.Thread(target=ask, daemon=True).start()
-        rows = []
+        counts = []
         for _ in pairs:
-            rows.append(answers.readline().split())
-            if len(rows[-1]) != 23:
+            counts.append(answers.readline().split())
+            if len(counts[-1]) != 23:
                 self._log.seek(0)
                 raise VidcapError(f"METEOR failed: {self._log.read(400).decode(errors='replace')}")
-        return _without_perfect_chunks(np.array(rows, dtype=np.float64).reshape(-1, 23))
+        return _without_perfect_chunks(np.array(counts, dtype=np.float64).reshape(-1, 23))
 
     def close(self) -> None:
         self._process.kill()
@@ -97,8 +97,8 @@ def meteor(counts: Counts) -> Counts:
         return np.asarray(np.nan_to_num(mean * (1 - _GAMMA * fragmentation**_BETA)))
 
 
-def _without_perfect_chunks(rows: NDArray[np.number]) -> Counts:
+def _without_perfect_chunks(raw_counts: NDArray[np.number]) -> Counts:
     """A caption that matches a reference word for word counts as having no chunks."""
-    counts = rows.astype(np.float64)
+    counts = raw_counts.astype(np.float64)
     counts[(counts[:, 21:] == counts[:, :2]).all(1) & (counts[:, 20] == 1), 20] = 0
     return counts

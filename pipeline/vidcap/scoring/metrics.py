@@ -39,7 +39,7 @@ class Comparison:
     references: Sequence[Sequence[str]]  # for each video
     captions: Sequence[tuple[int, str]]  # each with its video's number
     paraphrase_folder: Path  # where the jar's tables are kept
-    other_words: Sequence[str]  # that a kept table should cover too
+    other_texts: Sequence[str]  # that a kept table should cover too
     written: Sequence[str]  # each of `captions` before it was tokenised
     written_references: Sequence[Sequence[str]]
     ids: Sequence[str]  # of the videos
@@ -82,7 +82,7 @@ def _meteor_counts(comparison: Comparison) -> ArrayLike:
     pairs = [(text, comparison.references[video]) for video, text in comparison.captions]
     if not comparison.with_jars:
         return aligned_counts(pairs)
-    texts = [*comparison.other_words, *(text for text, _ in pairs)]
+    texts = [*comparison.other_texts, *(text for text, _ in pairs)]
     texts += [text for references in comparison.references for text in references]
     with closing(Meteor(paraphrases_for(texts, comparison.paraphrase_folder))) as aligner:
         return aligner.counts(pairs)

@@ -89,10 +89,10 @@ class Scorer:
             )
             statistics = statistic_columns(self.metrics)
             columns = list(threads.map(lambda part: part.measure(comparison), statistics))
-        rows = dict(zip(distinct, np.column_stack(columns), strict=True))
+        by_caption = dict(zip(distinct, np.column_stack(columns), strict=True))
         return [
             Scored(
-                np.array([rows[pair] for pair in pairs]),
+                np.array([by_caption[pair] for pair in pairs]),
                 _shuffled(comparison.cider, [tokenized[pair] for pair in pairs]),
             )
             for pairs in by_system
@@ -106,8 +106,8 @@ class Scorer:
 
 def _shuffled(cider: Cider, texts: Sequence[str]) -> float:
     """The mean over several shuffles, in none of which a video keeps its own caption."""
-    random, words, scores = np.random.default_rng(0), [text.split() for text in texts], []
+    random, sentences, scores = np.random.default_rng(0), [text.split() for text in texts], []
     for _ in range(max(1, min(_SHUFFLES, 10_000 // len(texts)))):
-        ring = random.permutation(len(words))
-        scores.append(cider.score([words[video] for video in np.roll(ring, 1)], ring).mean())
+        ring = random.permutation(len(sentences))
+        scores.append(cider.score([sentences[video] for video in np.roll(ring, 1)], ring).mean())
     return float(np.mean(scores))

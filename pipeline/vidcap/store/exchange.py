@@ -66,7 +66,7 @@ def import_store(
         first: tuple[str, tuple[int, ...]] | None = None
         with progress("importing", len(names)) as advance:
             for id, name in names.items():
-                features = _as_rows(np.asarray(loaders[name]()), name, batched)
+                features = _time_first(np.asarray(loaders[name]()), name, batched)
                 first = first or (name, features.shape[1:])
                 if features.shape[1:] != first[1]:
                     raise VidcapError(
@@ -109,7 +109,7 @@ def _is_batched(shapes: Collection[tuple[int, ...]]) -> bool:
     return True
 
 
-def _as_rows(array: NDArray[Any], name: str, batched: bool) -> NDArray[np.float16]:
+def _time_first(array: NDArray[Any], name: str, batched: bool) -> NDArray[np.float16]:
     """Time first and width last, from the layouts that extractors write."""
     shape = array.shape
     if array.dtype.kind not in "fiub" or not 1 <= array.ndim <= 5:

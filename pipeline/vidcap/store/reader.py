@@ -54,7 +54,7 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
                     raise OSError("it is cut short")
 
     def seconds(self, id: str) -> NDArray[np.float64]:
-        """The time in the video of each row. NaN for imported features."""
+        """When in the video each feature was taken. NaN for imported features."""
         with self._reading(id) as path, h5py.File(path, "r", locking=False) as file:
             return np.asarray(file["seconds"])
 
@@ -62,7 +62,7 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
         return self.folder / self.index.entries[id].file
 
     @property
-    def row_shape(self) -> tuple[int, ...]:
+    def feature_shape(self) -> tuple[int, ...]:
         """The shape of one time's features."""
         return next((entry.shape[1:] for entry in self.index.entries.values()), ())
 

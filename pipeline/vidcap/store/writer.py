@@ -16,15 +16,15 @@ def write_store(
     recipe: Recipe,
     cache: WorkCache,
     videos: Mapping[str, str],
-    seals: Mapping[str, EntryDigest],
+    digests: Mapping[str, EntryDigest],
     skipped: Mapping[str, str],
     kept: Mapping[str, Entry],
 ) -> None:
-    """Link in the `videos` (id -> content hash) that have `seals`, beside the entries `kept`."""
+    """Link in the `videos` (id -> content hash) that have `digests`, beside the entries `kept`."""
     entries = dict(kept)
     folder.mkdir(parents=True, exist_ok=True)
     for id, video in videos.items():
-        if entry_digest := seals.get(video):
+        if entry_digest := digests.get(video):
             entry = Entry(
                 file=file_name(id),
                 video=video,

@@ -84,7 +84,7 @@ def in_groups(
 
 def channel_statistics(store: FeatureStore, ids: Sequence[str]) -> tuple[Tensor, Tensor]:
     """Each channel's mean and standard deviation, over up to a gigabyte of evenly chosen videos."""
-    width = store.row_shape[-1]
+    width = store.feature_shape[-1]
     size = sum(2 * math.prod(store.index.entries[id].shape) for id in ids)
     sums, vector_count = torch.zeros(2, width, dtype=torch.float64), 0
     for id in ids[:: size // _BYTES_FOR_STATISTICS + 1]:

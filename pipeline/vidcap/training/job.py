@@ -60,7 +60,7 @@ class TrainingData:
                 f"no word occurs {min_count} times in training: lower train.min_count"
             )
         streams = {
-            name: StreamCard(recipe=store.recipe, shape=store.row_shape)
+            name: StreamCard(recipe=store.recipe, shape=store.feature_shape)
             for name, store in zip(job.stores, self.stores, strict=True)
         }
         self.card = ModelCard(

@@ -52,7 +52,7 @@ def calibrated(feature: Extractable) -> bytes:
         [picture(seed, side)[None, None] for seed in seeds] for seeds in (_CALIBRATION, _PROBES)
     )
     model = _exported(feature, probes[0])
-    ranges, sides = _watch(model, calibration)
+    ranges, sides = _measure_tensors(model, calibration)
     right, best = _outputs(model, probes), 0.0
     needed = LEAST_COSINE_OF_MAPS if recipe.grid else LEAST_COSINE_OF_VECTORS
     for in_float in _choices(model, sides):
@@ -93,7 +93,7 @@ def _exported(feature: Extractable, example: Pixels) -> onnx.ModelProto:
     return onnx.load_from_string(file.getvalue())
 
 
-def _watch(
+def _measure_tensors(
     model: onnx.ModelProto, pictures: Sequence[Pixels]
 ) -> tuple[dict[str, Range], dict[str, int]]:
     """The range and the side of each tensor that may be rounded."""

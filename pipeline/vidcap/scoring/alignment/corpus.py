@@ -62,8 +62,8 @@ def _phrases(
     table[:, 0] = word_hashes
     for more in range(1, LONGEST_PHRASE):
         table[:-more, more] = table[:-more, more - 1] * NEXT_WORD + word_hashes[more:]
-    firsts, further_words = np.nonzero(np.arange(LONGEST_PHRASE) < room[:, None])
-    distinct, phrases = np.unique(table[firsts, further_words], return_inverse=True)
+    firsts, last_offsets = np.nonzero(np.arange(LONGEST_PHRASE) < room[:, None])
+    distinct, phrases = np.unique(table[firsts, last_offsets], return_inverse=True)
 
     sources, targets = paraphrase_index()
     begin = np.searchsorted(sources, distinct)
@@ -78,7 +78,7 @@ def _phrases(
     is_used[owners] = is_used[paraphrases] = True
     renumbered, kept = is_used.cumsum() - 1, is_used[phrases]
     firsts, of_span = firsts[kept], sentences[firsts[kept]]
-    spans = [firsts - word_starts[of_span], further_words[kept] + 1, renumbered[phrases[kept]]]
+    spans = [firsts - word_starts[of_span], last_offsets[kept] + 1, renumbered[phrases[kept]]]
     return (
         _starts(np.bincount(of_span, minlength=len(word_starts) - 1)),
         np.column_stack(spans),

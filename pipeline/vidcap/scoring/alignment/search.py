@@ -168,19 +168,19 @@ def _uncontested(
 ) -> list[bool]:
     """Whether each match overlaps no other, on either side."""
     ours, theirs = np.zeros(our_length, np.int64), np.zeros(their_length, np.int64)
-    for start, length, our_start, our_words, _ in matches:
+    for start, length, our_start, our_size, _ in matches:
         for word in range(length):
             theirs[start + word] += 1
-        for word in range(our_words):
+        for word in range(our_size):
             ours[our_start + word] += 1
     alone = []
-    for start, length, our_start, our_words, _ in matches:
+    for start, length, our_start, our_size, _ in matches:
         covers = 0
         for word in range(length):
             covers += theirs[start + word]
-        for word in range(our_words):
+        for word in range(our_size):
             covers += ours[our_start + word]
-        alone.append(covers == length + our_words)
+        alone.append(covers == length + our_size)
     return alone
 
 
@@ -223,7 +223,7 @@ def _insert(beams: Numbers, step: int, size: int, path: Numbers) -> int:
 
 @compiled
 def _tally(
-    row: Numbers,
+    counts: Numbers,
     is_function_word: Numbers,
     ours: Numbers,
     theirs: Numbers,
@@ -231,13 +231,13 @@ def _tally(
     chosen: list[int],
 ) -> None:
     for side, words in enumerate((ours, theirs)):
-        row[side] = len(words)
+        counts[side] = len(words)
         for word in words:
-            row[2 + side] += is_function_word[word]
+            counts[2 + side] += is_function_word[word]
         for number in chosen:
             start, length, our_start, our_length, stage = matches[number]
             if side == 0:
                 start, length = our_start, our_length
-            row[21 + side] += length
+            counts[21 + side] += length
             for place in range(start, start + length):
-                row[4 + 4 * stage + 2 * is_function_word[words[place]] + side] += 1
+                counts[4 + 4 * stage + 2 * is_function_word[words[place]] + side] += 1
