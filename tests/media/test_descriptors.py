@@ -8,9 +8,9 @@ from support.videos import write_video
 from vidcap.catalog.preprocess import View
 from vidcap.media import sound
 from vidcap.media.jobs import FlowRequest, FrameRequest, Job, SoundRequest
-from vidcap.media.mel_cepstra import mfcc, with_deltas
 from vidcap.media.pool import decode_one
 from vidcap.media.probe import probe
+from vidcap.media.sound import mfcc, with_deltas
 from vidcap.media.waves import aligned_wave
 
 
@@ -39,6 +39,34 @@ def test_cepstra_and_deltas_equal_librosas(samples):
     wave = np.random.default_rng(0).normal(0, 0.1, samples).astype(np.float32)
     wave[4000:8000] = 0
     np.testing.assert_allclose(with_deltas(mfcc(wave)), librosas_cepstra(wave), atol=1e-3)
+
+
+def test_cepstra_and_deltas_keep_their_values():
+    """Cached features depend on these. They were computed from the definitions, without librosa."""
+    samples = np.arange(1600)
+    seconds, sawtooth = samples / 16_000, samples % 37 / 37 - 0.5
+    wave = 0.3 * np.sin(2 * np.pi * (200 + 30_000 * seconds) * seconds) + 0.2 * sawtooth
+    second_step = [
+        -277.135, 11.698, -306.698, -204.682, 38.253, -6.96, -223.613,
+        -189.007, -13.027, 50.152, 116.261, 264.765, 305.481,
+        -18.677, -61.244, -29.013, 92.553, 32.45, -80.879, -23.435,
+        3.047, -14.643, 23.572, 30.385, 39.615, 80.209,
+        2.89, 3.282, 39.093, 41.995, -83.176, -48.013, 99.497,
+        14.689, -51.144, 26.984, -4.602, -57.555, -34.974,
+    ]  # fmt: skip
+    assert with_deltas(mfcc(wave.astype(np.float32)))[1] == pytest.approx(second_step, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("NUMBA_CACHE_DIR", "numba"), ("NUMBA_CACHE_LOCATOR_CLASSES", "IPythonCacheLocator")],
+    ids=["an empty cache", "no place for a cache"],
+)
+def test_mfcc_compiles_nothing_and_needs_no_cache(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    (pooled,) = decode_one(Job(write_video(Path("a.mp4"), tone=440), (SoundRequest(3),)))
+    assert pooled.values.shape == (3, 78)
+    assert not list(Path().rglob("*.nbi"))
 
 
 def test_mfcc_in_blocks_equals_librosa_on_the_whole(monkeypatch):

@@ -23,6 +23,8 @@ Tag = TypeVar("Tag")
 
 _SECONDS_TO_START = 600  # on a busy machine. They do not count against a file
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+# Workers call none of librosa's compiled loops, whose import fails where numba can write no cache.
+_NO_NUMBA = {"NUMBA_DISABLE_JIT": "1"}
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class _Worker:
                         stdout=subprocess.DEVNULL,
                         stderr=subprocess.DEVNULL,  # FFmpeg's remarks; errors come as messages
                         pass_fds=[theirs.fileno()],
-                        env=os.environ | _ONE_THREAD,
+                        env=os.environ | _ONE_THREAD | _NO_NUMBA,
                     )
                 self._running = process, Connection(ours.detach())
             return self._running[1]

@@ -5,13 +5,41 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from vidcap.media.jobs import NO_SOUND, Features, SoundRequest
-from vidcap.media.mel_cepstra import HOP, WINDOW, mfcc, with_deltas
 from vidcap.media.probe import Heartbeat, Timeline
 from vidcap.media.waves import RATE, SILENCE, Wave, aligned_wave, pieces_of, sample_range
 
+WINDOW, HOP = 400, 160  # 25 ms and 10 ms
+
+_FILTERS, _COEFFICIENTS, _LIFTER = 26, 13, 22
 _BLOCK = 30 * RATE  # samples held at a time
+
+
+def mfcc(wave: Wave) -> Wave:
+    """(13, steps), with a step for each whole window.
+
+    These are the steps of `librosa.feature.mfcc`, around librosa's filters. Importing that function
+    makes numba compile unrelated loops, for about 25 seconds in a new installation.
+    """
+    import librosa
+    from scipy.fft import dct
+
+    windows = sliding_window_view(wave, WINDOW)[::HOP] * librosa.filters.get_window("hann", WINDOW)
+    power = np.abs(np.fft.rfft(windows)) ** 2
+    filters = librosa.filters.mel(sr=RATE, n_fft=WINDOW, n_mels=_FILTERS, htk=True, dtype=float)
+    decibels = 10 * np.log10(np.maximum(power @ filters.T, 1e-10))
+    lifter = 1 + _LIFTER / 2 * np.sin(np.pi * np.arange(1, _COEFFICIENTS + 1) / _LIFTER)
+    return np.asarray(dct(decibels, norm="ortho")[:, :_COEFFICIENTS] * lifter, np.float32).T
+
+
+def with_deltas(coefficients: Wave) -> Wave:
+    """From (13, steps) to (steps, 39)."""
+    import librosa
+
+    deltas = [librosa.feature.delta(coefficients, width=5, order=n, mode="nearest") for n in (1, 2)]
+    return np.concatenate([coefficients, *deltas]).T
 
 
 class Cepstra:
