@@ -19,9 +19,7 @@ from vidcap.support.errors import VidcapError
 from vidcap.support.memory import is_out_of_memory, memory_for
 from vidcap.support.seeding import seeded
 
-Outputs = list[
-    NDArray[np.float16]
-]  # one array for each recipe, with the inputs along its first axis
+Outputs = list[NDArray[np.float16]]  # an array of (inputs, ...) for each recipe
 
 _PIXELS_IN_A_BATCH = {"cpu": 4 * 224 * 224, "cuda": 256 * 224 * 224}
 

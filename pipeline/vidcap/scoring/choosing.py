@@ -62,11 +62,8 @@ def _users_metric(name: str) -> Metric:
         for (video, _), caption in zip(comparison.captions, comparison.written, strict=True):
             numbers = instance().measure(caption, list(comparison.written_references[video]))
             values = np.ravel(numbers)
-            if (
-                len(values) != width
-                or values.dtype.kind not in "biuf"
-                or not np.isfinite(values).all()
-            ):
+            are_finite = values.dtype.kind in "biuf" and np.isfinite(values).all()
+            if len(values) != width or not are_finite:
                 raise VidcapError(
                     f"{name} gave {numbers!r:.60} for {caption!r:.60}, and should give {width} "
                     "finite number(s). The class's `width` says how many"
