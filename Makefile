@@ -11,8 +11,10 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint bench gpu
 
+# DVC's remarks go to standard output. Progress and all errors, also DVC's, go to standard error.
 run: .venv/run.stamp
-	.venv/bin/dvc repro
+	@.venv/bin/dvc repro >/dev/null
+	@cat reports/results.md
 
 test: .venv/dev.stamp
 	.venv/bin/pytest --numprocesses auto --dist loadfile $(ARGS)

@@ -9,16 +9,17 @@ dataset:
 
 # Each entry becomes a store in data/features/.
 #   backbone: vgg16, googlenet, c3d, x3d_m, ..., any timm name, hf:NAME, module:factory, flow, mfcc
-#   layer:    map (a 7x7 grid of regions), pool (one vector), or a paper's name such as fc7
+#   layer:    map (a grid of regions, 7x7 by default), pool (one vector), or a paper's name such as fc7
 #   frames:   how many times to sample, evenly over the clip
+#   size:     the side of the input; the demo's clips have 128 pixels, and most backbones take 224
 #   weights:  pretrained (the default), a path, or random
 # Features made elsewhere need no videos:  theirs: {import: features/i3d.h5}
 features:
-  regions: {backbone: resnet18.a1_in1k, layer: map, frames: 8}
-  frames: {backbone: resnet18.a1_in1k, layer: pool, frames: 8}
-  colours: {backbone: resnet18.a1_in1k, layer: stage1, grid: 1, frames: 8} # the last layer loses them
-  motion: {backbone: flow, frames: 8}
-  audio: {backbone: mfcc, frames: 8}
+  regions: {backbone: resnet18.a1_in1k, layer: map, grid: 4, size: 128, frames: 4}
+  frames: {backbone: resnet18.a1_in1k, layer: pool, size: 128, frames: 4}
+  colours: {backbone: resnet18.a1_in1k, layer: stage1, grid: 1, size: 128, frames: 4} # pool loses them
+  motion: {backbone: flow, frames: 4}
+  audio: {backbone: mfcc, frames: 4}
 
 extract: # for every feature, unless it sets its own
   decoder: decord # or pyav
@@ -54,9 +55,9 @@ experiments:
 
 train: # for every experiment; the epoch with the best validation CIDEr-D is kept
   seeds: [1] # several give a mean and a spread
-  epochs: 12
+  epochs: 8
   batch_size: 40 # captions
-  learning_rate: 0.003
+  learning_rate: 0.005
 
 report:
   against: ma_lstm_deaf # the row that the others are tested against

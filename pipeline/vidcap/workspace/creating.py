@@ -17,7 +17,8 @@ _PIPELINE_FILES = ("dvc.yaml", "stages/*.py")
 _IGNORED = (
     "/.venv/",
     "/.vidcap/",
-    "/data/",
+    "/data/*",
+    "!/data/README.md",
     "/models/",
     "/results/",
     "/reports/",
@@ -54,6 +55,10 @@ def create_workspace(folder: Path, preset: str) -> None:
         ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
     }
     files |= _template_files(".dvcignore", ".dvc/config", *_PIPELINE_FILES)
+    # vidcap's own repository keeps DVC apart from git, so that git may ignore its dvc.lock.
+    files[".dvc/config"] = files[".dvc/config"].replace("    no_scm = true\n", "")
+    if not (folder / "data/README.md").exists():
+        files |= _template_files("data/README.md")
     if taken := [name for name in files if (folder / name).exists()]:
         raise VidcapError(f"{folder} already has {taken[0]}: name a new folder")
     if shutil.which("git") is None:
