@@ -81,6 +81,20 @@ def test_a_slow_start_does_not_count_against_a_file(tmp_path, monkeypatch):
     assert loud_quarters("a.mp4") == [True] * 4
 
 
+SLOW_LIBROSA = """
+import sys, time
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "numba" and time.sleep(2.5))
+"""
+
+
+def test_loading_librosa_does_not_count_as_a_hung_decoder(monkeypatch, tmp_path):
+    Path("sitecustomize.py").write_text(SLOW_LIBROSA)
+    ffmpeg("", *PICTURE, *tone(4), *H264, "a.mp4")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}", prepend=os.pathsep)
+    monkeypatch.setenv("VIDCAP_DECODE_DEADLINE", "2")
+    assert loud_quarters("a.mp4") == [True] * 4
+
+
 @pytest.mark.parametrize(("last_two", "shown"), [((5000, 100), 8), ((2000, 2900), 9)])
 def test_the_last_frame_after_a_held_one_keeps_its_own_duration(last_two, shown):
     first, *rest = (Image.new("L", (64, 48), 20 * number) for number in range(10))

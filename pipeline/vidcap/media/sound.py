@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -87,9 +89,19 @@ def answer_sounds(
     path: Path, requests: Mapping[int, SoundRequest], timeline: Timeline, beat: Heartbeat
 ) -> Iterator[tuple[int, Features]]:
     """From one pass over the sound. A span's features are those of a file cut down to it."""
+    _load_librosa(beat)
     ranges = {place: sample_range(request.span, timeline) for place, request in requests.items()}
     listening: defaultdict[int, Cepstra] = defaultdict(Cepstra)
     for place, samples, is_last in pieces_of(ranges, aligned_wave(path, timeline, beat)):
         listening[place].add(samples)
         if is_last:
             yield place, listening.pop(place).pooled(requests[place].count, ranges[place][0] / RATE)
+
+
+def _load_librosa(beat: Heartbeat) -> None:
+    """On a busy machine this takes many seconds, which must not look like a hung decoder."""
+    with ThreadPoolExecutor(1) as thread:
+        loading = thread.submit(import_module, "librosa.filters")
+        while not wait([loading], timeout=0.2).done:
+            beat()
+        loading.result()
