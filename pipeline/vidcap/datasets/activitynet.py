@@ -7,7 +7,7 @@ from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json
 
 
-def read_activitynet(source: Source, found: Collector) -> None:
+def read_activitynet(source: Source, collector: Collector) -> None:
     """The test captions are not public, so `val_2` stands in for them."""
     for path in source.annotations(["train.json", "val_[12].json"]):
         is_second_set = path.stem.lower() == "val_2"
@@ -18,10 +18,10 @@ def read_activitynet(source: Source, found: Collector) -> None:
         try:
             for video, entry in videos.items():
                 origin = f"{path}, video {video}"
-                found.aliases[video] = (video.removeprefix("v_"),)  # its YouTube id
+                collector.aliases[video] = (video.removeprefix("v_"),)  # its YouTube id
                 for times, sentence in zip(entry["timestamps"], entry["sentences"], strict=True):
                     start, end = (seconds_of(time, origin) for time in times)
-                    found.add(video, [str(sentence)], origin, split, (start, end), label=label)
+                    collector.add(video, [str(sentence)], origin, split, (start, end), label=label)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise VidcapError(
                 f"{path}: expected ActivityNet's videos, each with as many timestamps as sentences"

@@ -12,7 +12,7 @@ _VALIDATION_SHARE = 400 / 7985
 _COLUMNS = {"id": ("id",), "descriptions": ("descriptions",)}
 
 
-def read_charades(source: Source, found: Collector) -> None:
+def read_charades(source: Source, collector: Collector) -> None:
     for path in source.annotations(["charades*train*.csv", "charades*test*.csv"]):
         split = split_of_file(path)
         if split is None:
@@ -24,7 +24,7 @@ def read_charades(source: Source, found: Collector) -> None:
             if source.params.scripts:
                 captions.append(row.text("script"))
             id = row.text("id")
-            found.add(id, captions, row.origin, "val" if id in held_out else split)
+            collector.add(id, captions, row.origin, "val" if id in held_out else split)
 
 
 def _validation_ids(rows: list[Row]) -> set[str]:

@@ -10,7 +10,7 @@ _ANNOTATION = {"video": ("image_id", "video_id"), "caption": ("caption",)}
 _ABOUT = {"file": ("file_name",), "split": ("split",)}
 
 
-def read_coco(source: Source, found: Collector) -> None:
+def read_coco(source: Source, collector: Collector) -> None:
     for path in source.annotations(["*.json"]):
         whole = read_json(path, source.params.encoding)
         if not isinstance(whole, dict) or not whole.keys() & {"annotations", "images"}:
@@ -24,6 +24,6 @@ def read_coco(source: Source, found: Collector) -> None:
         for id, row in images.items():
             # Numbers often start afresh in each split's file, so a file name is the better id.
             name = row.text("file") or id
-            found.add(name, captions[id], row.origin, row.text("split") or split_of_file(path))
+            collector.add(name, captions[id], row.origin, row.text("split") or split_of_file(path))
             if clean_id(name) != id:
-                found.aliases[clean_id(name)] = (id,)
+                collector.aliases[clean_id(name)] = (id,)

@@ -27,22 +27,22 @@ _LANGUAGE = re.compile(r"\.[a-z]{2,3}([-_][A-Za-z]{2,4})?")  # as in .en, .eng a
 _COMMENT = re.compile(r"NOTE(\s|$)")
 
 
-def read_videos(source: Source, found: Collector) -> None:
+def read_videos(source: Source, collector: Collector) -> None:
     """Every video is a test clip with no references."""
     paths = files_under(source.root)
     if not paths:
         raise NoAnnotations(f"{source.root} holds no videos")
     for path in paths:
-        found.add(path.relative_to(source.root).as_posix(), [], str(path), "test")
+        collector.add(path.relative_to(source.root).as_posix(), [], str(path), "test")
 
 
-def read_subtitles(source: Source, found: Collector) -> None:
+def read_subtitles(source: Source, collector: Collector) -> None:
     """Each cue is a clip. A folder named train, val or test gives its videos' split."""
     for video, path in _subtitles_by_video(source).items():
         folders = (folder.lower() for folder in video.split("/")[:-1])
         split = next((folder for folder in folders if folder in SPLIT_NAMES), None)
         for origin, span, text in _cues(path, source.params.encoding):
-            found.add(video, [text], origin, split, span)
+            collector.add(video, [text], origin, split, span)
 
 
 def _subtitles_by_video(source: Source) -> dict[str, Path]:

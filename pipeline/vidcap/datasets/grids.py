@@ -130,7 +130,7 @@ def parquet(path: Path, columns: Columns, optional: Columns) -> Grid:
         with pyarrow.parquet.ParquetFile(path) as file:
             names = file.schema_arrow.names
             places = places_of(names, {**columns, **optional}).values()
-            header = [names[place] for place in sorted({p for found in places for p in found})]
+            header = [names[place] for place in sorted(set().union(*places))]
             values = [column.to_pylist() for column in file.read(header).columns]
     except (pyarrow.ArrowException, OSError) as error:
         raise VidcapError(f"{path} is not a whole Parquet file: {error}") from None

@@ -33,13 +33,13 @@ def places_of(headers: Sequence[object], columns: Columns) -> dict[str, list[int
     for column, synonyms in columns.items():
         wanted = [plain(synonym) for synonym in synonyms]
         if column == CAPTION:
-            seen = names if isinstance(synonyms, Chosen) else unnumbered
-            found = [place for place, name in enumerate(seen) if name in wanted]
+            compared = names if isinstance(synonyms, Chosen) else unnumbered
+            matches = [place for place, name in enumerate(compared) if name in wanted]
         else:
             best = next((name for name in wanted if name in names), None)
-            found = [place for place, name in enumerate(names) if name == best]
-        if found:
-            places[column] = found
+            matches = [place for place, name in enumerate(names) if name == best]
+        if matches:
+            places[column] = matches
     return places
 
 
@@ -50,22 +50,22 @@ def has_all(headers: Sequence[object], columns: Columns) -> bool:
 def checked_places(
     headers: Sequence[object], columns: Columns, optional: Columns, origin: str
 ) -> dict[str, list[int]]:
-    every = {**columns, **optional}
-    places, names = places_of(headers, every), [plain(header) for header in headers]
+    all_columns = {**columns, **optional}
+    places, names = places_of(headers, all_columns), [plain(header) for header in headers]
     if missing := {name: columns[name] for name in columns if name not in places}:
         raise NoHeader(f"{origin}: it lacks {wanted(missing)}")
-    for column, synonyms in every.items():
-        found = [headers[place] for place in places.get(column, ())]
+    for column, synonyms in all_columns.items():
+        matches = [headers[place] for place in places.get(column, ())]
         if isinstance(synonyms, Chosen):
             if absent := [header for header in synonyms if plain(header) not in names]:
                 raise VidcapError(f"{origin}: dataset.columns names {absent[0]!r}, which it lacks")
-        elif column == CAPTION and len({plain(h).rstrip("0123456789") for h in found}) > 1:
+        elif column == CAPTION and len({plain(h).rstrip("0123456789") for h in matches}) > 1:
             raise VidcapError(
-                f"{origin}: the captions could be in {some(map(repr, found))}. Keep one or, for a "
-                "data set, name those to read: dataset.columns: {caption: [...]}"
+                f"{origin}: the captions could be in {some(map(repr, matches))}. Keep one or, for "
+                "a data set, name those to read: dataset.columns: {caption: [...]}"
             )
-        if column not in (CAPTION, *_MAY_REPEAT) and len(found) > 1:
-            raise VidcapError(f"{origin}: several columns are named {found[0]!r}. Keep one")
+        if column not in (CAPTION, *_MAY_REPEAT) and len(matches) > 1:
+            raise VidcapError(f"{origin}: several columns are named {matches[0]!r}. Keep one")
     return places
 
 

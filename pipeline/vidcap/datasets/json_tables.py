@@ -1,6 +1,5 @@
 """The records of a table in JSON, in whichever way it is laid out."""
 
-from itertools import islice
 from typing import Any
 
 from vidcap.datasets.dataset import SPLIT_NAMES
@@ -10,51 +9,54 @@ from vidcap.support.errors import VidcapError
 
 def records_of(whole: Any, columns: Columns, origin: str) -> Any:
     """What is no table is given back as it is."""
+    best_headers = [names[0] for names in columns.values()]
     if isinstance(whole, list) and whole and all(isinstance(row, list) for row in whole):
         if has_all(whole[0], columns):
             return _records(whole[0], whole[1:], origin)
-        return _records([names[0] for names in columns.values()], whole, origin)
+        return _records(best_headers, whole, origin)
     if not isinstance(whole, dict):
         return whole
-    _, *others = (names[0] for names in islice(columns.values(), 2))
+    value_header = best_headers[1:2]  # none where only ids are wanted
     if whole.keys() == {"name", "index", "data"} and isinstance(whole["data"], list):  # a Series
-        whole = whole | {"columns": others, "data": [[cell] for cell in whole["data"]]}
+        whole = whole | {"columns": value_header, "data": [[cell] for cell in whole["data"]]}
     if all(isinstance(whole.get(part), list) for part in ("columns", "data")):  # pandas' "split"
         rows = _records(whole["columns"], whole["data"], origin)
         return _with_keys(whole.get("index", range(len(rows))), rows, columns)
-    lists = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    fitting = [v for v in lists if has_all(list(v[0]), columns)]
-    if fitting and all(name.lower() in SPLIT_NAMES for name in whole):
+    tables = [v for v in whole.values() if _are_records(v) and has_all(list(v[0]), columns)]
+    if tables and all(name.lower() in SPLIT_NAMES for name in whole):
         return [
             {"split": split, **row} if isinstance(row, dict) else row
             for split, rows in whole.items()
             for row in (rows if isinstance(rows, list) else [rows])
         ]
-    if len(fitting) == 1:
-        return fitting[0]
+    if len(tables) == 1:
+        return tables[0]
     if (by_column := _from_columns(whole, columns, origin)) is not None:
         return by_column
     if has_all(list(whole), columns):
         return [whole]
-    if len(fitting) > 1 or not others:
+    if len(tables) > 1 or not value_header:
         return whole
     names, rows = [], []
     for name, entry in whole.items():
-        are_records = isinstance(entry, list) and entry and isinstance(entry[0], dict)
-        for cell in entry if are_records else [entry]:
+        for cell in entry if _are_records(entry) else [entry]:
             names.append(name)
-            rows.append(cell if isinstance(cell, dict) else {others[0]: cell})
+            rows.append(cell if isinstance(cell, dict) else {value_header[0]: cell})
     return _with_keys(names, rows, columns)
+
+
+def _are_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
 def _from_columns(whole: dict[str, Any], columns: Columns, origin: str) -> Any:
     """Each key is a column, which holds a list or a mapping from the rows' labels."""
-    cells, found = list(whole.values()), places_of(list(whole), columns)
-    if len(found) == len(columns) and all(isinstance(column, list) for column in cells):
+    cells, places = list(whole.values()), places_of(list(whole), columns)
+    if len(places) == len(columns) and all(isinstance(column, list) for column in cells):
         if len({*map(len, cells)}) > 1:
             raise VidcapError(f"{origin}: its columns ({', '.join(whole)}) differ in length")
         return _records(list(whole), [*map(list, zip(*cells, strict=True))], origin)
-    if list(columns)[-1] in found and all(isinstance(column, dict) for column in cells):
+    if list(columns)[-1] in places and all(isinstance(column, dict) for column in cells):
         labels = list(dict.fromkeys(label for column in cells for label in column))
         rows = [{name: column.get(label) for name, column in whole.items()} for label in labels]
         return _with_keys(labels, rows, columns)

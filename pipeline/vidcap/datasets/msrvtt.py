@@ -17,16 +17,16 @@ _CATEGORY_NAMES = (
 _CATEGORIES = {str(number): name for number, name in enumerate(_CATEGORY_NAMES)}
 
 
-def read_msrvtt(source: Source, found: Collector) -> None:
+def read_msrvtt(source: Source, collector: Collector) -> None:
     for path in source.annotations(["*videodatainfo*.json"], ["msrvtt_data.json"]):
         whole = read_json(path, source.params.encoding)
         if not isinstance(whole, dict) or "videos" not in whole:
             raise VidcapError(f"{path}: expected MSR-VTT's lists of videos and sentences")
         for row in json_rows(path, whole["videos"], _ID | {"split": ("split",)}, _CATEGORY):
-            found.assign(clean_id(row.text("video")), row.text("split"), row.origin)
+            collector.assign(clean_id(row.text("video")), row.text("split"), row.origin)
             category = row.label("category")
-            found.add(
+            collector.add(
                 row.text("video"), [], row.origin, category=_CATEGORIES.get(category, category)
             )
         for row in json_rows(path, whole.get("sentences", []), _ID | {"caption": ("caption",)}, {}):
-            found.add(row.text("video"), row.texts("caption"), row.origin)
+            collector.add(row.text("video"), row.texts("caption"), row.origin)

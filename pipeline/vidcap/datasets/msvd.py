@@ -22,23 +22,21 @@ _COLUMNS = {
 Entry = tuple[str, str, str]  # origin, clip, caption
 
 
-def read_msvd(source: Source, found: Collector) -> None:
+def read_msvd(source: Source, collector: Collector) -> None:
     encoding = source.params.encoding
     files = source.annotations(["sents_*.txt"], ["allvideodescriptions.txt"], ["*.csv"])
     for path in source.matching("youtube_mapping.txt", "youtube_video_to_id_mapping.txt"):
-        for origin, name, number in _lines(path, encoding, found):
+        for origin, name, number in _lines(path, encoding, collector):
             if not _NUMBERED.fullmatch(number):
                 raise VidcapError(f"{origin}: expected a clip's name and then vidN")
-            found.aliases |= {clean_id(name): (number,), number: (clean_id(name),)}
+            collector.aliases |= {clean_id(name): (number,), number: (clean_id(name),)}
     for path in files:
-        is_csv = path.suffix.lower() in (".csv", ".tsv")
-        entries = _english(path, encoding, found) if is_csv else _lines(path, encoding, found)
-        in_name = split_of_file(path)
-        for origin, name, caption in entries:
+        read_entries = _english if path.suffix.lower() in (".csv", ".tsv") else _lines
+        split_in_name = split_of_file(path)
+        for origin, name, caption in read_entries(path, encoding, collector):
             id = clean_id(name)
-            found.add(
-                id, [caption], origin, in_name or _standard_split(id, *found.aliases.get(id, ()))
-            )
+            split = split_in_name or _standard_split(id, *collector.aliases.get(id, ()))
+            collector.add(id, [caption], origin, split)
 
 
 def _lines(path: Path, encoding: str, collector: Collector) -> Iterator[Entry]:

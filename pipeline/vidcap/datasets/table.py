@@ -48,7 +48,7 @@ _OTHER_COLUMNS = {
 }
 
 
-def read_table(source: Source, found: Collector) -> None:
+def read_table(source: Source, collector: Collector) -> None:
     files = source.annotations(_TABLES, ["*.xlsx", "*.parquet"], ["*.json"], ["*.txt"])
     if not source.params.annotations and not all(map(is_split_list, files)):
         source.read = files = [path for path in files if not is_split_list(path)]
@@ -63,7 +63,7 @@ def read_table(source: Source, found: Collector) -> None:
         for row in _rows(path, source, may_lack_captions=source.is_test_set or implied == "test"):
             span = row_span(row) if source.params.spans else None
             has_unread_times |= "other times" in row.cells and "start" not in row.cells
-            found.add(
+            collector.add(
                 row.text("video"),
                 row.texts("caption") if "caption" in row.cells else [],
                 row.origin,

@@ -105,13 +105,13 @@ def _record_rows(
     records: Iterable[tuple[str, object]], columns: Columns, optional: Columns
 ) -> Iterator[Row]:
     """A file's records mostly have the same keys, so each set of keys is matched once."""
-    known: dict[tuple[str, ...], dict[str, list[int]]] = {}
+    places_by_keys: dict[tuple[str, ...], dict[str, list[int]]] = {}
     for origin, record in records:
         if not isinstance(record, dict):
             raise VidcapError(f"{origin}: expected a record with {wanted(columns)}")
-        if (keys := tuple(record)) not in known:
-            known[keys] = checked_places(keys, columns, optional, origin)
-        yield _row(origin, list(record.values()), known[keys])
+        if (keys := tuple(record)) not in places_by_keys:
+            places_by_keys[keys] = checked_places(keys, columns, optional, origin)
+        yield _row(origin, list(record.values()), places_by_keys[keys])
 
 
 def _grid_rows(
@@ -145,9 +145,9 @@ def _grid_rows(
 def _row(origin: str, values: Sequence[Any], places: Mapping[str, Sequence[int]]) -> Row:
     cells = {}
     for column, its_places in places.items():
-        if found := [values[place] for place in its_places if place < len(values)]:
-            is_several = column == CAPTION and len(found) > 1
-            cells[column] = _SeveralCells(found) if is_several else found[0]
+        if column_cells := [values[place] for place in its_places if place < len(values)]:
+            is_several = column == CAPTION and len(column_cells) > 1
+            cells[column] = _SeveralCells(column_cells) if is_several else column_cells[0]
     return Row(origin, cells)
 
 

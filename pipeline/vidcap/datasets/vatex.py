@@ -5,9 +5,9 @@ from vidcap.datasets.source import Source
 from vidcap.datasets.table_rows import read_rows
 
 
-def read_vatex(source: Source, found: Collector) -> None:
+def read_vatex(source: Source, collector: Collector) -> None:
     columns, optional = {"video": ("videoID",)}, {"caption": ("enCap",)}
     for path in source.annotations(["*.json"]):
         for row in read_rows(path, columns, optional, source.params.encoding):
             captions = row.texts("caption") if "caption" in row.cells else []
-            found.add(row.text("video"), captions, row.origin, split_of_file(path))
+            collector.add(row.text("video"), captions, row.origin, split_of_file(path))

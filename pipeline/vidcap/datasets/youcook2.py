@@ -7,7 +7,7 @@ from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json
 
 
-def read_youcook2(source: Source, found: Collector) -> None:
+def read_youcook2(source: Source, collector: Collector) -> None:
     for path in source.annotations(["youcook*trainval*.json"]):
         whole = read_json(path, source.params.encoding)
         try:
@@ -17,7 +17,9 @@ def read_youcook2(source: Source, found: Collector) -> None:
                 for step in entry["annotations"]:
                     start, end = (seconds_of(time, origin) for time in step["segment"])
                     sentences = [str(step.get("sentence", ""))]
-                    found.add(video, sentences, origin, split, (start, end), category=str(recipe))
+                    collector.add(
+                        video, sentences, origin, split, (start, end), category=str(recipe)
+                    )
         except (AttributeError, KeyError, TypeError, ValueError):
             raise VidcapError(f"{path}: expected YouCook2's database of videos") from None
 

@@ -170,11 +170,7 @@ def _id_and_text_lines(path: Path) -> Iterator[Row]:
 
 
 def _starts_with_id(line: str, separator: str) -> bool:
-    id, found, _ = line.partition(separator)
-    id = id.strip(' "')
-    is_one_word = len(id.split()) <= 1
-    return (
-        bool(found)
-        and "\t" not in id
-        and (separator == "\t" or is_one_word or without_suffix(id) != id)
-    )
+    id = line.partition(separator)[0].strip(' "')
+    if separator not in line or "\t" in id:
+        return False
+    return separator == "\t" or len(id.split()) <= 1 or without_suffix(id) != id
