@@ -16,7 +16,6 @@ from vidcap.support.strict import Strict
 
 SPLITS = ("train", "val", "test")
 MAX_CAPTION_CHARACTERS = 2000
-NO_CAPTION = "clips with no caption"
 
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -171,8 +170,8 @@ class Collector:
             self._clips[id], self._captions[id] = Clip(id, (), "", (), origin, span), []
         if category and not self._clips[id].category:
             self._clips[id] = replace(self._clips[id], category=category)
-        if split:
-            self.assign(id, split, origin)
+        if split is not None:
+            self._assign(id, split, origin)
         for caption in captions:
             if len(caption) > MAX_CAPTION_CHARACTERS:
                 raise VidcapError(
@@ -188,7 +187,7 @@ class Collector:
             else:
                 self.dropped["captions with no words"] += 1
 
-    def assign(self, id: str, split: str, origin: str) -> None:
+    def _assign(self, id: str, split: str, origin: str) -> None:
         try:
             split = split_name(split)
         except VidcapError as error:
@@ -211,7 +210,3 @@ class Collector:
             for id, clip in self._clips.items()
         )
         return Dataset(tuple(clips), dict(self.dropped))
-
-    def dataset(self) -> Dataset:
-        """Without the clips that have no caption."""
-        return self.every_clip().keeping(lambda clip: bool(clip.captions), NO_CAPTION)

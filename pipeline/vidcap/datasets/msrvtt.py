@@ -1,6 +1,6 @@
 """`msrvtt`: the `*videodatainfo.json` files."""
 
-from vidcap.datasets.dataset import Collector, clean_id
+from vidcap.datasets.dataset import Collector
 from vidcap.datasets.source import Source
 from vidcap.datasets.table_rows import json_rows
 from vidcap.support.errors import VidcapError
@@ -23,10 +23,7 @@ def read_msrvtt(source: Source, collector: Collector) -> None:
         if not isinstance(whole, dict) or "videos" not in whole:
             raise VidcapError(f"{path}: expected MSR-VTT's lists of videos and sentences")
         for row in json_rows(path, whole["videos"], _ID | {"split": ("split",)}, _CATEGORY):
-            collector.assign(clean_id(row.text("video")), row.text("split"), row.origin)
-            category = row.label("category")
-            collector.add(
-                row.text("video"), [], row.origin, category=_CATEGORIES.get(category, category)
-            )
+            category = _CATEGORIES.get(row.label("category"), row.label("category"))
+            collector.add(row.text("video"), [], row.origin, row.text("split"), category=category)
         for row in json_rows(path, whole.get("sentences", []), _ID | {"caption": ("caption",)}, {}):
             collector.add(row.text("video"), row.texts("caption"), row.origin)

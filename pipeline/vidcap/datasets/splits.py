@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from vidcap.datasets.dataset import (
-    NO_CAPTION,
     Clip,
     Dataset,
     check_id,
@@ -52,7 +51,7 @@ def with_splits(dataset: Dataset, source: Source) -> Dataset:
     has_references = any(clip.captions for clip in placed.split("test"))
     placed = placed.keeping(
         lambda clip: bool(clip.captions) or (clip.split == "test" and not has_references),
-        NO_CAPTION,
+        "clips with no caption",
     )
     return placed.keeping(lambda clip: bool(clip.split), "clips in no split")
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vidcap.datasets.dataset import Collector, split_of_file
-from vidcap.datasets.headers import Chosen, plain
+from vidcap.datasets.headers import Chosen, NoHeader, plain
 from vidcap.datasets.source import Source
 from vidcap.datasets.splits import is_split_list
-from vidcap.datasets.table_rows import NoHeader, Row, read_rows, with_token_lists
+from vidcap.datasets.table_rows import Row, read_rows, with_token_lists
 from vidcap.datasets.times import span_of
 from vidcap.media.jobs import Span
 from vidcap.support.errors import VidcapError, some

@@ -9,12 +9,10 @@ from typing import Any
 
 from vidcap.datasets import grids
 from vidcap.datasets.cells import are_tokens, captions_in, unpacked
-from vidcap.datasets.headers import CAPTION, Columns, NoHeader, checked_places, plain, wanted
+from vidcap.datasets.headers import CAPTION, Columns, checked_places, plain, wanted
 from vidcap.datasets.json_tables import records_of
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import parse_json, read_text
-
-__all__ = ["Columns", "NoHeader", "Row", "json_rows", "read_rows"]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 BINARY_SUFFIXES = (".xlsx", ".parquet")

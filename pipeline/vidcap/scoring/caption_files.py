@@ -10,11 +10,11 @@ from typing import Any
 
 from vidcap.datasets.dataset import check_id, clean_id, endings
 from vidcap.datasets.grids import SEPARATORS, delimited_rows
+from vidcap.datasets.headers import NoHeader
 from vidcap.datasets.table import COLUMNS, SPAN_COLUMNS, row_span
 from vidcap.datasets.table_rows import (
     BINARY_SUFFIXES,
     JSON_SUFFIXES,
-    NoHeader,
     Row,
     json_rows,
     json_text_rows,
