@@ -6,6 +6,8 @@ import re
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
+from statistics import fmean
 from typing import Any
 
 import regex
@@ -18,10 +20,11 @@ _BRACKETED = re.compile(
 )
 _AROUND_A_PANDAS_ARRAY = re.compile(r"^<\w+Array>\s+|\nLength: \d+, dtype: .*$")
 _PIECE = re.compile(
-    r"""(?P<text>[bu]?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"))|(?P<missing>nan|None|<NA>)"""
-    r"|(?P<wrapper>np\.str_|array|list|,\s*dtype=[^)]*)|\s+|.",
+    r"""[bu]?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|[\])]|\.\.\.|(?P<missing>nan|None|<NA>)"""
+    r"|(?P<ignored>np\.str_|array|list|,\s*dtype=[^)]*|\s+)",
     re.DOTALL,
 )
+_NEXT_VALUE = re.compile(r"""\s*(?:[A-Za-z'"(\[<]|\.\.\.)""")
 # A token has no space, and is shorter than a sentence in a script that is written without spaces.
 _SENTENCE = regex.compile(
     r"\S\s+\S|[\p{Han}\p{Hiragana}\p{Katakana}]{5}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{16}"
@@ -62,54 +65,38 @@ def _as_lists(value: Any) -> Any:
     return [item for item in items if item is not None and item == item]  # NaN is not itself
 
 
-def are_tokens(cells: Iterable[Any]) -> bool:
-    """Whether the lists in a file's cells hold tokens: hardly any of them is a sentence."""
-    items = (item for cell in cells if isinstance(cell, list) for item in cell)
-    are_sentences = [bool(_SENTENCE.search(item)) for item in items if isinstance(item, str)]
-    return sum(are_sentences) <= _LONG_TOKENS * len(are_sentences)
+def are_tokens(lists: Iterable[list[Any]]) -> bool:
+    """Whether a file's lists hold tokens: hardly any of their items is a sentence."""
+    return _share_of_sentences(chain.from_iterable(lists)) <= _LONG_TOKENS
 
 
 def captions_in(cell: Any, lists_are_tokens: bool) -> list[Any]:
     """A list within a list is a caption's tokens, and a record holds a caption."""
     if not isinstance(cell, list):
-        return [_of_record(cell)]
-    if lists_are_tokens and cell and _are_words(cell):
-        return [_joined(cell)]
+        return [cell.get("caption", cell) if isinstance(cell, dict) else cell]
+    are_words = set(map(type, cell)) in ({str}, {str, int})  # a token may be a number
+    if lists_are_tokens and are_words:
+        return [" ".join(map(str, cell))]
     captions = []
     for item in cell:
-        if isinstance(item, list):
-            captions += captions_in(item, _is_mostly_words(item))
-        else:
-            captions.append(_of_record(item))
+        is_mostly_words = isinstance(item, list) and _share_of_sentences(map(str, item)) < 0.5
+        captions += captions_in(item, is_mostly_words)
     return captions
 
 
-def _is_mostly_words(items: list[Any]) -> bool:
-    return 2 * sum(bool(_SENTENCE.search(str(item))) for item in items) < len(items)
-
-
-def _of_record(item: Any) -> Any:
-    return item.get("caption", item) if isinstance(item, dict) else item
-
-
-def _are_words(items: list[Any]) -> bool:
-    return all(type(item) in (str, int) for item in items) and str in map(type, items)
-
-
-def _joined(tokens: list[Any]) -> str:
-    return " ".join(map(str, tokens))
+def _share_of_sentences(items: Iterable[Any]) -> float:
+    are_sentences = [bool(_SENTENCE.search(item)) for item in items if isinstance(item, str)]
+    return fmean(are_sentences or [0])
 
 
 def _python_literal(text: str) -> Any:
     """NumPy leaves out the commas, and Python would then run the texts together."""
-    source: list[str] = []
-    follows_a_value = False
-    for piece in _PIECE.finditer(text):
-        if piece["wrapper"] or piece[0].isspace():
-            continue
-        value = "None" if piece["missing"] else piece["text"]
-        starts_a_value = value or piece[0] in "[(" or (piece[0] == "." != source[-1])
-        source += [","] * bool(follows_a_value and starts_a_value) + [value or piece[0]]
-        follows_a_value = bool(value) or piece[0] in "])" or source[-3:] == ["."] * 3
+
+    def as_python(piece: re.Match[str]) -> str:
+        if piece["ignored"]:
+            return ""
+        value = "None" if piece["missing"] else piece[0]
+        return f"{value}," if _NEXT_VALUE.match(text, piece.end()) else value
+
     with warnings.catch_warnings(action="ignore"):  # of a backslash that escapes nothing
-        return ast.literal_eval("".join(source))
+        return ast.literal_eval(_PIECE.sub(as_python, text))
