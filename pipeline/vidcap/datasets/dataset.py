@@ -121,6 +121,10 @@ def clean_id(text: str) -> str:
     return without_suffix(name.removeprefix("./"))
 
 
+def clean_caption(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
 def endings(id: str) -> list[str]:
     """The id, and then the same with fewer and fewer of its folders."""
     parts = id.split("/")
@@ -183,7 +187,7 @@ class Collector:
                     f"{origin}: a caption holds half of an emoji or another character"
                 )
             if any(map(str.isalnum, caption)):
-                self._captions[id].append(unicodedata.normalize("NFC", " ".join(caption.split())))
+                self._captions[id].append(clean_caption(caption))
             else:
                 self.dropped["captions with no words"] += 1
 

@@ -4,7 +4,7 @@ import csv
 import io
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ class Grid:
     header: Sequence[Any]
     rows: NumberedCells
     advice: str = ""  # for a row with too many cells
-    split: str = ""  # that its sheet is named after
+    split: str = ""  # where a workbook has a sheet for each split
 
 
 def delimited(path: Path, text: str, columns: Columns) -> Grid:
@@ -112,7 +112,9 @@ def sheets(path: Path, columns: Columns) -> list[Grid]:
                 break
     if not grids:
         raise NoHeader(f"{path}: no sheet has a header row with {wanted(columns)}")
-    if len(grids) > 1 and not all(grid.split for grid in grids.values()):
+    if len(grids) == 1:
+        return [replace(grid, split="") for grid in grids.values()]
+    if not all(grid.split for grid in grids.values()):
         raise VidcapError(
             f"{path}: several sheets hold captions ({some(grids)}). Keep one, or name them train, "
             "val and test"

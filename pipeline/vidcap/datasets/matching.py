@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from vidcap.datasets.dataset import Clip, clean_id
+from vidcap.datasets.dataset import Clip, clean_id, endings
 from vidcap.media.finding import files_under
 from vidcap.support.errors import VidcapError
 
@@ -16,23 +16,21 @@ def match_names(clips: Iterable[Clip], names: Sequence[str], above: str = "") ->
     Suffixes such as `.mp4` do not count. Letter case counts unless it alone prevents a match.
     `above` is the folder that the names are relative to.
     """
-    endings: defaultdict[str, list[str]] = defaultdict(list)
+    by_ending: defaultdict[str, list[str]] = defaultdict(list)
     for name in names:
-        parts = clean_id(f"{above}/{name}").split("/")
-        for start in range(len(parts)):
-            endings["/".join(parts[start:])].append(name)
+        for ending in endings(clean_id(f"{above}/{name}")):
+            by_ending[ending].append(name)
     clips = list(clips)
     exact = {name for clip in clips for name in (clip.id, *clip.aliases)}
-    spare: defaultdict[str, list[str]] = defaultdict(list)
-    for ending, holders in endings.items():
+    in_any_case: defaultdict[str, list[str]] = defaultdict(list)
+    for ending, holders in by_ending.items():
         if ending not in exact:
-            spare[ending.casefold()] += holders
+            in_any_case[ending.casefold()] += holders
     owners: dict[str, Clip] = {}
     for clip in clips:
         clip_names = (clip.id, *clip.aliases)
-        options = [endings.get(name) for name in clip_names] + [
-            spare.get(name.casefold()) for name in clip_names
-        ]
+        options = [by_ending.get(name) for name in clip_names]
+        options += [in_any_case.get(name.casefold()) for name in clip_names]
         # `b/a` is not clip `a`'s when the annotations name `b/a` too.
         matches = [
             name

@@ -17,7 +17,7 @@ from vidcap.datasets.dataset import (
 )
 from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import read_json, read_text
+from vidcap.support.files import parse_json, read_text
 from vidcap.support.progress import note
 
 _LIST_SUFFIXES = (".txt", ".list", ".lst")
@@ -36,7 +36,7 @@ def read_id_list(path: Path, encoding: str = "utf-8-sig") -> list[str]:
     """A JSON array of ids, or one id on each line."""
     text = read_text(path, encoding)
     is_json = text.lstrip().startswith("[") and text.rstrip().endswith("]")
-    names = read_json(path, encoding) if is_json else text.split("\n")
+    names = parse_json(text, str(path)) if is_json else text.split("\n")
     for number, name in enumerate(names, 1):
         check_id(str(name), f"{path}, entry {number}")
     return [id for name in names if (id := clean_id(str(name)))]
@@ -58,17 +58,15 @@ def with_splits(dataset: Dataset, source: Source) -> Dataset:
 
 def _placed(dataset: Dataset, source: Source) -> Dataset:
     params = source.params
-    takes_lists = params.format in ("msvd", "table", "subtitles")
-    named_like_lists = [
-        path for path in source.others() if split_of_file(path) or "ids" in words_in_name(path)
-    ] * takes_lists
-    lists = [path for path in named_like_lists if is_split_list(path)]
     if params.splits:
         folder = source.root / params.splits
         lists = [path for path in sorted(folder.glob("[!.]*")) if split_of_file(path)]
         if not lists:
             raise NoAnnotations(f"dataset.splits: {folder} holds no train, val or test list")
         return _from_lists(dataset, lists, params.encoding)
+    others = source.others() if params.format in ("msvd", "table", "subtitles") else []
+    named_like_lists = [p for p in others if split_of_file(p) or "ids" in words_in_name(p)]
+    lists = [path for path in named_like_lists if is_split_list(path)]
     if any(clip.split for clip in dataset.clips):
         unplaced = [clip for clip in dataset.clips if clip.captions and not clip.split]
         # MSVD's CSV lists clips that were never released.
@@ -109,23 +107,23 @@ def _from_lists(dataset: Dataset, lists: list[Path], encoding: str) -> Dataset:
     ids |= {id: id for clip in dataset.clips for id in (clip.id, clip.video)}
     ends = Counter(end for video in set(ids.values()) for end in endings(video))
     shortened = {end: video for video in ids.values() for end in endings(video) if ends[end] == 1}
-    listed_in: dict[str, Path] = {}
+    listed_in: dict[str, tuple[str, Path]] = {}
     strangers = 0
     for path in lists:
+        split = split_of_file(path) or ""
         for number, entry in enumerate(read_id_list(path, encoding), 1):
             # A list of paths may have more folders than the ids, or fewer.
             name = next((end for end in endings(entry) if end in ids), shortened.get(entry, ""))
             if name not in ids:
                 strangers += 1
-            elif split_of_file(first := listed_in.setdefault(ids[name], path)) != split_of_file(
-                path
-            ):
-                raise VidcapError(f"{path}, entry {number}: clip {name!r} is also in {first}")
-    splits = {id: split_of_file(path) or "" for id, path in listed_in.items()}
-    counted = Dataset(
-        dataset.clips, dataset.dropped | {"listed clips with no annotations": strangers}
-    )
-    return _with(counted, lambda clip: splits.get(clip.id) or splits.get(clip.video, ""))
+                continue
+            first_split, first_path = listed_in.setdefault(ids[name], (split, path))
+            if first_split != split:
+                raise VidcapError(f"{path}, entry {number}: clip {name!r} is also in {first_path}")
+    splits = {id: split for id, (split, _) in listed_in.items()}
+    dropped = dataset.dropped | {"listed clips with no annotations": strangers}
+    dataset = replace(dataset, dropped=dropped)
+    return _with(dataset, lambda clip: splits.get(clip.id) or splits.get(clip.video, ""))
 
 
 def _with(dataset: Dataset, split_of: Callable[[Clip], str]) -> Dataset:

@@ -74,16 +74,15 @@ def read_rows(path: Path, columns: Columns, optional: Columns, encoding: str) ->
         tables = [grids.parquet(path, columns, optional)]
     else:
         tables = [grids.delimited(path, read_text(path, encoding), columns)]
-    return (row for grid in tables for row in _grid_rows(grid, columns, optional, len(tables) > 1))
+    return (row for grid in tables for row in _grid_rows(grid, columns, optional))
 
 
 def json_text_rows(path: Path, text: str, columns: Columns, optional: Columns) -> Iterator[Row]:
     """Whatever its suffix, it is JSON Lines if its first line is a whole record and more follow."""
     first, _, rest = text.strip().partition("\n")
     is_lines = False
-    if rest and first.startswith("{") and first.rstrip().endswith("}"):
-        with suppress(VidcapError):
-            is_lines = isinstance(parse_json(first, str(path)), dict)
+    with suppress(VidcapError):
+        is_lines = bool(rest) and isinstance(parse_json(first, str(path)), dict)
     if not is_lines:
         return json_rows(path, parse_json(text if first else "[]", str(path)), columns, optional)
     lines = ((f"{path}, line {n}", line) for n, line in enumerate(text.split("\n"), 1))
@@ -112,9 +111,7 @@ def _record_rows(
         yield _row(origin, list(record.values()), places_by_keys[keys])
 
 
-def _grid_rows(
-    grid: grids.Grid, columns: Columns, optional: Columns, is_one_split: bool
-) -> Iterator[Row]:
+def _grid_rows(grid: grids.Grid, columns: Columns, optional: Columns) -> Iterator[Row]:
     header = list(grid.header)
     while header and _is_blank(header[-1]):
         header.pop()
@@ -137,7 +134,7 @@ def _grid_rows(
         is_header = all(plain(cell) == name for cell, name in zip(cells, names, strict=False))
         if not all(map(_is_blank, cells)) and not (is_header and len(cells) >= len(names)):
             row = _row(origin, cells, places)
-            yield Row(origin, {"split": grid.split, **row.cells}) if is_one_split else row
+            yield Row(origin, {"split": grid.split, **row.cells}) if grid.split else row
 
 
 def _row(origin: str, values: Sequence[Any], places: Mapping[str, Sequence[int]]) -> Row:

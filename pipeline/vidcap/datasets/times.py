@@ -12,7 +12,7 @@ _CLOCK = re.compile(
     r"(?: ?s)?"
 )
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
-_SPAN_IN_AN_ID = re.compile(r"@[\d.]+-[\d.]+(#\w+)?$")
+_SPAN_IN_AN_ID = re.compile(r"(?P<span>@[\d.]+-[\d.]+)(#\w+)?$")
 _DECIMALS = 6  # so that a start plus a duration equals the same end when it is written out
 
 
@@ -39,18 +39,17 @@ def seconds_of(value: object, origin: str) -> float:
 
 def span_of(start: object, end: object, duration: object, origin: str) -> Span | None:
     """From a row's cells, of which any may be empty. None stands for the whole file."""
-    begins, ends, lasts = (None if _is_empty(cell) else cell for cell in (start, end, duration))
-    if begins is None and ends is None:  # a duration alone is the whole file's
+    if _is_empty(start) and _is_empty(end):  # a duration alone is the whole file's
         return None
-    if begins is None or (ends is None and lasts is None):
+    if _is_empty(start) or (_is_empty(end) and _is_empty(duration)):
         raise VidcapError(
             f"{origin}: a span needs a start, and an end or a duration. If each file is already "
             "one clip, set dataset.spans: false"
         )
-    first = seconds_of(begins, origin)
-    if ends is not None:
-        return first, seconds_of(ends, origin)
-    return first, round(first + seconds_of(lasts, origin), _DECIMALS)
+    first = seconds_of(start, origin)
+    if not _is_empty(end):
+        return first, seconds_of(end, origin)
+    return first, round(first + seconds_of(duration, origin), _DECIMALS)
 
 
 def span_id(video: str, span: Span | None) -> str:
@@ -67,8 +66,7 @@ def without_span(id: str) -> str:
 
 def without_label(id: str) -> str:
     """`v@0-5#val_2` is `v@0-5`, as a second set of annotations has it."""
-    span = _SPAN_IN_AN_ID.search(id)
-    return id.removesuffix(span[1]) if span and span[1] else id
+    return _SPAN_IN_AN_ID.sub(r"\g<span>", id)
 
 
 def _is_empty(cell: object) -> bool:

@@ -2,13 +2,12 @@
 
 import re
 import sys
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vidcap.datasets.dataset import check_id, clean_id, endings
+from vidcap.datasets.dataset import check_id, clean_caption, clean_id, endings
 from vidcap.datasets.grids import SEPARATORS, delimited_rows
 from vidcap.datasets.headers import NoHeader
 from vidcap.datasets.table import COLUMNS, SPAN_COLUMNS, row_span
@@ -111,25 +110,25 @@ def _entries(source: Source) -> Iterator[tuple[str, str, str]]:
         has_span = "start" in row.cells and not row.cells.keys().isdisjoint(("end", "duration"))
         id = span_id(clean_id(row.text("video")), row_span(row) if has_span else None)
         for caption in row.texts("caption"):
-            yield row.origin, id, unicodedata.normalize("NFC", " ".join(caption.split()))
+            yield row.origin, id, clean_caption(caption)
 
 
-def _rows(source: Source) -> list[Row]:
+def _rows(source: Source) -> Iterable[Row]:
     if isinstance(source, Mapping):
         return [
             Row(f"id {id!r}", {"video": str(id), "caption": _as_cell(captions)})
             for id, captions in source.items()
         ]
     if isinstance(source, list):
-        return list(json_rows(Path("the list"), source, COLUMNS, SPAN_COLUMNS))
+        return json_rows(Path("the list"), source, COLUMNS, SPAN_COLUMNS)
     if source == Path("-"):
-        return list(json_text_rows(source, sys.stdin.read(), COLUMNS, SPAN_COLUMNS))
+        return json_text_rows(source, sys.stdin.read(), COLUMNS, SPAN_COLUMNS)
     try:
         return list(read_rows(source, COLUMNS, SPAN_COLUMNS, "utf-8-sig"))
     except NoHeader:
         if source.suffix.lower() in (*JSON_SUFFIXES, *BINARY_SUFFIXES):
             raise
-        return list(_id_and_text_lines(source))
+        return _id_and_text_lines(source)
 
 
 def _as_cell(captions: object) -> object:
@@ -163,10 +162,8 @@ def _id_and_text_lines(path: Path) -> Iterator[Row]:
                     f"{path}, line {number}: {len(cells)} columns need a header. A caption that "
                     f"holds {separator!r} needs quotation marks around it"
                 )
-            yield Row(
-                f"{path}, line {number}",
-                {"video": cells[0], "caption": ", ".join(filter(None, cells[1:]))},
-            )
+            caption = ", ".join(filter(None, cells[1:]))
+            yield Row(f"{path}, line {number}", {"video": cells[0], "caption": caption})
 
 
 def _starts_with_id(line: str, separator: str) -> bool:
