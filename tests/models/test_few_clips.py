@@ -32,7 +32,7 @@ FREQUENCIES = Cider([[sentence.split()] for sentence in SENTENCES]).frequencies
 
 
 def filled_memory(captions, videos, texts=None, clips=4):
-    memory = CaptionMemory(clips, words=40)
+    memory = CaptionMemory(clips, vocabulary_size=40)
     memory.fill(Contents(captions, videos, texts, FREQUENCIES))
     return memory.eval()
 

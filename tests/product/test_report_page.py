@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from vidcap.captioning.results import IMPORTED_MODEL, Result, Run, SplitResult
-from vidcap.config.sections import ReportParams
+from vidcap.captioning.results import Result, Run, SplitResult
+from vidcap.config.sections import Architecture, ReportParams
 from vidcap.datasets.dataset import DataCard
 from vidcap.extraction.stores import Videos, hash_videos
 from vidcap.report.curves import curve_pictures
@@ -64,7 +64,7 @@ def results(ids=IDS):
     rising = np.arange(len(ids)) / 10
     return {
         name: Result(
-            model=IMPORTED_MODEL,
+            model=Architecture(name="predictions", settings={}),
             recipes={},
             train_clips=0,
             curves=curves if name == LONG else (),

@@ -119,7 +119,8 @@ class Windows:
 
     def frames(self) -> Pixels:
         """(n, height, width, 3): the first sample's frames, where a window is one frame long."""
-        return self.pixels.take(self.windows[self.samples[0].window_numbers, 0], axis=0)
+        frames: Pixels = self.pixels[self.windows[self.samples[0].window_numbers, 0]]
+        return frames
 
 
 @dataclass(frozen=True)
