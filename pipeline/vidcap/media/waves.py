@@ -18,6 +18,10 @@ Wave = NDArray[np.float32]
 
 _PIECE = 10 * RATE  # samples that are handed on at a time
 _JITTER = 0.03  # seconds by which timestamps may be off without there being a gap
+# Each channel's share of the mono mix. A sound is as loud alone in the centre as in both left and
+# right, which are the places that copies of it take. FFmpeg's mixes make one of the two louder.
+_SHARES = {"FC": 1.0, "FL": 0.5, "FR": 0.5, "LFE": 0.0, "LFE2": 0.0}
+_SURROUND_SHARE = 0.5 * 0.5**0.5  # 3 dB below the front, as in ITU-R BS.775
 
 
 def aligned_wave(path: Path, timeline: Timeline, beat: Heartbeat) -> Iterator[Wave]:
@@ -74,6 +78,19 @@ def _silence(count: int) -> Iterator[Wave]:
         yield np.zeros(min(_PIECE, count - start), np.float32)
 
 
+def _mono(frame: av.AudioFrame) -> Wave:
+    """From packed samples. Unnamed channels count alike, unless they are as many as 5.1 or 7.1."""
+    count, layout = frame.layout.nb_channels, frame.layout
+    if count in (6, 8) and layout.channels[0].name == "NONE":
+        layout = av.AudioLayout(f"{count}c")
+    names = [channel.name for channel in layout.channels]
+    if count > 2 and "FL" in names:
+        shares = [_SHARES.get(name, _SURROUND_SHARE) for name in names]
+    else:
+        shares = [1 / count] * count
+    return np.asarray(frame.to_ndarray().reshape(-1, count) @ shares, np.float32)
+
+
 def _placed(path: Path, origin: float, total: int) -> Iterator[tuple[int, Wave]]:
     """Runs of samples, each with the position of its first. The last is empty, at `total`."""
     with open_file(path) as container:
@@ -85,7 +102,7 @@ def _placed(path: Path, origin: float, total: int) -> Iterator[tuple[int, Wave]]
         def resampled(frame: av.AudioFrame | None) -> Iterator[tuple[int, Wave]]:
             nonlocal position
             for part in resampler.resample(frame) if resampler else ():
-                yield position, np.asarray(part.to_ndarray()[0], dtype=np.float32)
+                yield position, _mono(part)
                 position += part.samples
 
         for packet in container.demux(stream):
@@ -99,7 +116,7 @@ def _placed(path: Path, origin: float, total: int) -> Iterator[tuple[int, Wave]]
                 new_form = (frame.format.name, frame.layout.name, frame.sample_rate)
                 if new_form != form or abs(time - clock) > _JITTER:
                     yield from resampled(None)
-                    resampler, form = av.AudioResampler("flt", "mono", RATE), new_form
+                    resampler, form = av.AudioResampler("flt", rate=RATE), new_form
                     position, clock = round(time * RATE), time
                 clock += frame.samples / frame.sample_rate
                 yield from resampled(frame)
