@@ -11,11 +11,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from support.videos import ffmpeg
 from vidcap.captioning.results import Result, Run, SplitResult
 from vidcap.config.sections import Architecture, ReportParams
 from vidcap.datasets.dataset import DataCard
 from vidcap.extraction.stores import Videos, hash_videos
 from vidcap.report.curves import curve_pictures
+from vidcap.report.filmstrips import filmstrips
 from vidcap.report.writing import write_report
 from vidcap.scoring.metrics import CAPTION_METRICS, statistic_columns
 from vidcap.training.curves import Epoch
@@ -148,23 +150,9 @@ def test_a_clip_plays(page, id):
     assert page.locator("video").count() == 0
 
 
-def test_a_span_plays_only_its_own_seconds(page):
-    card(page, "mp4-span").locator(".play").click()
-    page.wait_for_function("document.querySelector('video').currentTime > 2.1")
-    for outside in (0.5, 3.2):
-        landed = page.eval_on_selector(
-            "video",
-            """(video, time) => new Promise((done) => {
-              video.pause();
-              video.currentTime = time;
-              video.onseeking = () => video.currentTime < 3 && video.currentTime > 1
-                && done(video.currentTime);
-              setTimeout(() => done(video.currentTime), 10000);
-            })""",
-            outside,
-        )
-        assert landed == pytest.approx(2)
-    card(page, "avi-span").locator(".play").click()
+@pytest.mark.parametrize("kind", ["mp4", "avi"])
+def test_a_span_plays_only_its_own_seconds(page, kind):
+    card(page, f"{kind}-span").locator(".play").click()
     page.wait_for_function("document.querySelector('video').currentTime > 0")
     assert page.eval_on_selector("video", "v => v.duration") == pytest.approx(1, abs=0.2)
     picture = Image.open(io.BytesIO(page.locator("video").screenshot()))
@@ -180,10 +168,29 @@ def test_a_mailed_copy_has_its_stills_and_says_why_it_cannot_play(browser, file)
     assert page.locator("video").count() == 0
 
 
-def test_only_what_browsers_cannot_play_is_copied_and_play_clips_turns_it_off(browser):
+def test_the_folder_holds_only_the_seconds_that_are_shown():
+    source = write_colours(Path("a.mp4"), "libx264")
+    videos = hash_videos({"mp4-span": source}, {"mp4-span": (2.0, 3.0)})
+    Path("reports/clips").mkdir(parents=True)
+    for ending in ("whole.mp4", "mp4"):  # as earlier releases left them
+        Path(f"reports/clips/{videos.hashes['mp4-span'][:16]}.{ending}").symlink_to(source)
+    report(videos)
+    (file,) = Path("reports/clips").iterdir()
+    with av.open(str(file)) as copy:
+        pixels = [frame.to_ndarray(format="rgb24")[0, 0] for frame in copy.decode()]
+    assert list(map(nearest_colour, pixels)) == [2] * 8 and source.exists()
+
+
+def test_stills_have_the_shape_that_players_show(needs_ffmpeg):
+    ffmpeg("-f lavfi -i testsrc2=size=720x576:duration=0.1 -aspect 16:9 -c:v mpeg4 pal.mp4")
+    strip = filmstrips(["pal"], hash_videos({"pal": Path("pal.mp4")}))["pal"]
+    assert Image.open(io.BytesIO(strip)).size == (4 * 160 + 3 * 2, 90)
+
+
+def test_no_clip_is_a_link_to_its_file_and_play_clips_turns_them_off(browser):
     videos = some_videos()
     report(videos)
-    assert sorted(file.is_symlink() for file in Path("reports/clips").iterdir()) == [0, 0, 1, 1]
+    assert [file.is_symlink() for file in Path("reports/clips").iterdir()] == [False] * 4
     Path("reports/clips/mine.mp4").touch()
     page = browser.open(report(videos, play_clips=False))
     assert [file.name for file in Path("reports/clips").iterdir()] == ["mine.mp4"]

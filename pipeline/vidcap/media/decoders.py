@@ -13,8 +13,15 @@ import numpy as np
 from av.sidedata.sidedata import Type as SideData
 from av.video.reformatter import Interpolation, VideoReformatter
 
-from vidcap.media.jobs import BadVideo, Pixels
-from vidcap.media.probe import Heartbeat, Timeline, frame_rate, open_file, picture_stream
+from vidcap.media.jobs import BadVideo, Pixels, Playback
+from vidcap.media.probe import (
+    Heartbeat,
+    Timeline,
+    frame_rate,
+    open_file,
+    picture_stream,
+    sound_stream,
+)
 
 LazyFrames = Iterator[Callable[[], Pixels]]
 
@@ -49,6 +56,16 @@ def is_interlaced(path: Path) -> bool:
     return next(_decoded(path)).interlaced_frame
 
 
+def playback(path: Path) -> Playback:
+    first = next(_decoded(path))
+    with open_file(path) as container:
+        start = (container.start_time or 0) / av.time_base
+        width = first.width * float(picture_stream(container).sample_aspect_ratio or 1)
+        has_sound = sound_stream(container) is not None
+    size = (first.height, width) if Converter(first).is_transposed else (width, first.height)
+    return Playback(round(max((first.time or 0) - start, 0), 3), size, has_sound)
+
+
 def decoded_timeline(path: Path, beat: Heartbeat) -> Timeline:
     """Frame times found by decoding the whole file."""
     times: list[float | None] = []
@@ -69,10 +86,10 @@ class Converter:
         display = first.side_data.get(SideData.DISPLAYMATRIX)
         matrix = np.frombuffer(bytes(display), np.int32) if display else np.eye(3).ravel()
         a, b, _, c, d = (int(value) for value in matrix[:5])
-        self._transposed = abs(b) > abs(a)
-        down, across = (b, c) if self._transposed else (d, a)
+        self.is_transposed = abs(b) > abs(a)
+        down, across = (b, c) if self.is_transposed else (d, a)
         self._down, self._across = -1 if down < 0 else 1, -1 if across < 0 else 1
-        self.is_upright = not self._transposed and self._down == self._across == 1
+        self.is_upright = not self.is_transposed and self._down == self._across == 1
 
     def __call__(self, frame: av.VideoFrame) -> Pixels:
         frame.colorspace = _STAND_INS.get(frame.colorspace, frame.colorspace)
@@ -84,7 +101,7 @@ class Converter:
             interpolation=Interpolation.BICUBIC,
             threads=1,
         ).to_ndarray()
-        if self._transposed:
+        if self.is_transposed:
             rgb = rgb.swapaxes(0, 1)
         return np.ascontiguousarray(rgb[:: self._down, :: self._across], dtype=np.uint8)
 

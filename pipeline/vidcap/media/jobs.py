@@ -66,7 +66,11 @@ class PreviewRequest:
     target: Path
     span: Span | None = None
     side: int = 640  # the most pixels across or down
-    only_if_needed: bool = False  # if browsers play the file itself, the answer is its own path
+
+
+@dataclass(frozen=True)
+class PlaybackRequest:
+    span: ClassVar[None] = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,7 @@ Request = (
     | SoundRequest
     | WaveformRequest
     | PreviewRequest
+    | PlaybackRequest
     | DurationRequest
     | ScenesRequest
 )
@@ -139,6 +144,15 @@ class Segments:
     seconds: Seconds  # the middle of each
 
 
+@dataclass(frozen=True)
+class Playback:
+    """How players show a file."""
+
+    delay: float  # the first frame's time on their clock, which starts with the container
+    size: tuple[float, float]  # the upright picture's width and height, in square pixels
+    has_sound: bool
+
+
 NO_SEGMENTS = Segments((), np.zeros(0))
 NO_SOUND = Features(np.zeros((0, 78), np.float32), np.zeros(0))
 
@@ -150,7 +164,7 @@ class BadSpan:
     cause: str
 
 
-Answer = Windows | Features | Segments | BadSpan | Seconds | float | Path
+Answer = Windows | Features | Segments | Playback | BadSpan | Seconds | float | Path
 
 
 @dataclass(frozen=True)

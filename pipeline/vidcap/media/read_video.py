@@ -1,11 +1,12 @@
 """Reading all that a job asks of one video: frames, sound, duration, scenes and previews."""
 
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
-from vidcap.media import decoders, previews, scenes, seeking, segments, skipping, sound
+from vidcap.media import decoders, previews, scenes, seeking, segments, skipping, sound, waves
 from vidcap.media.gathering import Answers, Gathering, NumberedFrames, gather
 from vidcap.media.jobs import (
     BadSpan,
@@ -15,10 +16,11 @@ from vidcap.media.jobs import (
     FrameRequest,
     Job,
     Miscounted,
+    Playback,
+    PlaybackRequest,
     PreviewRequest,
     ScenesRequest,
     SoundRequest,
-    Span,
     WaveformRequest,
 )
 from vidcap.media.probe import Heartbeat, Probe, Timeline, probe
@@ -49,15 +51,8 @@ class _File:
         return decoders.decoded_timeline(self.job.path, self.beat)
 
     @cached_property
-    def plays_in_browsers(self) -> bool:
-        return previews.plays_in_browsers(self.job.path)
-
-    def keyframe(self, span: Span | None) -> int | None:
-        """The timestamp to seek to for a span, if seeking can spare any frames."""
-        if span and (index := self.probed.seek_index):
-            number = index.keyframe_before(shown_in(self.timeline.seconds, span).start)
-            return int(index.stamps[number]) if number else None
-        return None
+    def playback(self) -> Playback:
+        return decoders.playback(self.job.path)
 
     def every_frame(self, are_few_wanted: bool = False) -> NumberedFrames:
         """decord turns every frame into RGB, so PyAV is quicker where few are wanted."""
@@ -75,9 +70,8 @@ class _File:
         if count != len(self.timeline.seconds):
             raise BadVideo("it changed while it was read") if job.careful else Miscounted()
 
-    def frames(self, gatherings: list[Gathering]) -> NumberedFrames:
-        """At least those that the gatherings want."""
-        wanted = np.unique(np.concatenate([each.selection.frames for each in gatherings])).tolist()
+    def frames(self, wanted: list[int]) -> NumberedFrames:
+        """At least those that are wanted, which are given in rising order."""
         index = None if self.job.careful else self.probed.seek_index
         if not self.has_only_spans:
             # The two decoders give the same pixels, but for the colours of interlaced frames.
@@ -89,6 +83,23 @@ class _File:
         if index:
             return seeking.chosen_frames(self.job.path, index, wanted, self.beat)
         return islice(self.every_frame(), wanted[-1] + 1)
+
+    def write_preview(self, request: PreviewRequest) -> None:
+        """From the very frames and sound that the clip's features are taken from."""
+        timeline, index = self.timeline, None if self.job.careful else self.probed.seek_index
+        start, end = request.span or (0.0, timeline.duration)
+        clip = replace(
+            timeline, origin=timeline.origin + start, duration=min(end, timeline.duration) - start
+        )
+        shown = shown_in(timeline.seconds, request.span)
+        frames = (convert() for number, convert in self.frames(list(shown)) if number in shown)
+        edges = np.append(timeline.seconds[shown] - start, clip.duration).clip(min=0)
+        # Sound may be stored ahead of its pictures, and its decoder needs a run-up.
+        earlier = max(int(np.searchsorted(timeline.seconds, start - 1)) - 1, 0)
+        number = index.keyframe_before(earlier) if index else 0
+        keyframe = int(index.stamps[number]) if index and number else None
+        wave = waves.aligned_wave(self.job.path, clip, self.beat, previews.SOUND_RATE, keyframe)
+        previews.write_preview(request, self.playback, frames, edges, wave)
 
 
 def read_video(job: Job, beat: Heartbeat) -> Answers:
@@ -115,14 +126,15 @@ def read_video(job: Job, beat: Heartbeat) -> Answers:
                 yield place, file.timeline.duration
             case ScenesRequest():
                 yield place, scenes.cut_times(file.every_frame(), file.timeline.seconds)
-            case PreviewRequest(only_if_needed=True) if file.plays_in_browsers:
-                yield place, job.path
+            case PlaybackRequest():
+                yield place, file.playback
             case PreviewRequest():
-                keyframe = file.keyframe(request.span)
-                yield place, previews.write_preview(job.path, request, keyframe, beat)
+                file.write_preview(request)
+                yield place, request.target
     if sounds:
         yield from sound.answer_sounds(job.path, sounds, file.timeline, beat)
     if waveforms:
         yield from segments.answer_waveforms(job.path, waveforms, file.timeline, beat)
     if gatherings:
-        yield from gather(file.frames(gatherings), gatherings)
+        wanted = np.unique(np.concatenate([each.selection.frames for each in gatherings]))
+        yield from gather(file.frames(wanted.tolist()), gatherings)

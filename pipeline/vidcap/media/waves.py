@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidcap.media.jobs import Span
-from vidcap.media.probe import Heartbeat, Timeline, open_file, sound_stream
+from vidcap.media.probe import Heartbeat, Timeline, open_file, picture_stream, sound_stream
 
 RATE = 16_000
 SILENCE = 1e-4  # the peak below which sound counts as absent
@@ -24,19 +24,23 @@ _SHARES = {"FC": 1.0, "FL": 0.5, "FR": 0.5, "LFE": 0.0, "LFE2": 0.0}
 _SURROUND_SHARE = 0.5 * 0.5**0.5  # 3 dB below the front, as in ITU-R BS.775
 
 
-def aligned_wave(path: Path, timeline: Timeline, beat: Heartbeat) -> Iterator[Wave]:
+def aligned_wave(
+    path: Path, timeline: Timeline, beat: Heartbeat, rate: int = RATE, keyframe: int | None = None
+) -> Iterator[Wave]:
     """Pieces that run from the first frame to the picture's end. None if there is no sound track.
 
-    Silence stands in where the sound starts late, has a gap or ends early.
+    Silence stands in where the sound starts late, has a gap or ends early. `keyframe` is the
+    timestamp of an earlier picture, from which to read.
     """
-    total = round(timeline.duration * RATE)
+    total = round(timeline.duration * rate)
     held: list[Wave] = []
     given = done = 0  # samples handed on, and those with the ones that are held
-    for position, samples in _placed(path, timeline.origin, total):
+    for position, samples in _placed(path, timeline.origin, total, rate, keyframe):
         beat()
         for piece in (*_silence(min(position, total) - done), samples[max(done - position, 0) :]):
             piece = piece[: total - done]
-            held.append(piece)
+            if len(piece):  # an empty view would keep all the sound before a span in memory
+                held.append(piece)
             done += len(piece)
             if done - given >= _PIECE or (done == total and given < total):
                 yield np.concatenate(held)
@@ -91,11 +95,15 @@ def _mono(frame: av.AudioFrame) -> Wave:
     return np.asarray(frame.to_ndarray().reshape(-1, count) @ shares, np.float32)
 
 
-def _placed(path: Path, origin: float, total: int) -> Iterator[tuple[int, Wave]]:
+def _placed(
+    path: Path, origin: float, total: int, rate: int, keyframe: int | None
+) -> Iterator[tuple[int, Wave]]:
     """Runs of samples, each with the position of its first. The last is empty, at `total`."""
     with open_file(path) as container:
         if (stream := sound_stream(container)) is None:
             return
+        if keyframe is not None:
+            container.seek(keyframe, stream=picture_stream(container))
         resampler: av.AudioResampler | None = None
         form, position, clock = None, 0, 0.0
 
@@ -116,8 +124,8 @@ def _placed(path: Path, origin: float, total: int) -> Iterator[tuple[int, Wave]]
                 new_form = (frame.format.name, frame.layout.name, frame.sample_rate)
                 if new_form != form or abs(time - clock) > _JITTER:
                     yield from resampled(None)
-                    resampler, form = av.AudioResampler("flt", rate=RATE), new_form
-                    position, clock = round(time * RATE), time
+                    resampler, form = av.AudioResampler("flt", rate=rate), new_form
+                    position, clock = round(time * rate), time
                 clock += frame.samples / frame.sample_rate
                 yield from resampled(frame)
         yield from resampled(None)

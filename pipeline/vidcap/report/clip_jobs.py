@@ -7,7 +7,15 @@ from pathlib import Path
 from vidcap.extraction.stores import Videos
 from vidcap.media.jobs import Answer, Job, Request
 from vidcap.media.pool import Part, decode
+from vidcap.support.files import digest
 from vidcap.support.progress import progress
+
+_REVISION = 2  # raised when a fix changes the stills or the previews
+
+
+def clip_key(id: str, videos: Videos) -> str:
+    """What a clip's stills and preview are kept under."""
+    return digest([videos.hashes[id], _REVISION])
 
 
 def answers_by_clip(

@@ -9,7 +9,8 @@ from PIL import Image
 
 from vidcap.extraction.stores import Videos
 from vidcap.media.jobs import FrameRequest, Pixels, Windows
-from vidcap.report.clip_jobs import answers_by_clip
+from vidcap.media.playback import playbacks
+from vidcap.report.clip_jobs import answers_by_clip, clip_key
 from vidcap.store.cache import WorkCache
 from vidcap.support.errors import VidcapError
 
@@ -21,27 +22,27 @@ _GAP = 2
 def filmstrips(ids: Sequence[str], videos: Videos) -> dict[str, bytes]:
     """WebP pictures, each made once. A clip whose file is absent or broken goes without."""
     cache = WorkCache()
-    files = {id: cache.folder / "filmstrips" / f"{videos.hashes[id]}.webp" for id in ids}
+    files = {id: cache.folder / "filmstrips" / f"{clip_key(id, videos)}.webp" for id in ids}
     strips = {id: file.read_bytes() for id, file in files.items() if file.exists()}
     requests = {
         id: FrameRequest((STILLS,), span=videos.spans.get(id)) for id in ids if id not in strips
     }
+    by_file = playbacks(videos.paths[id] for id in requests if id in videos.paths)
     for id, answer in answers_by_clip("filmstrips for the report", requests, videos):
-        if isinstance(answer, Windows):
-            strips[id] = filmstrip(answer.frames())
+        if isinstance(answer, Windows) and (playback := by_file.get(videos.paths[id])):
+            strips[id] = filmstrip(answer.frames(), playback.size)
             with suppress(VidcapError):  # a read-only cache
                 cache.put(files[id], strips[id])
     return strips
 
 
-def filmstrip(frames: Pixels) -> bytes:
-    """The frames side by side. A clip of fewer than `STILLS` frames repeats them."""
-    stills = [Image.fromarray(frames[at]) for at in np.arange(STILLS) * len(frames) // STILLS]
-    for still in stills:
-        still.thumbnail(_STILL_SIZE)
-    width, height = stills[0].size
+def filmstrip(frames: Pixels, size: tuple[float, float]) -> bytes:
+    """The frames side by side, in the shape of `size`. A clip with too few repeats them."""
+    scale = min(1.0, *np.divide(_STILL_SIZE, size))
+    width, height = (max(1, round(side * scale)) for side in size)
     strip = Image.new("RGB", (STILLS * (width + _GAP) - _GAP, height))
-    for place, still in enumerate(stills):
+    for place in range(STILLS):
+        still = Image.fromarray(frames[place * len(frames) // STILLS]).resize((width, height))
         strip.paste(still, (place * (width + _GAP), 0))
     strip.save(content := io.BytesIO(), "WEBP", quality=35)
     return content.getvalue()

@@ -16,7 +16,7 @@ function filmstrip(clip) {
 }
 
 function play(clip, button) {
-  const video = make("video", {controls: true, loop: true, playsInline: true});
+  const video = make("video", {src: clip.video, controls: true, loop: true, playsInline: true});
   const problem = make("p", {className: "problem", role: "alert"},
     "This clip cannot be played from the folder “clips” beside this page, so there are only its stills. " +
     "Ask for that folder, or run “dvc repro --force --single-item report” where the videos are.");
@@ -24,28 +24,8 @@ function play(clip, button) {
     button.setAttribute("aria-expanded", isOpen);
     button.lastChild.textContent = isOpen ? "✕ Close" : "▶ Play";
   };
-  // A span is played from within its whole file or, if that is not there, from a copy of its own.
-  const sources = [[`${clip.video}.mp4`, null]];
-  if (clip.span) sources.unshift([`${clip.video}.whole.mp4#t=${clip.span[0]}`, clip.span]);
-  let span;
-  const tryNextSource = () => {
-    if (!sources.length) return video.replaceWith(problem);
-    [video.src, span] = sources.shift();
-    video.play().catch(() => {});  // a missing file also raises the error event
-  };
-  // The timeupdate event comes too seldom to hide the next scene, but it also comes in a hidden tab.
-  const keepWithinSpan = () => {
-    if (!span || !video.readyState || video.seeking) return;
-    if (video.currentTime < span[0] - 0.05 || video.currentTime >= span[1]) video.currentTime = span[0];
-  };
-  const onEachFrame = () => {
-    keepWithinSpan();
-    if (video.isConnected) requestAnimationFrame(onEachFrame);
-  };
-  video.ontimeupdate = keepWithinSpan;
-  video.onerror = tryNextSource;
+  video.onerror = () => video.replaceWith(problem);
   stopPlaying = () => {
-    video.onerror = null;  // a stopped clip must not go on to its next source
     video.pause();
     video.remove();
     problem.remove();
@@ -53,7 +33,6 @@ function play(clip, button) {
   };
   button.after(video);
   label(true);
-  tryNextSource();
-  onEachFrame();
+  video.play().catch(() => {});  // a missing file also raises the error event
   video.scrollIntoView({block: "nearest"});
 }
