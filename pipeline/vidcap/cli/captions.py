@@ -166,7 +166,8 @@ def _explained(captioner: "Captioner", file: Path, targets: list[Path]) -> "list
 
 
 def _print_cues(cues: "list[Cue]", file: Path, form: str, best: int) -> None:
-    from vidcap.report.subtitles import merged, to_chapters, to_ffmetadata, to_subtitles
+    from vidcap.media.playback import playback_of
+    from vidcap.report.subtitles import delayed, merged, to_chapters, to_ffmetadata, to_subtitles
 
     cues = merged(cues)
     if form == "json":
@@ -181,7 +182,9 @@ def _print_cues(cues: "list[Cue]", file: Path, form: str, best: int) -> None:
                 for cue in cues
             ]
         )
-    elif form in ("vtt", "srt"):
+        return
+    cues = delayed(cues, playback_of(file).delay)  # players count from the container's start
+    if form in ("vtt", "srt"):
         print(to_subtitles(cues, form), end="")
     else:
         print((to_chapters if form == "chapters" else to_ffmetadata)(cues), end="")

@@ -159,8 +159,12 @@ class Collector:
         *,
         category: str = "",
         label: str = "",
+        delay: float = 0.0,
     ) -> None:
-        """Rows with the same file and span are one clip, unless a `label` keeps them apart."""
+        """Rows with the same file and span are one clip, unless a `label` keeps them apart.
+
+        `delay` is the time of the file's first frame on the span's clock. Ids do not depend on it.
+        """
         video = clean_id(name)
         if not video:
             self.dropped["rows with no video"] += 1
@@ -169,6 +173,11 @@ class Collector:
             self.dropped["empty spans" if span[1] == span[0] else "reversed spans"] += 1
             return
         id = span_id(video, span) + label
+        if span and delay:
+            span = round(max(span[0] - delay, 0.0), 6), round(span[1] - delay, 6)
+            if span[1] <= 0:
+                self.dropped["spans that end before the first frame"] += 1
+                return
         if id not in self._clips:
             check_id(video, origin)
             self._clips[id], self._captions[id] = Clip(id, (), "", (), origin, span), []

@@ -19,12 +19,15 @@ def merged(cues: Sequence[Cue]) -> list[Cue]:
     return result
 
 
+def delayed(cues: Sequence[Cue], seconds: float) -> list[Cue]:
+    return [replace(cue, start=cue.start + seconds, end=cue.end + seconds) for cue in cues]
+
+
 def to_subtitles(cues: Sequence[Cue], kind: str) -> str:
     """`kind` is vtt or srt."""
     mark = "." if kind == "vtt" else ","
     blocks = [
-        f"{number}\n{_time(cue.start, mark)} --> {_time(cue.end, mark)}\n"
-        f"{html.escape(_line(cue), quote=False) if kind == 'vtt' else _inert(_line(cue))}\n"
+        f"{number}\n{_time(cue.start, mark)} --> {_time(cue.end, mark)}\n{_inert(cue, kind)}\n"
         for number, cue in enumerate(cues, 1)
     ]
     return "\n".join(["WEBVTT\n"] * (kind == "vtt") + blocks)
@@ -41,17 +44,25 @@ def to_ffmetadata(cues: Sequence[Cue]) -> str:
     for cue in cues:
         start, end = round(1000 * cue.start), round(1000 * cue.end)
         title = re.sub(r"[=;#\\]", r"\\\g<0>", _line(cue))
+        # ffmpeg joins the next line to one that ends in a backslash, even in an escaped one.
+        title += " " * title.endswith("\\")
         lines += ["[CHAPTER]", "TIMEBASE=1/1000", f"START={start}", f"END={end}", f"title={title}"]
     return "\n".join(lines) + "\n"
 
 
-def _inert(text: str) -> str:
-    """SRT has no escapes, so an invisible word joiner breaks up what looks like markup."""
-    return re.sub(r"[<{\\]|--(?=>)", "\\g<0>\u2060", text)
+def _inert(cue: Cue, kind: str) -> str:
+    """An invisible word joiner breaks up what looks like markup and has no escape.
+
+    SRT has no escapes, and WebVTT has none for the ASS codes that players pass on to libass.
+    """
+    if kind == "vtt":
+        return re.sub(r"[{\\]", "\\g<0>\u2060", html.escape(_line(cue), quote=False))
+    return re.sub(r"[<{\\]|--(?=>)|&(?=#?\w+;)", "\\g<0>\u2060", _line(cue))
 
 
 def _line(cue: Cue) -> str:
-    return " ".join(cue.captions[0].text.split())
+    """Parsers take some control characters, such as NUL, for the end of a line or of the file."""
+    return re.sub(r"[\s\x00-\x1f]+", " ", cue.captions[0].text).strip()
 
 
 def _time(seconds: float, mark: str) -> str:
