@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 import torch
-import transformers
 from safetensors.torch import load_file
 
-from support.models import SENTENCES, batch, random_video, tiny_job, tiny_model, training_clips
+from support.models import SENTENCES, tiny_job, training_clips
 from support.pretrained import tiny_language_model
 from vidcap import VidcapError
 from vidcap.captioning.trained import TrainedModel
@@ -110,28 +109,6 @@ def test_a_file_of_lines_as_people_save_it(tmp_path):
     assert [clip.captions for clip in read_lines(path)] == [("a dog",), ("a café",)]
     with pytest.raises(VidcapError, match="For a table"):
         read_lines(path.rename(tmp_path / "lines.CSV"))
-
-
-@pytest.mark.parametrize("kind", ["GPT2", "Llama"])
-def test_the_untrained_decoder_is_the_pretrained_model(kind):
-    """Packed captions and cached steps both equal a plain pass over one caption."""
-    checkpoint = tiny_language_model(kind)
-    model = tiny_model("language_model", checkpoint=checkpoint, neighbours=0)
-    encoding = model.encode_features(batch([random_video(0)]))
-    words = torch.tensor([[[7, 8, 4, END], [5, 6, END, PAD]]])
-    forced = model.teacher_force(encoding, Captions.of(words))
-
-    plain = transformers.AutoModelForCausalLM.from_pretrained(checkpoint).requires_grad_(False)
-    embedded = plain.get_input_embeddings()(model.pretrained_ids[[1, 2]])
-    inputs = torch.cat([encoding.prefix[0], model.specials[[START]], embedded])
-    right = plain(inputs_embeds=inputs[None]).logits[0, -3:, model.pretrained_ids].log_softmax(-1)
-    assert torch.allclose(
-        forced.outputs[forced.captions == 1][:, 4:].log_softmax(-1), right, atol=1e-4
-    )
-    state = model.start(encoding)
-    for word, its_right in zip([START, 5, 6], right, strict=True):
-        output, state, _ = model.step(encoding, state, torch.tensor([[word]]))
-        assert torch.allclose(output[0, 0, 4:].log_softmax(-1), its_right, atol=1e-4)
 
 
 def test_with_a_memory_stepping_equals_teacher_forcing(tmp_path):

@@ -6,6 +6,8 @@ from tempfile import TemporaryDirectory
 
 import torch
 
+from vidcap.support.files import digest
+
 SMALL = {
     "hidden_size": 32,
     "intermediate_size": 32,
@@ -39,17 +41,18 @@ def _saved(name, build, *others):
 
 
 @cache
-def tiny_language_model(kind="GPT2", spread=0.2):
+def tiny_language_model(kind="GPT2", spread=0.2, **options):
     import transformers
 
     sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2}
     if kind != "GPT2":
         sizes = SMALL | {"num_key_value_heads": 1, "tie_word_embeddings": True}
+    options = {key: list(v) if isinstance(v, tuple) else v for key, v in options.items()}
     config = getattr(transformers, f"{kind}Config")(
-        vocab_size=300, initializer_range=spread, bos_token_id=1, eos_token_id=2, **sizes
+        vocab_size=300, initializer_range=spread, bos_token_id=1, eos_token_id=2, **sizes | options
     )
     build = transformers.AutoModelForCausalLM.from_config
-    return _saved(f"{kind}-{spread}", lambda: build(config), _tokenizer())
+    return _saved(f"{kind}-{spread}-{digest(options)[:8]}", lambda: build(config), _tokenizer())
 
 
 @cache

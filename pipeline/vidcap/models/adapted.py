@@ -1,6 +1,8 @@
 """A pretrained language model that is frozen, but for low-rank adapters (Hu et al., 2022)."""
 
-from typing import Any
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +12,17 @@ from vidcap.support.errors import VidcapError
 
 # For each layer, its keys and its values: (videos, rows, heads, tokens, width).
 Past = tuple[tuple[Tensor, Tensor], ...]
+
+_WINDOW_KEYS = ("sliding_window", "window_size", "attention_chunk_size")
+_TOLERANCE = 1e-3  # as a share of the logits' spread
+
+
+class Scales(NamedTuple):
+    """What a family does around its layers, as Gemma, Granite and Cohere do."""
+
+    embeddings: float = 1.0
+    logits: float = 1.0
+    soft_cap: float = 0.0  # of the logits; 0 is none
 
 
 class AdaptedModel(nn.Module):
@@ -22,12 +35,30 @@ class AdaptedModel(nn.Module):
         peft = import_extra("peft", "language_model")
         self.checkpoint = checkpoint
         whole = load_model("AutoModelForCausalLM", checkpoint)
-        if whole.get_output_embeddings().weight is not whole.get_input_embeddings().weight:
+        embedding = whole.get_input_embeddings()
+        if getattr(whole.get_output_embeddings(), "weight", None) is not embedding.weight:
             raise VidcapError(
                 f"{checkpoint} reads and writes with different embeddings. language_model needs "
                 "one that shares them, as GPT-2 and SmolLM2 do"
             )
-        self.network = whole.base_model
+        self.network, config = whole.base_model, whole.config.get_text_config()
+        self.scales = Scales(
+            float(getattr(embedding, "embed_scale", 1)),
+            (getattr(config, "logit_scale", None) or 1) / getattr(config, "logits_scaling", 1),
+            getattr(config, "final_logit_softcapping", None) or 0,
+        )
+        token_ids = torch.linspace(0, len(embedding.weight) - 1, 12).long()[1:-1].view(2, 5)
+        token_ids[1, 0] = token_ids[0, 0]  # like two captions of a video, they share their start
+        if problem := self._disagreement(whole, token_ids, self._stepped_outputs):
+            raise VidcapError(
+                f"language_model cannot run {checkpoint} ({config.model_type}) as transformers "
+                f"does: {problem}. Choose a decoder with attention in every layer and no other "
+                "state, such as openai-community/gpt2 or HuggingFaceTB/SmolLM2-135M"
+            )
+        # `forward_masked` knows no attention windows, and ALiBi models ignore its positions.
+        self.max_masked_tokens = min(getattr(config, key, None) or math.inf for key in _WINDOW_KEYS)
+        if self._disagreement(whole, token_ids, self._masked_outputs):
+            self.max_masked_tokens = 0
         for part in self.network.modules():
             if isinstance(part, nn.Dropout):
                 part.p = 0.0  # it is slow on a CPU, and few weights are trained
@@ -53,7 +84,7 @@ class AdaptedModel(nn.Module):
         """The outputs for (videos, tokens, width). Token i attends to j if `sees[:, i, j]`."""
         blocked = torch.zeros_like(sees, dtype=inputs.dtype).masked_fill(~sees, -torch.inf)
         result = self.network(
-            inputs_embeds=inputs,
+            inputs_embeds=inputs * self.scales.embeddings,
             position_ids=positions,
             attention_mask=blocked[:, None],
             use_cache=False,
@@ -66,13 +97,52 @@ class AdaptedModel(nn.Module):
         cache = import_extra("transformers").DynamicCache()
         for layer, (keys, values) in enumerate(past):
             cache.update(keys.flatten(0, 1), values.flatten(0, 1), layer)
-        result = self.network(inputs_embeds=inputs.flatten(0, 1), cache=cache, use_cache=True)
+        scaled = inputs.flatten(0, 1) * self.scales.embeddings
+        result = self.network(inputs_embeds=scaled, cache=cache, use_cache=True)
 
         def by_video(tensor: Tensor) -> Tensor:
             return tensor.reshape(*inputs.shape[:2], *tensor.shape[1:])
 
         past = tuple((by_video(layer.keys), by_video(layer.values)) for layer in cache.layers)
         return by_video(result.last_hidden_state[:, -1]), past
+
+    def scale_logits(self, products: Tensor) -> Tensor:
+        """The logits, from the products of outputs and embeddings."""
+        logits, cap = products * self.scales.logits, self.scales.soft_cap
+        return cap * (logits / cap).tanh() if cap else logits
+
+    def _disagreement(
+        self, whole: nn.Module, token_ids: Tensor, last_outputs: Callable[[Tensor], Tensor]
+    ) -> str | None:
+        """How the logits after each row of tokens differ from those of transformers' own pass."""
+        try:
+            expected = whole(input_ids=token_ids, use_cache=False).logits[:, -1]
+            # A video's tokens are not in the table, in which Gemma 4 looks its inputs up.
+            outputs = last_outputs(self.embeddings[token_ids] * (1 + 1e-6))
+            gap = (self.scale_logits(outputs @ self.embeddings.T) - expected).abs().max()
+        except Exception as error:  # each family fails in a way of its own
+            return f"it cannot step from embeddings and cached attention alone ({error!r:.100})"
+        is_close = gap <= _TOLERANCE * expected.std(-1).mean()
+        return None if is_close else f"its logits differ by up to {gap:.2g}"
+
+    def _stepped_outputs(self, inputs: Tensor) -> Tensor:
+        _, past = self.forward_cached(inputs[None, :, :-1])
+        return self.forward_cached(inputs[None, :, -1:], past)[0][0]
+
+    def _masked_outputs(self, inputs: Tensor) -> Tensor:
+        """Two rows in one pass, after the first token that they share."""
+        length = inputs.shape[1]
+        packed = torch.cat([inputs[0], inputs[1, 1:]])
+        positions = torch.cat([torch.arange(length), torch.arange(1, length)])
+        sees = torch.ones(len(packed), len(packed), dtype=torch.bool).tril()
+        sees[length:, 1:length] = False
+        return self.forward_masked(packed[None], positions[None], sees[None])[0, [length - 1, -1]]
+
+    def get_extra_state(self) -> Tensor:
+        return torch.tensor(self.scales, dtype=torch.float64)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self.scales = Scales(*state.tolist())
 
     def frozen(self, prefix: str) -> dict[str, Tensor]:
         tensors = self.network.state_dict(prefix=f"{prefix}network.")
@@ -85,6 +155,8 @@ class AdaptedModel(nn.Module):
             raise VidcapError(
                 f"the weights of {self.checkpoint} are not those that this model was trained on"
             )
+        # Adapters that were saved without scales were trained without them.
+        state_dict.setdefault(f"{prefix}_extra_state", torch.tensor(Scales()))
         state_dict.update(self.frozen(prefix))
         super()._load_from_state_dict(state_dict, prefix, *args, **options)
 

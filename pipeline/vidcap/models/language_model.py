@@ -98,12 +98,12 @@ class LanguageModel(CaptionModel):
         self, encoding: Encoding, captions: Captions, sampling: float = 0.0
     ) -> TeacherForcing:
         """One pass reads a video's prefix and then all its captions, each blind to the others."""
-        if sampling:
-            return super().teacher_force(encoding, captions, sampling)
         videos, rows, length = captions.words.shape
         is_real = (captions.words != PAD).flatten(1).int()
-        places = is_real.argsort(dim=1, descending=True, stable=True)
-        places = places[:, : int(is_real.sum(1).max())]
+        word_count = int(is_real.sum(1).max())
+        if sampling or _VIDEO_TOKENS + word_count > self.decoder.max_masked_tokens:
+            return super().teacher_force(encoding, captions, sampling)
+        places = is_real.argsort(dim=1, descending=True, stable=True)[:, :word_count]
         targets, row = captions.words.flatten(1).gather(1, places), places // length
         history = histories_of(captions.words).flatten(1, 2).take_along_dim(places[..., None], 1)
 
@@ -130,7 +130,8 @@ class LanguageModel(CaptionModel):
             outputs = outputs.to(embeddings.dtype)
             of_specials = outputs @ self.specials.T
             of_words = outputs @ embeddings[len(SPECIALS) :].detach().T
-            logits = torch.cat([of_specials, of_words], -1) + self.word_bias
+            products = torch.cat([of_specials, of_words], -1)
+            logits = self.decoder.scale_logits(products) + self.word_bias
             if self.steering is None or encoding.phrases is None:
                 return logits.log_softmax(-1)
             log_probs: Tensor = self.steering(logits, outputs, history, encoding.phrases)
