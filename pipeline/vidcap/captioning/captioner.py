@@ -85,8 +85,11 @@ class Captioner:
         duration = float(
             seconds[-1] + (seconds[-1] / (len(seconds) - 1) if seconds[-1] else 1 / fps)
         )
-        clip = ClipFeatures(self._extractor.of_frames(frames.pixels, seconds, duration))
-        return self.system.caption([clip])[0][0].text
+        features = self._extractor.of_frames(frames.pixels, seconds, duration)
+        if frames.span:  # they keep their times in the clip that they were read from
+            first = frames.seconds[0]
+            features = [Features(f.values, f.seconds + first, frames.span) for f in features]
+        return self.system.caption([ClipFeatures(features)])[0][0].text
 
     def best(self, path: PathLike) -> list[Caption]:
         """As many captions as the beam is wide, best first."""

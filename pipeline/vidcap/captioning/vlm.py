@@ -7,7 +7,7 @@ from typing import Any
 import regex
 import torch
 
-from vidcap.backbones.pretrained import load, load_model, weights_checksum
+from vidcap.backbones.pretrained import import_transformers, load, load_model, weights_checksum
 from vidcap.captioning.system import Caption, ClipFeatures, System
 from vidcap.catalog.backbones import PIXELS
 from vidcap.catalog.models import VlmSettings
@@ -18,8 +18,9 @@ from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest
 from vidcap.support.memory import memory_for
 
-_REVISION = 1  # raised by hand when a fix changes the captions
+_REVISION = 2  # raised by hand when a fix changes the captions
 _SENTENCE_END = regex.compile(r"(?<=\w{3}\W?[.!?])\s|\n")  # not after an initial, or "Mr."
+_SPECIAL_IDS = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id")
 
 
 class VideoLanguageModel(System):
@@ -58,7 +59,6 @@ class VideoLanguageModel(System):
         with memory_for("the video-language model"):
             result = model.generate(
                 **inputs,
-                do_sample=False,
                 max_new_tokens=self.settings.max_words,
                 stopping_criteria=[has_a_sentence],
                 return_dict_in_generate=True,
@@ -73,16 +73,21 @@ class VideoLanguageModel(System):
         _, processor = self._model_and_processor
         content = [{"type": "video"}, {"type": "text", "text": self.settings.prompt}]
         conversation = [{"role": "user", "content": content}]
-        # The model is told each frame's time, as a frame number at 1,000 frames a second.
-        milliseconds = (1000 * (frames.seconds - frames.seconds[0])).round().astype(int).tolist()
+        text = processor.apply_chat_template(conversation, add_generation_prompt=True)
+        bos = processor.tokenizer.bos_token
+        # Times count from the clip's start, as frame numbers at 1,000 frames a second.
+        assert frames.span is not None
+        start, end = frames.span
+        milliseconds = round(1000 * (end - start))
         metadata = {
-            "total_num_frames": milliseconds[-1] + 1,
+            "total_num_frames": max(1, milliseconds),
             "fps": 1000,
-            "duration": milliseconds[-1] / 1000,
-            "frames_indices": milliseconds,
+            "duration": milliseconds / 1000,
+            "frames_indices": [max(0, round(1000 * (time - start))) for time in frames.seconds],
         }
         return processor(
-            text=processor.apply_chat_template(conversation, add_generation_prompt=True),
+            text=text,
+            add_special_tokens=not (bos and text.startswith(bos)),
             videos=[[frames.values]],
             video_metadata=[metadata],
             do_sample_frames=False,
@@ -98,4 +103,7 @@ class VideoLanguageModel(System):
             if token.strip() and token in self.settings.prompt:
                 raise VidcapError(f"the prompt holds {token}, which the model keeps for itself")
         model = load_model("AutoModelForImageTextToText", self.settings.checkpoint)
+        # `generate` takes all that it is not told from here: beams, sampling, penalties, bans.
+        special_ids = {name: getattr(model.generation_config, name) for name in _SPECIAL_IDS}
+        model.generation_config = import_transformers().GenerationConfig(**special_ids)
         return model.to(devices()[0]), processor

@@ -154,7 +154,7 @@ class Extractor:
     def _started(self, group: int, answer: Answer) -> "Ticket | Features":
         if isinstance(answer, Windows):
             if self._features[self._groups[group][0]].recipe.input == "pixels":
-                return Features(answer.frames(), answer.samples[0].seconds)
+                return Features(answer.frames(), answer.samples[0].seconds, answer.span)
             return self.batcher(group).add(answer)
         if isinstance(answer, Segments):
             return self._sound_network(group).features(answer)

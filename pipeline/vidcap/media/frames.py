@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vidcap.catalog.preprocess import View
-from vidcap.media.jobs import FrameRequest, Indices, Job, Pixels, Seconds, Windows
+from vidcap.media.jobs import FrameRequest, Indices, Job, Pixels, Seconds, Span, Windows
 from vidcap.media.pool import decode_one
 from vidcap.media.sampling import span_between
 from vidcap.support.errors import VidcapError, unknown
@@ -19,6 +19,7 @@ class Frames:
     pixels: Pixels  # (n, height, width, 3), upright RGB
     indices: Indices  # each frame's place in the file
     seconds: Seconds  # when each appears, from the file's first frame
+    span: Span | None = None  # the seconds of the file that they were sampled from
 
     @classmethod
     def of(cls, pixels: ArrayLike, fps: float) -> "Frames":
@@ -61,4 +62,4 @@ def read_frames(
     )
     assert isinstance(answer, Windows)
     (sample,) = answer.samples
-    return Frames(answer.frames(), sample.indices, sample.seconds)
+    return Frames(answer.frames(), sample.indices, sample.seconds, answer.span)

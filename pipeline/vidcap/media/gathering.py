@@ -26,6 +26,8 @@ class Gathering:
         self.view = frames.view
         self.selection = Selection(frames, seconds, duration)
         self._seconds = seconds[self.selection.frames]
+        start, end = frames.span or (0.0, duration)
+        self._span = start, min(end, duration)
         self._pixels: list[Pixels] = []
 
     def add(self, frame: Pixels) -> Answer | None:
@@ -33,7 +35,8 @@ class Gathering:
         self._pixels.append(frame)
         if len(self._pixels) < len(self.selection.frames):
             return None
-        windows = Windows(np.stack(self._pixels), self.selection.windows, self.selection.samples)
+        pixels = np.stack(self._pixels)
+        windows = Windows(pixels, self.selection.windows, self.selection.samples, self._span)
         self._pixels = []
         if isinstance(self._request, FrameRequest):
             return windows

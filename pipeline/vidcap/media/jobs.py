@@ -121,6 +121,7 @@ class Windows:
     pixels: Pixels  # (frames, height, width, 3)
     windows: Indices  # (windows, frames in a window), into `pixels`
     samples: tuple[Sample, ...]  # one for each count
+    span: Span  # the seconds of the file that the clip covers
 
     def frames(self) -> Pixels:
         """(n, height, width, 3): the first sample's frames, where a window is one frame long."""
@@ -134,6 +135,7 @@ class Features:
 
     values: NDArray[Any]
     seconds: Seconds
+    span: Span | None = None  # with whole frames: the seconds of the file that the clip covers
 
 
 @dataclass(frozen=True)
