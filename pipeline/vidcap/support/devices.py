@@ -1,7 +1,8 @@
 """Which devices to compute on, and in which number type."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import torch
@@ -29,7 +30,7 @@ def devices() -> list[torch.device]:
 
 
 def _make_cuda_repeatable() -> None:
-    """An operation with no repeatable kernel, as a plugin may use, warns instead of failing."""
+    """This lasts for the whole of a caller's process, so it makes no operation fail."""
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # read when CUDA starts
     if not torch.are_deterministic_algorithms_enabled():
         torch.use_deterministic_algorithms(True, warn_only=True)
@@ -37,6 +38,29 @@ def _make_cuda_repeatable() -> None:
         torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     torch.backends.cudnn.deterministic = True
     torch.backends.cudnn.allow_tf32 = False  # float32 should mean float32
+
+
+@contextmanager
+def repeatable_gradients() -> Iterator[None]:
+    """Attention's backward pass on CUDA is repeatable only while torch may refuse operations."""
+    is_on = torch.are_deterministic_algorithms_enabled()
+    only_warns = torch.is_deterministic_algorithms_warn_only_enabled()
+    if is_on:
+        torch.use_deterministic_algorithms(True)
+    try:
+        yield
+    except RuntimeError as error:
+        operation, is_refused, _ = str(error).partition(" does not have a deterministic impl")
+        if not is_refused:
+            raise
+        raise VidcapError(
+            f"torch has no repeatable kernel for {operation}, so two runs would train different "
+            "models. Use another operation, or accept that by calling "
+            "torch.use_deterministic_algorithms(True, warn_only=True) in your model's __init__"
+        ) from None
+    finally:
+        if is_on:
+            torch.use_deterministic_algorithms(True, warn_only=only_warns)
 
 
 def _start_cuda(gpu: torch.device) -> None:

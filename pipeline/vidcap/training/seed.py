@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from vidcap.support.devices import repeatable_gradients
 from vidcap.support.errors import exit_on_error
 from vidcap.support.memory import memory_for
 from vidcap.training.checkpoint import finished_file
@@ -12,7 +13,7 @@ from vidcap.training.ranks import Rank, this_rank
 
 
 def train_seed(data: TrainingData, seed: int, rank: Rank) -> None:
-    with memory_for("the model and its optimiser"):
+    with memory_for("the model and its optimiser"), repeatable_gradients():
         trainer = Trainer(data, seed, rank)
         result = trainer.run()
     if rank.number == 0:
