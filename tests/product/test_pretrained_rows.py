@@ -66,6 +66,16 @@ def test_no_model_holds_a_validation_or_test_caption(lab):
         assert held == slides | {"a dog runs", "the man is singing"}
 
 
+def test_the_cards_and_the_stages_say_which_folders_hold_captions(lab):
+    said = "holds 6 of the training captions, and 2 of the extra text's"
+    for name in ("retrieval", "trained", "vlm"):
+        holds = name != "vlm"
+        for parent in ("data/trained", "models"):
+            lines = (lab.folder / parent / name / "README.md").read_text().splitlines()
+            assert (said in lines[2]) == holds
+        assert lab.first_run.text.count(f"models/{name} {said}") == 2 * holds
+
+
 def test_the_table_marks_extra_text_and_possible_overlap(lab):
     table = (lab.folder / "reports/results.md").read_text()
     assert "Uses extra text" in table and "may overlap public test sets" in table

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vidcap.models.caption_memory import memory_of
 from vidcap.models.layers import module_list
 from vidcap.models.streams import Standardise, Stream, StreamShape
 from vidcap.text.tokenizer import Tokenizer
@@ -109,6 +110,11 @@ class CaptionModel(nn.Module):
     def learning_rate_scales(self) -> dict[Tensor, float]:
         """Parameters that train at a share of the learning rate."""
         return {}
+
+    def held_captions(self) -> str | None:
+        """Which captions can be read out of its weights, and how many, in words for its card."""
+        memory = memory_of(self)
+        return memory.held_captions() if memory else None
 
     def standardised(self, streams: Sequence[Stream]) -> list[Stream]:
         return [scale(stream) for scale, stream in zip(self.standardise, streams, strict=True)]

@@ -28,6 +28,9 @@ class MostCommon(FittedModel):
     def encode(self, streams: Sequence[Stream]) -> Tensor:
         return self.sentence.expand(len(streams[0].mask), -1)
 
+    def held_captions(self) -> str:
+        return "1 of the training captions, the commonest"
+
 
 class Nearest(FittedModel):
     """The commonest caption of the training video that is nearest by cosine."""
@@ -41,3 +44,6 @@ class Nearest(FittedModel):
 
     def encode(self, streams: Sequence[Stream]) -> Tensor:
         return self.sentences[(join_means(streams) @ self.videos.T).argmax(1)]
+
+    def held_captions(self) -> str:
+        return f"{len(self.sentences):,} of the training captions, one for each clip"

@@ -109,6 +109,12 @@ class CaptionMemory(nn.Module):
         keys, counts = self.ngram_keys.cpu().numpy(), self.ngram_counts.cpu().numpy()
         return Frequencies(keys.view(np.uint64), counts, len(self.starts) - 1)
 
+    def held_captions(self) -> str:
+        of_training = int(self.starts[len(self.video_keys)])
+        of_extra = len(self.captions) - of_training
+        extra = f", and {of_extra:,} of the extra text's" if of_extra else ""
+        return f"{of_training:,} of the training captions{extra}"
+
     def _similarities(
         self, videos: Tensor, leave_out_itself: bool
     ) -> tuple[Tensor, Tensor, Tensor]:

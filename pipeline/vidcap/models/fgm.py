@@ -66,6 +66,11 @@ class Fgm(FittedModel):
         token_ids = torch.cat([self._fitted("phrases", role)[chosen[role]] for role in roles], 1)
         return token_ids.gather(1, (token_ids == END).int().argsort(dim=1, stable=True))
 
+    def held_captions(self) -> str:
+        phrases = (self._fitted("phrases", role) for role in range(len(_VALUES)))
+        count = sum(int((token_ids[:, 0] != END).sum()) for token_ids in phrases)
+        return f"{count:,} phrases of the training captions"
+
     def _fitted(self, name: str, role: int) -> Tensor:
         return self.get_buffer(f"{name}_{role}")
 

@@ -14,6 +14,11 @@ _USAGE = (
     "To caption a video, with the settings in decode.json that it was scored with:\n\n"
     "```sh\nvidcap caption VIDEO --model THIS_FOLDER\n```\n"
 )
+_WORDS = (
+    "A model can repeat what it was trained on. Its folder has a vocabulary, and counts of the "
+    "phrases of up to four words that several training clips share."
+)
+_WARM_START = " This one started from another model, and has the words of that one too."
 _NO_TEST_SCORES = (
     "These are greedy captions of the validation clips, which also chose the epoch. Training never "
     "sees the test clips, so their scores are in the workspace's reports/."
@@ -24,7 +29,8 @@ def write_model_card(
     folder: Path, job: TrainingJob, data_format: str, licences: dict[str, str]
 ) -> None:
     """`licences` are those of the backbones' weights, by their names."""
-    card = ModelFolder(folder).card
+    model_folder = ModelFolder(folder)
+    card = model_folder.card
     splits = {"Training": job.train_captions, "Validation": job.val_captions}
     train_settings = {f"train.{key}": value for key, value in card.train if card.clips}
     settings = card.model.settings | train_settings
@@ -39,7 +45,8 @@ def write_model_card(
             ],
             [
                 f"The data set's format is {data_format}."
-                + " It is synthetic." * (data_format == "demo")
+                + " It is synthetic." * (data_format == "demo"),
+                _WORDS + _WARM_START * bool(card.is_warm_start),
             ],
         ),
         Table(
@@ -76,7 +83,10 @@ def write_model_card(
             [[key, json.dumps(value)] for key, value in settings.items()],
         ),
     ]
-    parts = [f"# A video captioner: {card.model.name}\n\nMade with vidcap {__version__}.\n"]
+    parts = [f"# A video captioner: {card.model.name}\n"]
+    if notice := model_folder.captions_notice():
+        parts.append(f"**This folder {notice}**\n")
+    parts.append(f"Made with vidcap {__version__}.\n")
     parts += [f"{mark}\n" for mark in card.model.needs.marks]
     if card.streams or card.model.needs.videos:
         parts.append(_USAGE)

@@ -25,6 +25,7 @@ from vidcap.store.recipe import Recipe
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import PathLike, read_json, replacing, write_text
 from vidcap.support.manifest import MANIFEST, add_to_manifest, is_damaged, write_manifest
+from vidcap.support.progress import note
 from vidcap.support.strict import Strict
 from vidcap.text.subwords import PIECES_FILE
 from vidcap.text.tokenizer import Tokenizer
@@ -97,7 +98,10 @@ def copy_with_decoding(source: Path, target: Path, decode: DecodeParams) -> "Mod
     shutil.copytree(source, target, copy_function=shutil.copyfile)
     write_text(target / DECODE_FILE, decode.model_dump_json(indent=1) + "\n")
     add_to_manifest(target / DECODE_FILE)
-    return ModelFolder(target)
+    copy = ModelFolder(target)
+    if notice := copy.captions_notice():
+        note(f"{target} {notice}")
+    return copy
 
 
 class ModelFolder:
@@ -141,6 +145,13 @@ class ModelFolder:
         except (safetensors.SafetensorError, RuntimeError) as error:
             raise VidcapError(f"{path} is damaged or is another model's: {error!s:.200}") from None
         return model.eval()
+
+    def captions_notice(self) -> str | None:
+        """What to say after its name, if it holds captions. Every seed holds the same ones."""
+        if not model_entry(self.card.model.name).trains:
+            return None
+        held = self.model(self.card.train.seeds[0]).held_captions()
+        return held and f"holds {held}. Whoever gets the folder can read what it holds."
 
     def frequencies(self) -> Frequencies:
         """Of n-grams in the training captions, for consensus decoding."""
