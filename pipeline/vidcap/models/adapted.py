@@ -35,8 +35,8 @@ class AdaptedModel(nn.Module):
         peft = import_extra("peft", "language_model")
         self.checkpoint = checkpoint
         whole = load_model("AutoModelForCausalLM", checkpoint)
-        embedding = whole.get_input_embeddings()
-        if getattr(whole.get_output_embeddings(), "weight", None) is not embedding.weight:
+        embedding, head = whole.get_input_embeddings(), whole.get_output_embeddings()
+        if head is None or head.weight is not embedding.weight:
             raise VidcapError(
                 f"{checkpoint} reads and writes with different embeddings. language_model needs "
                 "one that shares them, as GPT-2 and SmolLM2 do"
