@@ -30,6 +30,18 @@ def spans(dataset):
         ("start_timestamp;stop_timestamp", "00:01:02.50;00:01:10.00"),
         ("start;end", "00:01:02,500;00:01:10,000"),
         ("Start (s);Duration (s)", "62,5;7,5"),
+        ("start_ms;end_ms", "62500;70000"),
+        ("startTimeMs;durationMs", "62500;7500"),
+        ("Start (msec);End (msec)", "1:02.5;1:10"),
+        ("start;duration_ms", "62.5;7500"),
+        ("start;end;start_frame;end_frame", "62.5;70;1875;2100"),
+        ("segment", "[62.5, 70]"),
+        ("segment", "[62.5,70]"),
+        ("segment", "[62.5 70. ]"),
+        ("Span", "62,5-70"),
+        ("segment_ms", "(62500, 70000)"),
+        ("timestamp", "00:01:02,500 --> 00:01:10,000"),
+        ("Time range", "1:02.5 \u2013 1:10"),
         ("start;duration", "0 days 00:01:02.500000;0:07.5"),
     ],
 )
@@ -71,9 +83,18 @@ def test_times_that_cannot_be_read_name_their_row(cells, cause):
     assert spans(table(text, spans=False)) == [("a", None, None, "a dog")]
 
 
-def test_times_in_another_unit_get_a_warning(capsys):
-    table("video,start_frame,end_frame,caption\na,10,50,a dog\n")
-    assert "times that vidcap does not read" in capsys.readouterr().err
+@pytest.mark.parametrize("segment", [[1.5, 3], ["0:01.5", "0:03"], {"start": 1.5, "end": 3}])
+def test_a_segment_in_json_is_a_span(segment):
+    rows = [{"video": "a", "segment": segment, "caption": "a dog"}]
+    assert spans(table(json.dumps(rows), "captions.json")) == [("a", 1.5, 3, "a dog")]
+
+
+def test_a_chosen_column_keeps_the_unit_of_its_header():
+    text = "video,in_ms,out_ms,in_frame,out_frame,on,off,caption\na,1500,3000,45,90,1.5,3,a dog\n"
+    for start, end in (("in_ms", "out_ms"), ("on", "off")):
+        assert spans(table(text, columns={"start": start, "end": end})) == [("a", 1.5, 3, "a dog")]
+    with pytest.raises(VidcapError, match="'in_frame' is in neither seconds nor milliseconds"):
+        table(text, columns={"start": "in_frame", "end": "out_frame"})
 
 
 def test_all_spans_of_a_file_go_to_one_side():
@@ -167,10 +188,57 @@ def test_youcook2(real):
     assert len({(clip.video, clip.split) for clip in dataset.clips}) == 1_790
 
 
-@pytest.mark.parametrize("header", ["start_msec;end_msec", "begin_frame;last_frame", "from;to"])
-def test_times_that_are_not_read_get_a_warning(header, capsys):
-    (clip,) = table(f"video;{header};caption\na;1;2;a dog\n").clips
-    assert clip.span is None and "has times that vidcap does not read" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        *(
+            (header, "1;2")
+            for header in (
+                "start_frame;end_frame", "begin_frame;last_frame", "startFrame;numFrames",
+                "startframe;endframe", "from;to", "In;Out", "t0;t1", "onset;offset",
+                "START_REALIGNED;END_REALIGNED", "video_start_sec;video_end_sec",
+                "start_us;end_us", "first_frame;frames", "timecode_in;timecode_out",
+            )
+        ),
+        ("start;end;start_frame;end_frame", ";;1;2"),
+        ("segment", "3"),
+        ("segment", "1,5"),
+        ("segment_frames", "[10, 50]"),
+        ("segments", "[[0, 2], [2, 4]]"),
+        ("timestamps", "[1, 5]"),
+        ("Time", "1:02"),
+        ("frame", "45"),
+    ],
+)  # fmt: skip
+def test_times_that_are_not_read_stop_the_run(header, cells):
+    text = f"video;{header};caption\na;{cells};a dog\n"
+    with pytest.raises(VidcapError, match=r"row 2: .*cannot read a span.*dataset\.spans: false"):
+        table(text)
+    assert spans(table(text, spans=False)) == [("a", None, None, "a dog")]
+
+
+def test_times_within_a_list_of_captions_stop_the_run():
+    rows = [{"video": "a", "captions": [{"caption": "a dog", "start": 1, "end": 2}]}]
+    with pytest.raises(VidcapError, match=r"record 1: .*start, in a caption's record"):
+        table(json.dumps(rows), "captions.json")
+
+
+def test_times_in_coco_annotations_stop_the_run():
+    annotations = [{"video_id": "a", "caption": "a dog", "segment": [1, 2]}]
+    Path("captions.json").write_text(json.dumps({"annotations": annotations}))
+    with pytest.raises(VidcapError, match="use format: table"):
+        read_dataset("coco", ".")
+    assert spans(read_dataset("table", ".")) == [("a", 1, 2, "a dog")]
+    assert spans(read_dataset("coco", ".", spans=False)) == [("a", None, None, "a dog")]
+
+
+def test_other_numbers_and_dates_leave_a_file_whole():
+    cells = {
+        "duration": 9, "frames": 270, "gender": 1, "weekend": 0, "segment_id": 4, "from": "YouTube",
+        "timestamp": "2024-03-01 10:00", "time": 1709287200, "WorkTimeInSeconds": 31, "end": None,
+    }  # fmt: skip
+    rows = [{"video": "a", "caption": "a dog", **cells}]
+    assert spans(table(json.dumps(rows), "captions.json")) == [("a", None, None, "a dog")]
 
 
 def test_a_subtitles_id_is_the_same_without_its_video():

@@ -1,12 +1,15 @@
 """`coco`: JSON with `annotations`, and `images` that may give a file name and a split."""
 
 from vidcap.datasets.dataset import Collector, clean_id, split_of_file
+from vidcap.datasets.headers import TIMES
 from vidcap.datasets.source import Source
 from vidcap.datasets.table_rows import json_rows
+from vidcap.datasets.time_columns import SPAN_COLUMNS, TIME_HEADERS, table_span
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json
 
 _ANNOTATION = {"video": ("image_id", "video_id"), "caption": ("caption",)}
+_TIMES = {**SPAN_COLUMNS, TIMES: TIME_HEADERS}
 _ABOUT = {"file": ("file_name",), "split": ("split",)}
 
 
@@ -18,7 +21,12 @@ def read_coco(source: Source, collector: Collector) -> None:
         listed = whole.get("images", whole.get("videos", []))
         images = {row.text("id"): row for row in json_rows(path, listed, {"id": ("id",)}, _ABOUT)}
         captions: dict[str, list[str]] = {id: [] for id in images}
-        for row in json_rows(path, whole.get("annotations", []), _ANNOTATION, {}):
+        for row in json_rows(path, whole.get("annotations", []), _ANNOTATION, _TIMES):
+            if source.params.spans and table_span(row):
+                raise VidcapError(
+                    f"{row.origin}: format: coco reads no times. For spans, use format: table. "
+                    "If each file is already one clip, set dataset.spans: false"
+                )
             images.setdefault(row.text("video"), row)
             captions.setdefault(row.text("video"), []).extend(row.texts("caption"))
         for id, row in images.items():

@@ -3,14 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from typing import Self
 
 from vidcap.support.errors import VidcapError, some
 
 Columns = Mapping[str, Sequence[str]]  # our name -> the headers that mean it, best first
 
-CAPTION = "caption"  # the one name that may have several columns
+# The names that may have several columns. A row holds the cells of `TIMES` by their headers.
+CAPTION, TIMES = "caption", "times"
 
-_MAY_REPEAT = ("category", "duration", "other times")  # of such columns, the first is read
+_MAY_REPEAT = ("category", "duration")  # of such columns, the first is read
 
 
 class NoHeader(VidcapError):
@@ -19,6 +21,22 @@ class NoHeader(VidcapError):
 
 class Chosen(tuple[str, ...]):
     """Headers that the user has named. Just those are read, and all of them."""
+
+
+class Matching(tuple[str, ...]):
+    """Every header in whose words a pattern is found."""
+
+    def __new__(cls, pattern: str) -> Self:
+        return super().__new__(cls, [pattern])
+
+    def matches(self, header: object) -> bool:
+        return bool(re.search(self[0], header_words(header)))
+
+
+def header_words(header: object) -> str:
+    """`startTime_2 (ms)` is `start time ms`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(header))
+    return " ".join(re.findall(r"[^\W\d_]+", spaced.lower()))
 
 
 def plain(header: object) -> str:
@@ -32,7 +50,9 @@ def places_of(headers: Sequence[object], columns: Columns) -> dict[str, list[int
     places = {}
     for column, synonyms in columns.items():
         wanted = [plain(synonym) for synonym in synonyms]
-        if column == CAPTION:
+        if isinstance(synonyms, Matching):
+            matches = [place for place, header in enumerate(headers) if synonyms.matches(header)]
+        elif column == CAPTION:
             compared = names if isinstance(synonyms, Chosen) else unnumbered
             matches = [place for place, name in enumerate(compared) if name in wanted]
         else:
@@ -56,6 +76,8 @@ def checked_places(
         raise NoHeader(f"{origin}: it lacks {wanted(missing)}")
     for column, synonyms in all_columns.items():
         matches = [headers[place] for place in places.get(column, ())]
+        if isinstance(synonyms, Matching):
+            continue
         if isinstance(synonyms, Chosen):
             if absent := [header for header in synonyms if plain(header) not in names]:
                 raise VidcapError(f"{origin}: dataset.columns names {absent[0]!r}, which it lacks")

@@ -1,15 +1,13 @@
 """`table`: the user's own file with a video, a caption and perhaps a split and a span."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from vidcap.datasets.dataset import Collector, split_of_file
-from vidcap.datasets.headers import Chosen, NoHeader, plain
+from vidcap.datasets.headers import TIMES, Chosen, NoHeader, plain
 from vidcap.datasets.source import Source
 from vidcap.datasets.splits import is_split_list
 from vidcap.datasets.table_rows import Row, read_rows, with_token_lists
-from vidcap.datasets.times import span_of
-from vidcap.media.jobs import Span
+from vidcap.datasets.time_columns import SPAN_COLUMNS, TIME_HEADERS, table_span
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.progress import note
 
@@ -20,32 +18,11 @@ VIDEO_HEADERS = (
 CAPTION_HEADERS = (
     "caption", "captions", "description", "descriptions", "sentence", "sentences", "text", "enCap",
 )  # fmt: skip
-_SECONDS = ("", "s", "sec", "secs", "second", "seconds", "in seconds")
-_OTHER_UNITS = ("ms", "msec", "millis", "milliseconds", "frame", "frames", "idx", "index")
-
-
-def _time_headers(words: Sequence[str], units: Sequence[str]) -> list[str]:
-    """Such as `start`, `clip_start`, `t_start` and `Start time (seconds)`."""
-    forms = ("{}", "{} time", "{} timestamp", "time {}", "t {}", "clip {}", "segment {}")
-    return [f"{form.format(word)} {unit}" for word in words for form in forms for unit in units]
-
-
 _TABLES = ["*.csv", "*.tsv", "*.jsonl", "*.ndjson"]
 
 COLUMNS = {"video": VIDEO_HEADERS, "caption": CAPTION_HEADERS}
 SPLIT_COLUMN = {"split": ("split", "subset", "set", "partition", "phase")}
-SPAN_COLUMNS = {
-    "start": _time_headers(("start", "begin"), _SECONDS),
-    "end": _time_headers(("end", "stop"), _SECONDS),
-    "duration": _time_headers(("duration", "length"), _SECONDS),
-}
-_OTHER_COLUMNS = {
-    "category": ("category", "genre"),
-    "other times": [
-        *_time_headers(("start", "begin"), _OTHER_UNITS),
-        *("frame start", "from", "onset", "timestamp", "timestamps", "segment", "segments", "span"),
-    ],
-}
+_CATEGORY_COLUMN = {"category": ("category", "genre")}
 
 
 def read_table(source: Source, collector: Collector) -> None:
@@ -59,33 +36,20 @@ def read_table(source: Source, collector: Collector) -> None:
         )
     for path in files:
         implied = split_of_file(path) if len(files) > 1 else None
-        has_unread_times = False
         for row in _rows(path, source, may_lack_captions=source.is_test_set or implied == "test"):
-            span = row_span(row) if source.params.spans else None
-            has_unread_times |= "other times" in row.cells and "start" not in row.cells
             collector.add(
                 row.text("video"),
                 row.texts("caption") if "caption" in row.cells else [],
                 row.origin,
                 row.text("split") or implied,
-                span,
+                table_span(row) if source.params.spans else None,
                 category=row.label("category"),
             )
-        if has_unread_times and source.params.spans:
-            note(
-                f"warning: {path} has times that vidcap does not read, so each file is one clip. "
-                "For spans, give each row a start and an end in seconds"
-            )
-
-
-def row_span(row: Row) -> Span | None:
-    start, end, duration = (row.cells.get(name) for name in SPAN_COLUMNS)
-    return span_of(start, end, duration, row.origin)
 
 
 def _rows(path: Path, source: Source, may_lack_captions: bool) -> list[Row]:
     chosen = {str(column): Chosen(headers) for column, headers in source.params.columns.items()}
-    optional = {**COLUMNS, **SPLIT_COLUMN, **SPAN_COLUMNS, **_OTHER_COLUMNS}
+    optional = {**COLUMNS, **SPLIT_COLUMN, **SPAN_COLUMNS, **_CATEGORY_COLUMN}
     # A header that the user gave to one column means nothing else.
     taken = {plain(header) for headers in chosen.values() for header in headers}
     optional = {
@@ -95,7 +59,8 @@ def _rows(path: Path, source: Source, may_lack_captions: bool) -> list[Row]:
 
     def read(*needed: str) -> list[Row]:
         columns = {column: optional[column] for column in needed}
-        return with_token_lists(read_rows(path, columns, optional, source.params.encoding))
+        others = {**optional, TIMES: TIME_HEADERS}
+        return with_token_lists(read_rows(path, columns, others, source.params.encoding))
 
     try:
         return read("video", "caption")

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from vidcap.datasets import grids
 from vidcap.datasets.cells import are_tokens, captions_in, unpacked
-from vidcap.datasets.headers import CAPTION, Columns, checked_places, plain, wanted
+from vidcap.datasets.headers import CAPTION, TIMES, Columns, checked_places, plain, wanted
 from vidcap.datasets.json_tables import records_of
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import parse_json, read_text
@@ -27,6 +27,7 @@ class Row:
     origin: str  # file and row, for messages
     cells: Mapping[str, Any]
     lists_are_tokens: bool = False
+    headers: Mapping[str, str] = field(default_factory=dict)  # as the file has each column's
 
     def text(self, column: str) -> str:
         value = self.cells.get(column)
@@ -108,7 +109,7 @@ def _record_rows(
             raise VidcapError(f"{origin}: expected a record with {wanted(columns)}")
         if (keys := tuple(record)) not in places_by_keys:
             places_by_keys[keys] = checked_places(keys, columns, optional, origin)
-        yield _row(origin, list(record.values()), places_by_keys[keys])
+        yield _row(origin, keys, list(record.values()), places_by_keys[keys])
 
 
 def _grid_rows(grid: grids.Grid, columns: Columns, optional: Columns) -> Iterator[Row]:
@@ -133,17 +134,23 @@ def _grid_rows(grid: grids.Grid, columns: Columns, optional: Columns) -> Iterato
         # Where files were joined, the header comes again.
         is_header = all(plain(cell) == name for cell, name in zip(cells, names, strict=False))
         if not all(map(_is_blank, cells)) and not (is_header and len(cells) >= len(names)):
-            row = _row(origin, cells, places)
-            yield Row(origin, {"split": grid.split, **row.cells}) if grid.split else row
+            row = _row(origin, header, cells, places)
+            yield replace(row, cells={"split": grid.split, **row.cells}) if grid.split else row
 
 
-def _row(origin: str, values: Sequence[Any], places: Mapping[str, Sequence[int]]) -> Row:
-    cells = {}
+def _row(
+    origin: str, header: Sequence[Any], values: Sequence[Any], places: Mapping[str, Sequence[int]]
+) -> Row:
+    cells: dict[str, Any] = {}
     for column, its_places in places.items():
-        if column_cells := [values[place] for place in its_places if place < len(values)]:
-            is_several = column == CAPTION and len(column_cells) > 1
-            cells[column] = _SeveralCells(column_cells) if is_several else column_cells[0]
-    return Row(origin, cells)
+        filled = [place for place in its_places if place < len(values)]
+        if column == TIMES:
+            cells[column] = {str(header[place]): values[place] for place in filled}
+        elif column == CAPTION and len(filled) > 1:
+            cells[column] = _SeveralCells(values[place] for place in filled)
+        elif filled:
+            cells[column] = values[filled[0]]
+    return Row(origin, cells, headers={column: str(header[places[column][0]]) for column in cells})
 
 
 def _is_blank(cell: object) -> bool:

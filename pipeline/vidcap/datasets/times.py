@@ -37,21 +37,6 @@ def seconds_of(value: object, origin: str) -> float:
     )
 
 
-def span_of(start: object, end: object, duration: object, origin: str) -> Span | None:
-    """From a row's cells, of which any may be empty. None stands for the whole file."""
-    if _is_empty(start) and _is_empty(end):  # a duration alone is the whole file's
-        return None
-    if _is_empty(start) or (_is_empty(end) and _is_empty(duration)):
-        raise VidcapError(
-            f"{origin}: a span needs a start, and an end or a duration. If each file is already "
-            "one clip, set dataset.spans: false"
-        )
-    first = seconds_of(start, origin)
-    if not _is_empty(end):
-        return first, seconds_of(end, origin)
-    return first, round(first + seconds_of(duration, origin), _DECIMALS)
-
-
 def span_id(video: str, span: Span | None) -> str:
     """Such as `kitchen@61.3-67.9`."""
     if span is None:
@@ -69,6 +54,6 @@ def without_label(id: str) -> str:
     return _SPAN_IN_AN_ID.sub(r"\g<span>", id)
 
 
-def _is_empty(cell: object) -> bool:
+def is_empty(cell: object) -> bool:
     """pandas writes a missing number as NaN."""
     return cell is None or str(cell).strip().lower() in ("", "nan")

@@ -10,7 +10,7 @@ from typing import Any
 from vidcap.datasets.dataset import check_id, clean_caption, clean_id, endings
 from vidcap.datasets.grids import SEPARATORS, delimited_rows
 from vidcap.datasets.headers import NoHeader
-from vidcap.datasets.table import COLUMNS, SPAN_COLUMNS, row_span
+from vidcap.datasets.table import COLUMNS
 from vidcap.datasets.table_rows import (
     BINARY_SUFFIXES,
     JSON_SUFFIXES,
@@ -20,6 +20,7 @@ from vidcap.datasets.table_rows import (
     read_rows,
     with_token_lists,
 )
+from vidcap.datasets.time_columns import SPAN_COLUMNS, row_span
 from vidcap.datasets.times import span_id, without_label, without_span
 from vidcap.media.finding import without_suffix
 from vidcap.support.errors import VidcapError, some
