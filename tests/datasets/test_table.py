@@ -161,6 +161,20 @@ def test_no_caption_is_silently_cut_or_merged(text, message):
         read(text)
 
 
+def test_folders_named_for_splits_are_the_split():
+    text = "file_name,text\ntrain/a.mp4,a dog\nValidation/b.mp4,a cat\nx/test/c.mp4,a cow\n"
+    assert [clip.split for clip in read(text).clips] == ["train", "val", "test"]
+    with pytest.raises(VidcapError, match="clip 'd' has no split"):
+        read(text + "d.mp4,a hen\n")
+
+
+def test_no_split_is_made_beside_what_may_be_the_users_own():
+    Path("final_test.txt").write_text("a")
+    with pytest.raises(VidcapError, match=r"final_test\.txt may be a split list"):
+        read("video,caption\na,a dog\n")
+    assert read("video,caption\na,a dog\n", splits=".").clips[0].split == "test"
+
+
 def test_splits_beside_the_table_are_used_and_hashing_is_announced(capsys):
     text = """video,caption\na,"['a dog', 'a cat']"\n"""
     assert read(text).clips[0].captions == ("a dog", "a cat")

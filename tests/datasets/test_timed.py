@@ -176,7 +176,11 @@ def test_a_films_srt_and_vtt_agree(real):
 
 def test_activitynet(real):
     dataset = read_dataset("activitynet", real / "timed/activitynet")
-    assert [len(dataset.split(s)) for s in ("train", "val", "test")] == [37_417, 17_505, 17_031]
+    train, val, test = (len(dataset.split(split)) for split in ("train", "val", "test"))
+    assert (train, val, test) == (33_726, 3_691, 17_031) and train + val == 37_417
+    assert len({(c.video, c.split) for c in dataset.clips}) == len({c.video for c in dataset.clips})
+    first_set = read_dataset("activitynet", real / "timed/activitynet", annotations="val_1.json")
+    assert len(first_set.split("test")) == 17_505
     assert sum(dataset.dropped.values()) == 4
     assert all(clip.end > clip.start and clip.video.startswith("v_") for clip in dataset.clips)
 

@@ -38,6 +38,19 @@ def test_a_colleague_without_the_videos_trains_a_new_experiment(origin, tmp_path
     assert colleague.run("dvc", "repro", "--force", "extract").extracted == 0
 
 
+def test_a_colleague_with_some_of_the_videos_keeps_every_clip(origin, tmp_path):
+    colleague = origin.clone(tmp_path / "colleague")
+    colleague.run("dvc", "pull", "--allow-missing")
+    colleague.root.mkdir()
+    for name in ("captions.csv", "clip0.mp4", "clip3.mp4", "clip4.mp4"):
+        shutil.copy(origin.root / name, colleague.root)
+    assert colleague.extract().stages == {"prepare"}
+    colleague.add([10])
+    assert colleague.extract().extracted == 2  # the new video, for each store
+    assert len(colleague.store()) == 11
+    assert colleague.store().index.entries.items() > origin.store().index.entries.items()
+
+
 def test_a_colleague_renames_a_feature_whose_store_skipped_a_video(tmp_path):
     owner = Lab.create(tmp_path / "owner", 5)
     (owner.root / "clip0.mp4").write_bytes(b"")

@@ -32,6 +32,7 @@ class DatasetParams(Strict):
     annotations: Texts = ()
     videos: Name | None = None
     splits: Name | None = None
+    published: bool = False  # whether the split is a published one, which stays if it overlaps
     encoding: str = "utf-8-sig"
     columns: dict[Column, Annotated[Texts, Field(min_length=1)]] = {}  # table: their headers
     spans: bool = True  # table: whether a start and an end name a span of the file

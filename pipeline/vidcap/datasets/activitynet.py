@@ -1,6 +1,6 @@
 """`activitynet`: ActivityNet Captions' `train.json`, `val_1.json` and `val_2.json`."""
 
-from vidcap.datasets.dataset import Collector, split_of_file
+from vidcap.datasets.dataset import Collector, held_out_split, split_of_file
 from vidcap.datasets.source import Source
 from vidcap.datasets.times import seconds_of
 from vidcap.support.errors import VidcapError
@@ -8,16 +8,29 @@ from vidcap.support.files import read_json
 
 
 def read_activitynet(source: Source, collector: Collector) -> None:
-    """The test captions are not public, so `val_2` stands in for them."""
-    for path in source.annotations(["train.json", "val_[12].json"]):
-        is_second_set = path.stem.lower() == "val_2"
-        split = "test" if is_second_set else split_of_file(path)
+    """The test captions are not public, so `val_2`, or else `val_1`, stands in for them.
+
+    The two caption the same videos, so a tenth of the training videos choose the epoch.
+    """
+    paths = source.annotations(["train.json", "val_[12].json"])
+    splits = {
+        path: "test" if path.stem.lower() in ("val_1", "val_2") else split_of_file(path)
+        for path in paths
+    }
+    is_chosen_by_user = source.params.annotations or source.params.splits
+    if not is_chosen_by_user and any(path.stem.lower() == "val_2" for path in paths):
+        paths = [path for path in paths if path.stem.lower() != "val_1"]
+    if "val" not in splits.values():
+        collector.chosen_splits = ("train", "val")
+    for path in paths:
+        holds_out = splits[path] == "train" and collector.chosen_splits
         # Both validation sets caption the same videos, and now and then the very same span.
-        label = "#val_2" if is_second_set else ""
+        label = "#val_2" if path.stem.lower() == "val_2" else ""
         videos = read_json(path, source.params.encoding)
         try:
             for video, entry in videos.items():
                 origin = f"{path}, video {video}"
+                split = held_out_split(video) if holds_out else splits[path]
                 collector.aliases[video] = (video.removeprefix("v_"),)  # its YouTube id
                 for times, sentence in zip(entry["timestamps"], entry["sentences"], strict=True):
                     start, end = (seconds_of(time, origin) for time in times)

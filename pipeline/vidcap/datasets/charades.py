@@ -13,6 +13,7 @@ _COLUMNS = {"id": ("id",), "descriptions": ("descriptions",)}
 
 
 def read_charades(source: Source, collector: Collector) -> None:
+    collector.chosen_splits = ("train", "val")
     for path in source.annotations(["charades*train*.csv", "charades*test*.csv"]):
         split = split_of_file(path)
         if split is None:

@@ -56,6 +56,8 @@ class Clip:
 class Dataset:
     clips: tuple[Clip, ...]
     dropped: dict[str, int] = field(default_factory=dict)  # what was left out, and how many
+    chosen_splits: tuple[str, ...] = ()  # those among which vidcap itself shared out the files
+    is_published: bool = False  # its split is one that papers report on
 
     def split(self, name: str) -> list[Clip]:
         return [clip for clip in self.clips if clip.split == split_name(name)]
@@ -64,7 +66,7 @@ class Dataset:
         """Some of the clips. The others are counted as dropped, under the words `the_rest`."""
         clips = tuple(filter(is_kept, self.clips))
         lost = Counter({the_rest: len(self.clips) - len(clips)})
-        return Dataset(clips, dict(Counter(self.dropped) + lost))
+        return replace(self, clips=clips, dropped=dict(Counter(self.dropped) + lost))
 
 
 class DataCard(Strict):
@@ -78,8 +80,18 @@ class DataCard(Strict):
     # Of the test clips: the file of each one that is a span, and the category of each that has one.
     files: dict[str, str] = {}
     categories: dict[str, str] = {}
+    overlapping: dict[str, int] = {}  # by split: clips whose footage an earlier split has too
     name: str = ""  # its key in `also_test`
     also_test: "dict[str, DataCard]" = {}
+
+    def overlap_note(self) -> str:
+        earlier_splits = {"val": "training", "test": "training or validation"}
+        counts = " and ".join(
+            f"{count} of {self.clips[split]} {self.name or split} clips share footage with "
+            f"{earlier_splits[split]} clips"
+            for split, count in self.overlapping.items()
+        )
+        return counts and f"OVERLAP in the published split: {counts}, which can raise the scores."
 
 
 def footage_key(file_checksum: str, span: Span | None) -> str:
@@ -116,6 +128,11 @@ def hashed_split(id: str) -> str:
     return "train" if tenth < 8 else "val" if tenth == 8 else "test"
 
 
+def held_out_split(id: str) -> str:
+    """For a published training set that has no validation set: a tenth of its files are one."""
+    return "val" if hashed_split(id) == "val" else "train"
+
+
 def clean_id(text: str) -> str:
     name = unicodedata.normalize("NFC", text.strip()).replace("\\", "/")
     return without_suffix(name.removeprefix("./"))
@@ -145,6 +162,7 @@ class Collector:
     def __init__(self) -> None:
         self.dropped: Counter[str] = Counter()
         self.aliases: dict[str, tuple[str, ...]] = {}  # by the id of a file
+        self.chosen_splits: tuple[str, ...] = ()
         self._clips: dict[str, Clip] = {}
         self._captions: dict[str, list[str]] = {}
         self._splits: dict[str, tuple[str, str]] = {}
@@ -222,4 +240,4 @@ class Collector:
             )
             for id, clip in self._clips.items()
         )
-        return Dataset(tuple(clips), dict(self.dropped))
+        return Dataset(tuple(clips), dict(self.dropped), self.chosen_splits)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from vidcap.datasets.dataset import (
+    SPLIT_NAMES,
+    SPLITS,
     Clip,
     Dataset,
     check_id,
@@ -20,6 +22,7 @@ from vidcap.support.errors import VidcapError
 from vidcap.support.files import parse_json, read_text
 from vidcap.support.progress import note
 
+_PUBLISHED_FORMATS = ("msvd", "msrvtt", "charades", "vatex", "activitynet", "youcook2")
 _LIST_SUFFIXES = (".txt", ".list", ".lst")
 _WORDS_FOR_A_LIST = {"id", "ids", "list", "split", "set", "videos", "clips", "files", "names"}
 
@@ -43,11 +46,17 @@ def read_id_list(path: Path, encoding: str = "utf-8-sig") -> list[str]:
 
 
 def with_splits(dataset: Dataset, source: Source) -> Dataset:
-    """Split lists come first, then what the annotations say, then a hash of the file's id.
+    """Split lists come first, then what the annotations or folders say, then a hash of the id.
 
     Clips with no caption are dropped, unless they are a whole test split that has no references.
     """
     placed = _placed(dataset, source)
+    is_resplit = any(
+        given.split and clip.split and given.split != clip.split
+        for given, clip in zip(dataset.clips, placed.clips, strict=True)
+    )
+    is_standard = source.params.format in _PUBLISHED_FORMATS and not is_resplit
+    placed = replace(placed, is_published=is_standard or source.params.published)
     has_references = any(clip.captions for clip in placed.split("test"))
     placed = placed.keeping(
         lambda clip: bool(clip.captions) or (clip.split == "test" and not has_references),
@@ -77,17 +86,25 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
         _warn_unused(lists, "the annotations give the splits")
         return dataset
     lists = [path for path in lists if len(path.parts) == len(lists[0].parts)]
-    _warn_unused(
-        [path for path in named_like_lists if path not in lists], "it was not taken for one"
-    )
+    unused = [path for path in named_like_lists if path not in lists]
+    _warn_unused(unused, "it was not taken for one")
     if lists:
         return _from_lists(dataset, lists, params.encoding)
+    in_folders = _with(dataset, _split_of_folder)
+    if len({clip.split for clip in in_folders.clips} - {""}) > 1:
+        return _placed(in_folders, source)  # as if the annotations gave these splits
     if source.is_test_set:
         return _with(dataset, lambda clip: "test")
     if not any(clip.captions for clip in dataset.clips):
         return dataset
+    if doubtful := [path for path in _may_be_lists(unused) if split_of_file(path)]:
+        raise VidcapError(
+            f"{doubtful[0]} may be a split list. If so, name its folder in dataset.splits. If not, "
+            "rename it, and vidcap will make a split"
+        )
     if params.format != "msvd":
         note(f"{source.root} gives no splits: they are assigned by a hash of each file's id")
+        dataset = replace(dataset, chosen_splits=SPLITS)
         return _with(dataset, lambda clip: hashed_split(clip.video) if clip.captions else "")
     raise VidcapError(
         f"{source.root}: MSVD's standard split needs youtube_mapping.txt, or lists of clips named "
@@ -95,10 +112,19 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
     )
 
 
+def _split_of_folder(clip: Clip) -> str:
+    """As in `train/a.mp4`."""
+    folders = clip.video.lower().split("/")[:-1]
+    return next((SPLIT_NAMES[folder] for folder in reversed(folders) if folder in SPLIT_NAMES), "")
+
+
+def _may_be_lists(paths: list[Path]) -> list[Path]:
+    return [p for p in paths if p.suffix.lower() in _LIST_SUFFIXES or "ids" in words_in_name(p)]
+
+
 def _warn_unused(paths: list[Path], why: str) -> None:
-    for path in paths:
-        if path.suffix.lower() in _LIST_SUFFIXES or "ids" in words_in_name(path):
-            note(f"warning: {path} is not used as a split list: {why}. See dataset.splits")
+    for path in _may_be_lists(paths):
+        note(f"warning: {path} is not used as a split list: {why}. See dataset.splits")
 
 
 def _from_lists(dataset: Dataset, lists: list[Path], encoding: str) -> Dataset:
@@ -122,7 +148,7 @@ def _from_lists(dataset: Dataset, lists: list[Path], encoding: str) -> Dataset:
                 raise VidcapError(f"{path}, entry {number}: clip {name!r} is also in {first_path}")
     splits = {id: split for id, (split, _) in listed_in.items()}
     dropped = dataset.dropped | {"listed clips with no annotations": strangers}
-    dataset = replace(dataset, dropped=dropped)
+    dataset = replace(dataset, dropped=dropped, chosen_splits=())
     return _with(dataset, lambda clip: splits.get(clip.id) or splits.get(clip.video, ""))
 
 

@@ -123,7 +123,8 @@ def _extract(
     if absent := [id for id in lacking if id not in paths]:
         raise VidcapError(
             f"{len(absent)} videos ({some(absent)}) are not on this machine, and the cache has no "
-            f"{features[0].recipe} features for them. Add the videos, or `dvc pull` this store"
+            f"{features[0].recipe} features for them. Add the videos, or `dvc pull` this store, "
+            "or take those clips out of the annotations"
         )
     now = hash_videos({id: paths[id] for id in lacking}, videos.spans).hashes
     if changed := [id for id in lacking if now[id] != lacking[id]]:

@@ -21,6 +21,7 @@ from vidcap.support.paths import home, user_path
 from vidcap.support.strict import Strict
 
 PARAMS = Path("params.yaml")
+LOCK = Path("dvc.lock")
 PREPARED = Path("data/prepared")
 FEATURES = Path("data/features")
 INPUTS = Path("data/inputs")
@@ -33,6 +34,7 @@ REPORTS = Path("reports")
 
 VIDEO_HASHES = PREPARED / "videos.json"
 VIDEO_FILES = PREPARED / "files.json"  # no stage depends on it, so moving videos reruns nothing
+CHECKSUMS = PREPARED / "checksums.json"  # of files too, and also where no stage needs the videos
 VIDEO_SPANS = PREPARED / "spans.json"  # of the clips that are part of a file
 ALIASES = PREPARED / "aliases.json"
 DATA_CARD = PREPARED / "dataset.json"

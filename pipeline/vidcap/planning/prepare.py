@@ -10,8 +10,8 @@ from vidcap.config.params import Params
 from vidcap.config.sections import DatasetParams
 from vidcap.datasets.dataset import SPLITS, DataCard
 from vidcap.datasets.source import NoAnnotations
-from vidcap.extraction.stores import hash_videos
 from vidcap.planning import layout
+from vidcap.planning.footage import remember_annotated
 from vidcap.planning.inventory import Inventory, take_inventory
 from vidcap.planning.layout import read_record
 from vidcap.planning.plans import make_plans, unused_settings
@@ -34,6 +34,8 @@ def prepare(params: Params) -> None:
         note(f"warning: {warning}")
     earlier = read_json(layout.VIDEO_HASHES) if layout.VIDEO_HASHES.exists() else {}
     hashes = video_list(params, inventory)
+    if params.needs_videos and inventory and (missing := inventory.missing()):
+        note(f"{missing}: going on with the rest")
     files = {id: _portable(path) for id, path in inventory.videos.items()} if inventory else {}
     changed_features = {
         path.stem
@@ -60,7 +62,9 @@ def prepare(params: Params) -> None:
     layout.FEATURES.mkdir(exist_ok=True)  # stages depend on it, even where there are no features
     if inventory:
         write_json(layout.VIDEO_SPANS, inventory.spans())
-        write_json(layout.READ_WITH, _reading(params))
+        write_json(layout.READ_WITH, params.dataset.model_dump(mode="json"))
+        write_json(layout.CHECKSUMS, dict(sorted(inventory.checksums.items())))
+        remember_annotated(inventory.file_ids())
         note("\n".join(inventory.lines()))
 
 
@@ -113,34 +117,20 @@ def inventory_or_pulled(params: Params) -> Inventory | None:
     return None
 
 
-def has_earlier_list(params: Params) -> bool:
-    """Whether this same data set's videos were listed before, here or by a colleague."""
-    if not (layout.READ_WITH.exists() and read_json(layout.VIDEO_HASHES)):
-        return False
-    then, now = read_json(layout.READ_WITH), _reading(params)
-    return all(then[key] == now[key] for key in ("format", "root", "videos"))
-
-
 def video_list(params: Params, inventory: Inventory | None) -> dict[str, str]:
     """The key of each clip's footage, by its id."""
     if not params.needs_videos:
         return {}
-    if inventory and inventory.videos:
-        if missing := inventory.missing():
-            note(f"{missing}: going on with the rest")
-        hashes = dict(hash_videos(inventory.videos, inventory.spans()).hashes)
-        main_ids = {clip.id for clip in inventory.dataset.clips}
-        if main_ids.isdisjoint(hashes) and has_earlier_list(params):  # only a test set is here
-            hashes |= {
-                id: key for id, key in read_json(layout.VIDEO_HASHES).items() if id in main_ids
-            }
-        return dict(sorted(hashes.items()))
-    if not has_earlier_list(params):
+    if inventory:
+        listed = sorted(inventory.clips.keys() & inventory.checksums.keys())
+        hashes = {id: inventory.checksums[id] for id in listed}
+    else:
+        hashes = read_json(layout.VIDEO_HASHES)
+        note(f"no videos here: keeping the list of {len(hashes)} that was pulled or made before")
+    if not hashes:
         missing = inventory.missing() if inventory else "there are no videos here"
         raise VidcapError(f"{missing}. Set dataset.videos, or `dvc pull` the features")
-    earlier: dict[str, str] = read_json(layout.VIDEO_HASHES)
-    note(f"no videos here: keeping the list of {len(earlier)} that was pulled or made before")
-    return earlier
+    return hashes
 
 
 def _with_footage(plan: BaseModel, hashes: Mapping[str, str]) -> BaseModel:
@@ -157,7 +147,7 @@ def _too_few_clips(params: Params, inventory: Inventory) -> Iterator[str]:
         if experiment.model.needs.many_clips and not experiment.init
     ]
     clips = inventory.dataset.split("train")
-    count = sum(clip.id in inventory.videos for clip in clips) or len(clips)
+    count = sum(clip.id in inventory.checksums for clip in clips) or len(clips)
     if from_scratch and count < FEW_CLIPS and params.dataset.format != "demo":
         yield (
             f"{count} training clips are too few for {some(from_scratch, 3)} to learn a language "
@@ -168,10 +158,6 @@ def _too_few_clips(params: Params, inventory: Inventory) -> Iterator[str]:
 
 def _has_categories(card: DataCard) -> bool:
     return any(test_set.categories for test_set in (card, *card.also_test.values()))
-
-
-def _reading(params: Params) -> dict[str, object]:
-    return params.dataset.model_dump(mode="json")
 
 
 def _portable(path: Path) -> str:

@@ -243,6 +243,7 @@ def _provenance(summaries: Iterable[Summary], data: DataCard) -> list[str]:
     scorers = " and ".join(sorted({r.test.signature.replace("|", ", ") for r in results}))
     dropped = ", ".join(f"{count} {what}" for what, count in data.dropped.items())
     return [
+        *filter(None, [data.overlap_note()]),
         *[f"Dropped from the annotations: {dropped}."] * bool(dropped),
         f"Signature: data:{data.signature}, features:{features}, {scorers}",
     ]

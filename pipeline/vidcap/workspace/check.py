@@ -15,9 +15,9 @@ from vidcap.config.params import Params
 from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import SPLITS
 from vidcap.planning.inventory import Inventory
+from vidcap.planning.layout import LOCK
 from vidcap.planning.plans import make_plans
 from vidcap.planning.prepare import (
-    has_earlier_list,
     inventory_or_pulled,
     plans_for,
     stage_inputs,
@@ -31,7 +31,7 @@ from vidcap.support.errors import VidcapError
 from vidcap.support.paths import home
 from vidcap.support.progress import size_text
 from vidcap.text.glove import GLOVE
-from vidcap.workspace.reruns import LOCK, reruns
+from vidcap.workspace.reruns import reruns
 
 _FILE_OVERHEAD = 4096  # bytes of HDF5 around each video's features
 
@@ -90,10 +90,9 @@ def _data(params: Params) -> Generator[Finding, None, Inventory | None]:
         return None
     yield from (Finding("ok", "data", line) for line in inventory.lines())
     if params.needs_videos and (missing := inventory.missing()):
-        splits = {clip.split for clip in inventory.dataset.clips if clip.id in inventory.videos}
-        is_pulled = not inventory.videos and has_earlier_list(params)
+        splits = {clip.split for clip in inventory.dataset.clips if clip.id in inventory.checksums}
         needed = SPLITS if params.needs_training else ("test",)
-        lacking = "" if is_pulled else " or ".join(split for split in needed if split not in splits)
+        lacking = " or ".join(split for split in needed if split not in splits)
         consequence = f"there is none for {lacking}" if lacking else "the run goes on without them"
         yield Finding("error" if lacking else "warning", "videos", f"{missing}: {consequence}")
     return inventory

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidcap.config.params import Params, read_yaml
+from vidcap.planning.layout import LOCK
 from vidcap.support.errors import VidcapError
-
-LOCK = Path("dvc.lock")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 # ActivityNet Captions, with the segments' true times given.
 #
-# Layout of the data: docs/papers.md. val_1 is the validation split and val_2 the test split.
-# They caption the same videos, so the test score is not independent of the choice of epoch.
+# Layout of the data: docs/papers.md. val_2 is the test split, and a tenth of the training videos
+# choose the epoch.
 dataset: {format: activitynet, root: data/activitynet}
 
 features:

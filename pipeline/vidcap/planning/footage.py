@@ -1,0 +1,107 @@
+"""The checksum of each clip's footage: from its file or, where that is absent, an earlier list."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from vidcap.config.params import Params
+from vidcap.config.sections import DatasetParams, Feature
+from vidcap.datasets.dataset import SPLITS, Dataset, stored_id
+from vidcap.datasets.times import without_span
+from vidcap.extraction.stores import hash_videos
+from vidcap.planning import layout
+from vidcap.planning.safeguard import stores_on_disk
+from vidcap.support.errors import VidcapError, some
+from vidcap.support.files import read_json, write_json
+from vidcap.support.paths import scratch
+
+EMPTY_FILE = hashlib.sha256().hexdigest()
+
+_FORMATS_WITHOUT_A_TABLE = ("subtitles", "videos")
+_READ_HERE = "annotated.json"
+
+
+def footage_checksums(
+    params: Params, name: str, dataset: Dataset, paths: Mapping[str, Path]
+) -> dict[str, str]:
+    """Each file's checksum and each clip's `footage_key`, by `stored_id`.
+
+    `name` is a test set's, or empty. `paths` are those of its clips that are here, by their ids.
+    """
+    files, spans, known_ids = {}, {}, set()
+    for clip in dataset.clips:
+        id, file_id = stored_id(name, clip.id), stored_id(name, clip.video)
+        known_ids |= {id, file_id}
+        if clip.id in paths:
+            files[id] = files[file_id] = paths[clip.id]
+            spans |= {id: clip.span} if clip.span else {}
+    here = dict(hash_videos(files, spans).hashes)
+    earlier = _earlier_list(params, name, dataset, here)
+    if _settings(params.dataset, name).format in _FORMATS_WITHOUT_A_TABLE:
+        _require_pulled_clips(set(map(without_span, earlier)) - known_ids)
+    kept_ids = (known_ids & earlier.keys()) - here.keys()
+    return here | {id: earlier[id] for id in kept_ids - _broken_ids(params)}
+
+
+def remember_annotated(file_ids: list[str]) -> None:
+    """So that a file that is removed later can be told from one that was never on this machine."""
+    write_json(scratch() / _READ_HERE, file_ids)
+
+
+def _earlier_list(
+    params: Params, name: str, dataset: Dataset, here: Mapping[str, str]
+) -> dict[str, str]:
+    """What was listed before, here or by a colleague, if it is of this same data set."""
+    before = layout.earlier_record(DatasetParams, layout.READ_WITH)
+    if before is None or (name and name not in before.also_test):
+        return {}
+    lists = (path for path in (layout.CHECKSUMS, layout.VIDEO_HASHES) if path.exists())
+    earlier = {
+        id: checksum
+        for path in lists
+        for id, checksum in read_json(path).items()
+        if name == next((key for key in before.also_test if id.startswith(f"{key}:")), "")
+    }
+    then, now = _settings(before, name), _settings(params.dataset, name)
+    if (then.format, then.root, then.videos) == (now.format, now.root, now.videos):
+        return earlier
+    # The folders have changed. Other data may use the same ids, so its contents must agree.
+    if shared := here.keys() & earlier.keys():
+        return earlier if any(here[id] == earlier[id] for id in shared) else {}
+    captions = _earlier_captions(name)
+    is_same = any(
+        clip.captions and captions.get(clip.id) == clip.captions for clip in dataset.clips
+    )
+    return earlier if here and is_same else {}
+
+
+def _earlier_captions(name: str) -> dict[str, tuple[str, ...]]:
+    if name:
+        return {id: tuple(texts) for id, texts in layout.read_other_tests()[name].items()}
+    return {id: texts for split in SPLITS for id, texts in layout.read_captions(split).items()}
+
+
+def _require_pulled_clips(unannotated: set[str]) -> None:
+    """Where each video brings its own annotations, a part of the files looks like a whole set."""
+    memo = scratch() / _READ_HERE
+    if never_here := sorted(unannotated - set(read_json(memo) if memo.exists() else ())):
+        raise VidcapError(
+            f"the pulled list has {len(never_here)} videos that the files here do not name "
+            f"({some(never_here)}). Add their subtitles or, for format: videos, the videos. To go "
+            f"on without them and their features, delete {layout.PREPARED}"
+        )
+
+
+def _broken_ids(params: Params) -> set[str]:
+    """Clips that stopped an extraction. Removing such a file is a way to go on without it."""
+    return {
+        id
+        for store in stores_on_disk()
+        if isinstance(feature := params.features.get(store.folder.name), Feature)
+        and feature.on_error == "fail"
+        for id in store.index.skipped
+    }
+
+
+def _settings(dataset: DatasetParams, name: str) -> DatasetParams:
+    return dataset.also_test[name] if name else dataset
