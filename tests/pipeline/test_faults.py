@@ -117,17 +117,17 @@ def test_prune(tmp_path):
     lab.set("features.old", FLOW | {"frames": 2})
     lab.extract()
     lab.set("features.old", None)
-    for path in ("models/gone/model.json", "models/mine/notes.txt"):
+    for path in ("models/copied/model.json", "models/mine/notes.txt"):
         (lab.folder / path).parent.mkdir(parents=True)
         (lab.folder / path).touch()
     with WorkCache(lab.folder / ".vidcap/cache").in_use():
         assert "an extraction is using" in lab.run("vidcap", "store", "prune", fails=True).text
     listed = lab.run("vidcap", "store", "prune", "--dry-run").out
-    assert all(part in listed for part in ("data/features/old", "models/gone", "5 unused files"))
+    assert all(part in listed for part in ("data/features/old", "5 unused files"))
     assert len(lab.cached()) == 10
     assert lab.run("vidcap", "store", "prune").out == listed
     assert len(lab.cached()) == 5 and not (lab.folder / "data/features/old").exists()
-    assert [path.name for path in (lab.folder / "models").iterdir()] == ["mine"]
+    assert {path.name for path in (lab.folder / "models").iterdir()} == {"copied", "mine"}
     assert lab.extract().stages == {"prepare"}
 
 

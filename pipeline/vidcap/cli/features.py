@@ -138,7 +138,7 @@ def import_(
 def prune(
     dry_run: Annotated[bool, Option("--dry-run", help="Only list.")] = False,
     shared: Annotated[
-        bool, Option("--shared", help="Also take from VIDCAP_CACHE what only other projects use.")
+        bool, Option("--shared", help="Also prune other projects' features of these videos.")
     ] = False,
 ) -> None:
     """Free second copies of features, and what params.yaml no longer names."""

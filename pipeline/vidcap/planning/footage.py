@@ -40,7 +40,9 @@ def footage_checksums(
     if _settings(params.dataset, name).format in _FORMATS_WITHOUT_A_TABLE:
         _require_pulled_clips(set(map(without_span, earlier)) - known_ids)
     kept_ids = (known_ids & earlier.keys()) - here.keys()
-    return here | {id: earlier[id] for id in kept_ids - _broken_ids(params)}
+    if kept_ids:
+        kept_ids -= _broken_ids(params)
+    return here | {id: earlier[id] for id in kept_ids}
 
 
 def remember_annotated(file_ids: list[str]) -> None:

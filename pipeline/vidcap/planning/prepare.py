@@ -14,8 +14,14 @@ from vidcap.planning import layout
 from vidcap.planning.footage import remember_annotated
 from vidcap.planning.inventory import Inventory, take_inventory
 from vidcap.planning.layout import read_record
+from vidcap.planning.outputs import require_free_outputs
 from vidcap.planning.plans import make_plans, unused_settings
-from vidcap.planning.safeguard import discard_damaged_models, safeguard, stores_on_disk
+from vidcap.planning.safeguard import (
+    discard_damaged_entries,
+    discard_damaged_models,
+    safeguard,
+    stores_on_disk,
+)
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import digest, json_text, read_json, write_json, write_text
 from vidcap.support.paths import home
@@ -26,6 +32,7 @@ FEW_CLIPS = 1000
 
 def prepare(params: Params) -> None:
     """Nothing is written until all is known to be in order."""
+    require_free_outputs(params)
     inventory = inventory_or_pulled(params)
     plans = plans_for(params, inventory)
     if params.report.by_category and inventory and not _has_categories(inventory.card):
@@ -49,6 +56,8 @@ def prepare(params: Params) -> None:
         is_stale = name in changed_features or (
             bool(changed_features) and name not in params.features
         )
+        if name in params.features:  # no stage would mend any other
+            is_stale |= discard_damaged_entries(store)
         safeguard(store, earlier, is_stale or hashes != earlier)
     discard_damaged_models(params.experiments)
     for path in set((layout.PREPARED / "plan").glob("*/*.json")) - plans.keys():

@@ -30,21 +30,26 @@ def forget_verification() -> None:
 
 
 def safeguard(store: FeatureStore, videos: Mapping[str, str], is_stale: bool) -> None:
-    """Remove damaged entries, so that their stage runs; keep the rest in the work cache.
+    """Keep a store's entries in the work cache.
 
     A pulled store's features exist nowhere else on this machine. They are always linked into the
     cache. Where that takes a copy, it waits until the stage is about to run. `videos` is the
     list that the store was made from.
     """
+    with suppress(VidcapError):  # a read-only cache: `extract` says so if it matters
+        adopt(store, cache := WorkCache(), may_copy=is_stale)
+        for id in store.index.skipped.keys() & videos.keys():
+            cache.put(cache.failure_file(videos[id]), store.index.skipped[id].encode())
+
+
+def discard_damaged_entries(store: FeatureStore) -> bool:
+    """Remove damaged entries, so that their stage runs. Return whether there were any."""
     with FileMemo(scratch() / _MEMO, by_change_time=False) as memo:
         damaged = [id for id in store if not _is_sound(store, id, memo)]
     if damaged:
         note(f"{store.folder}: {len(damaged)} damaged or missing ({some(damaged)}): mending")
         _discard([store.path(id) for id in damaged])
-    with suppress(VidcapError):  # a read-only cache: `extract` says so if it matters
-        adopt(store, cache := WorkCache(), may_copy=is_stale or bool(damaged))
-        for id in store.index.skipped.keys() & videos.keys():
-            cache.put(cache.failure_file(videos[id]), store.index.skipped[id].encode())
+    return bool(damaged)
 
 
 def discard_damaged_models(experiments: Iterable[str]) -> None:

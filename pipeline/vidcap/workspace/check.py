@@ -16,6 +16,7 @@ from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import SPLITS
 from vidcap.planning.inventory import Inventory
 from vidcap.planning.layout import LOCK
+from vidcap.planning.outputs import require_free_outputs
 from vidcap.planning.plans import make_plans
 from vidcap.planning.prepare import (
     inventory_or_pulled,
@@ -47,6 +48,7 @@ def check(params: Params) -> Iterator[Finding]:
     inventory = yield from _data(params)
     videos = len(inventory.videos) if inventory else 0
     try:
+        require_free_outputs(params)
         make_plans(params, videos > 0, extra_text=inventory.extra_text if inventory else {})
     except VidcapError as error:
         yield Finding("error", "params", str(error))

@@ -3,24 +3,37 @@
 import os
 import shutil
 import time
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from vidcap.backbones.resolve import resolve
-from vidcap.config.params import Params
+from vidcap.config.params import Params, read_yaml
 from vidcap.config.sections import Feature
+from vidcap.extraction.stores import hash_videos
 from vidcap.planning import layout
+from vidcap.planning.outputs import (
+    OUTPUT_PARENTS,
+    is_as_a_stage_left_it,
+    lies_in,
+    locked_stages,
+    named_outputs,
+)
 from vidcap.planning.safeguard import stores_on_disk
 from vidcap.store.cache import WorkCache
+from vidcap.store.index import INDEX, read_index
 from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json, replacing
-from vidcap.support.paths import scratch
+from vidcap.support.paths import scratch, user_path
+from vidcap.support.progress import note
 
 _RECENT = 24 * 3600  # seconds within which a checkpoint may belong to a run that goes on
+_KEYS_OF_FILES = ("init", "predictions", "also_test", "weights", "embeddings")
+_WORDS_FOR_NO_FILE = ("pretrained", "random", "glove", "learned")
 
 
 @dataclass(frozen=True)
@@ -31,20 +44,17 @@ class Removal:
 
 
 def removals(params: Params, cache: WorkCache, shared: bool) -> Iterator[Removal]:
-    """Entries that this workspace does not use leave a shared cache only if `shared` is true."""
-    # What each stage writes first. A folder without it is the user's own.
-    outputs: dict[Path, tuple[Container[str], str]] = {
-        layout.FEATURES: (params.features, "index.json"),
-        layout.INPUTS: (params.experiments, "fit.json"),
-        layout.TRAINED: (params.experiments, "model.json"),
-        layout.MODELS: (params.experiments, "model.json"),
-        layout.PREDICTIONS: (params.experiments, "predictions.json"),
-        layout.RESULTS: (params.experiments, "result.json"),
-    }
-    for parent, (named, sign) in outputs.items():
-        for folder in sorted(path.parent for path in parent.glob(f"*/{sign}")):
-            if folder.name not in named:
-                yield _folder(folder, "no longer in params.yaml")
+    """Only what a stage made and can make again. What is kept for want of that is named.
+
+    Entries that this workspace does not use leave a shared cache only if `shared` is true.
+    """
+    footage, stages = _footage_here(), locked_stages()
+    folders = {path for parent in OUTPUT_PARENTS for path in parent.glob("*") if path.is_dir()}
+    for folder in sorted(folders - set(named_outputs(params))):
+        if reason := _reason_to_keep(folder, stages, footage):
+            note(f"keeping {folder}: {reason}")
+        else:
+            yield _folder(folder, "no longer in params.yaml")
     for folder in sorted((scratch() / "training").glob("*")):
         if time.time() - folder.stat().st_mtime > _RECENT:
             yield _folder(folder, "checkpoints more than a day old")
@@ -57,13 +67,57 @@ def removals(params: Params, cache: WorkCache, shared: bool) -> Iterator[Removal
     if shared or not cache.is_shared:
         wanted = _wanted(params, stores, cache)
         for folder in sorted((cache.folder / "features").glob("*")):
-            if unused := [
-                path for path in folder.rglob("*") if path.is_file() and path not in wanted
-            ]:
+            unwanted = {path for path in folder.rglob("*") if path.is_file()} - wanted
+            last_copies = {p for p in unwanted if p.suffix == ".h5" and p.stem not in footage}
+            if last_copies:
+                note(f"keeping {len(last_copies)} files in {folder}: their videos are not here")
+            if unused := sorted(unwanted - last_copies):
                 size = sum(path.stat().st_size for path in unused)
                 yield Removal(
                     f"{len(unused)} unused files in {folder}", size, partial(_unlink, unused)
                 )
+
+
+def _footage_here() -> set[str]:
+    """The keys of the clips that can be extracted on this machine now."""
+    if not layout.VIDEO_HASHES.exists():
+        return set()
+    videos = layout.read_videos()
+    return set(hash_videos(videos.paths, videos.spans).hashes.values())
+
+
+def _reason_to_keep(folder: Path, stages: dict[str, Any], footage: set[str]) -> str | None:
+    if any(lies_in(text, folder) for text in _texts(read_yaml(layout.PARAMS))):
+        return "params.yaml names it"
+    if not is_as_a_stage_left_it(folder, stages):
+        return "no stage made it, or it has changed since"
+    is_store = folder.parent == layout.FEATURES
+    stage, section = ("extract", "features") if is_store else ("inputs", "experiments")
+    locked_params = stages.get(f"{stage}@{folder.name}", {}).get("params", {})
+    settings = locked_params.get(str(layout.PARAMS), {}).get(f"{section}.{folder.name}", {})
+    for text in _texts([settings.get(key) for key in _KEYS_OF_FILES]):
+        if text not in _WORDS_FOR_NO_FILE and not user_path(text).exists():
+            return f"it was made from {text}, which is not here"
+    if is_store:
+        if "import" in settings:
+            return "it was imported"
+        videos = {entry.video for entry in read_index(folder).entries.values()}
+        return None if videos <= footage else "some of its videos are not here"
+    streams = [*_texts(settings.get("streams"))]
+    has_stores = streams and all((layout.FEATURES / name / INDEX).exists() for name in streams)
+    listed = set(read_json(layout.VIDEO_HASHES).values()) if footage else set()
+    if has_stores or "predictions" in settings or (listed and listed <= footage):
+        return None
+    return "neither its features nor all the videos are here"
+
+
+def _texts(value: object) -> Iterator[str]:
+    """Every string among some settings. Any of them may be a path."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
 
 
 def _folder(folder: Path, why: str) -> Removal:
