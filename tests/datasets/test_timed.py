@@ -89,6 +89,11 @@ def test_a_segment_in_json_is_a_span(segment):
     assert spans(table(json.dumps(rows), "captions.json")) == [("a", 1.5, 3, "a dog")]
 
 
+def test_milliseconds_with_a_point_for_thousands_are_refused():
+    with pytest.raises(VidcapError, match=r"row 2: .*thousands or decimals"):
+        table("video;start_ms;end_ms;caption\na;1.500;3.000;a dog\n")
+
+
 def test_a_chosen_column_keeps_the_unit_of_its_header():
     text = "video,in_ms,out_ms,in_frame,out_frame,on,off,caption\na,1500,3000,45,90,1.5,3,a dog\n"
     for start, end in (("in_ms", "out_ms"), ("on", "off")):

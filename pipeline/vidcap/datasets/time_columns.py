@@ -49,6 +49,7 @@ _PAIR = re.compile(
     r"""['"]?(\d[\d:.,]*?)\.?['"]?\s*[\])]?"""
     r"|[\[(]([\d.]+),([\d.]+)[\])]"
 )
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d|\d[./]\d\d?[./]\d{4}|^1\d{9}")  # or seconds since 1970
 _REMEDY = "If each file is already one clip, set dataset.spans: false"
 
@@ -116,10 +117,17 @@ def _pair(cell: object) -> Sequence[object] | None:
 
 def _seconds(cell: object, header: str, origin: str) -> float:
     """The header gives the unit, also where `dataset.columns` chose it."""
-    words, is_clock = header_words(header), ":" in str(cell)
-    if _IN_MILLISECONDS.search(words) and not is_clock:
+    words, text = header_words(header), str(cell).strip()
+    if ":" in text or text.endswith("s"):  # the cell states its own unit
+        return seconds_of(cell, origin)
+    if _IN_MILLISECONDS.search(words):
+        if isinstance(cell, str) and _THOUSANDS_OR_DECIMALS.fullmatch(text):
+            raise VidcapError(
+                f"{origin}: the mark in {text!r} may stand for thousands or decimals. Write whole "
+                "milliseconds, as in 1500"
+            )
         return seconds_of(seconds_of(cell, origin) / 1000, origin)
-    if _IN_ANOTHER_UNIT.search(words) and not is_clock:
+    if _IN_ANOTHER_UNIT.search(words):
         raise VidcapError(
             f"{origin}: {header!r} is in neither seconds nor milliseconds. Convert it to seconds "
             f"(frames divided by the frame rate), under a header that says so. {_REMEDY}"

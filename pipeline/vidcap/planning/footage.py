@@ -28,13 +28,14 @@ def footage_checksums(
 
     `name` is a test set's, or empty. `paths` are those of its clips that are here, by their ids.
     """
-    files, spans, known_ids = {}, {}, set()
+    files, spans, known_ids = {}, {}, set[str]()
     for clip in dataset.clips:
         id, file_id = stored_id(name, clip.id), stored_id(name, clip.video)
         known_ids |= {id, file_id}
         if clip.id in paths:
             files[id] = files[file_id] = paths[clip.id]
-            spans |= {id: clip.span} if clip.span else {}
+        if clip.span:
+            spans[id] = clip.span
     here = dict(hash_videos(files, spans).hashes)
     earlier = _earlier_list(params, name, dataset, here)
     if _settings(params.dataset, name).format in _FORMATS_WITHOUT_A_TABLE:
