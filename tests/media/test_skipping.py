@@ -28,6 +28,7 @@ def test_few_frames_equal_those_of_a_full_reading(name, needs_ffmpeg):
     ffmpeg("", *source, "-c:v", "libx264", *ENCODINGS[name].split(), name)
     every, few = read_frames(name, 1000), read_frames(name, 7)
     assert len(every.pixels) == 75 and np.array_equal(few.pixels, every.pixels[few.indices])
+    assert np.array_equal(read_frames(name, 1000, decoder="pyav").pixels, every.pixels)
     if not name.endswith(".avi"):
         index = probe(Path(name), lambda: None).seek_index
         decoded = dict(needed_frames(Path(name), index, few.indices, lambda: None))

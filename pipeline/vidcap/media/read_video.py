@@ -62,6 +62,7 @@ class _File:
             and not (job.careful or self.has_only_spans or are_few_wanted)
             and self.probed.suits_decord
             and decoders.is_upright(path)
+            and not decoders.is_interlaced(path)  # decord gives such frames other colours
         )
         frames, count = (decoders.decord_frames if use_decord else decoders.pyav_frames)(path), 0
         for count, convert in enumerate(frames, 1):
@@ -74,9 +75,7 @@ class _File:
         """At least those that are wanted, which are given in rising order."""
         index = None if self.job.careful else self.probed.seek_index
         if not self.has_only_spans:
-            # The two decoders give the same pixels, but for the colours of interlaced frames.
             are_few = 2 * len(wanted) < len(self.timeline.seconds)
-            are_few = are_few and not decoders.is_interlaced(self.job.path)
             if are_few and index and self.probed.can_skip:
                 return skipping.needed_frames(self.job.path, index, wanted, self.beat)
             return self.every_frame(are_few)
