@@ -41,7 +41,7 @@ def test_a_folder_of_npy_files():
     Path("npy").mkdir()
     for id, array in ARRAYS.items():
         np.save(f"npy/{id}.avi.npy", array[None])
-    assert_imported("npy")
+    assert_imported("npy", "--batched")
 
 
 def test_a_matrix_with_a_list_of_ids():
@@ -54,7 +54,7 @@ def test_a_matrix_with_a_list_of_ids():
 
 
 def test_ids_become_the_data_sets_and_maps_get_their_channels_last():
-    source = write_hdf5({"yt_1_2.avi": np.zeros((3, 8, 2, 2)), "unused": np.zeros(1)})
+    source = write_hdf5({"yt_1_2.avi": np.ones((3, 8, 2, 2)), "unused": np.zeros(1)})
     import_store(Path("store"), [source], clips=[Clip("vid1", (), "", aliases=("yt_1_2",))])
     assert {id: rows.shape for id, rows in FeatureStore("store").items()} == {"vid1": (3, 2, 2, 8)}
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from vidcap import FeatureStore, VidcapError
-from vidcap.store.exchange import import_store
+from vidcap.store.exchange import export_store, import_store
 from vidcap.store.sources import source_files
 
 ROWS = np.arange(24, dtype=np.float16).reshape(3, 8)
@@ -61,13 +61,40 @@ def test_five_axes():
             from_npz(a=unclear)
 
 
-def test_regions_of_a_single_time(capsys):
+def test_regions_of_a_single_time():
     assert from_npz(a=ROWS[None], b=np.stack([ROWS] * 2))["a"].shape == (1, 3, 8)
     assert from_npz(a=ROWS[None], b=ROWS[None, :2])["a"].shape == (3, 8)
     assert from_npz(batched=False, a=ROWS[None])["a"].shape == (1, 3, 8)
-    assert "warning" not in capsys.readouterr().err
-    assert from_npz(a=ROWS[None])["a"].shape == (3, 8)
-    assert "batched: false" in capsys.readouterr().err
+    assert from_npz(batched=True, a=ROWS[None])["a"].shape == (3, 8)
+    with pytest.raises(VidcapError, match=r"batched: true.*batched: false"):
+        from_npz(a=ROWS[None])
+
+
+@pytest.mark.parametrize("rows", [ROWS, ROWS.reshape(3, 2, 4), ROWS.reshape(3, 2, 2, 2)])
+def test_padding_is_left_out(rows):
+    zeros = np.zeros_like(rows)
+    gap = np.concatenate([rows, zeros, rows])
+    ends = {"after": np.concatenate([rows, zeros]), "before": np.concatenate([zeros, rows])}
+    arrays = from_npz(gap=gap, silent=zeros, **ends)
+    assert np.array_equal(arrays["after"], rows) and np.array_equal(arrays["before"], rows)
+    assert np.array_equal(arrays["gap"], gap) and arrays["silent"].shape == (0, *rows.shape[1:])
+
+
+def test_zeros_that_are_features_stay_also_through_an_export():
+    still = np.zeros((3, 8))
+    with pytest.raises(VidcapError, match="only zeros"):
+        from_npz(a=still)
+    assert np.array_equal(imported("all.npz", padded=False)["a"], still)
+    export_store(FeatureStore(Path("store").rename("first")), Path("first.h5"))
+    for source in ("first", "first.h5"):
+        assert np.array_equal(imported(source)["a"], still)
+
+
+def test_padded_regions_are_refused():
+    regions = np.ones((2, 3, 8))
+    regions[0, -1] = 0
+    with pytest.raises(VidcapError, match=r"cannot mask regions.*padded: false"):
+        from_npz(a=regions)
 
 
 def test_maps_of_wide_frames():

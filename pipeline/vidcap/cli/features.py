@@ -28,6 +28,7 @@ def extract(
         int | None, Option(help="The side of the input; else the backbone's own.")
     ] = None,
     weights: Annotated[str, Option(help="pretrained, random or a path.")] = "pretrained",
+    commit: Annotated[str | None, Option(help="Of the weights, on the hub.")] = None,
     decoder: Annotated[str, Option(help="decord or pyav.")] = "decord",
     precision: Annotated[str, Option(help="auto, fp32 or int8.")] = "auto",
     on_error: Annotated[str, Option(help="fail or skip.")] = "fail",
@@ -46,6 +47,7 @@ def extract(
         "size": size,
         "decoder": decoder,
         "on_error": on_error,
+        "commit": commit,
     }
     network = {"backbone": backbone, "layer": layer, "weights": weights, "precision": precision}
     feature, videos = validated(Feature, network | sampling), named_videos(paths)
@@ -123,6 +125,7 @@ def import_(
     batched: Annotated[
         bool | None, Option(help="Whether (1, n, width) is n times, or one time's n regions.")
     ] = None,
+    padded: Annotated[bool, Option(help="Whether zeros at an array's ends are padding.")] = True,
 ) -> None:
     """Make a store of features that were extracted elsewhere."""
     from vidcap.store.exchange import import_store
@@ -130,7 +133,7 @@ def import_(
 
     if folder.is_file() or (folder / "index.json").exists():
         raise VidcapError(f"{folder} exists. Name the new store first, and then what to import")
-    import_store(folder, sources, ids or [], key, batched=batched)
+    import_store(folder, sources, ids or [], key, batched=batched, padded=padded)
     note(f"imported {len(FeatureStore(folder))} videos into {folder}")
 
 

@@ -66,6 +66,7 @@ class Feature(ExtractParams):
     grid: Annotated[int, Field(ge=1, le=64)] = 7
     size: Annotated[int, Field(ge=32, le=2048)] | None = None
     weights: str = "pretrained"  # or random, or a path
+    commit: Annotated[str, Field(pattern="^[0-9a-f]{40}$")] | None = None  # of those on the hub
     mean: tuple[float, float, float] | None = None
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
     bgr: bool | None = None
@@ -82,6 +83,7 @@ class ImportedFeature(Strict):
     ids: Texts = ()
     key: str | None = None
     batched: bool | None = None  # whether (1, n, width) is n times, and not one time's n regions
+    padded: bool = True  # whether rows of zeros at an array's ends are padding
 
 
 class TrainParams(Strict):

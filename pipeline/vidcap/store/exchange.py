@@ -17,7 +17,7 @@ from vidcap.store.recipe import IMPORTED, Recipe
 from vidcap.store.sources import opened
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import replacing
-from vidcap.support.progress import note, progress
+from vidcap.support.progress import progress
 
 
 def export_store(store: FeatureStore, target: Path) -> None:
@@ -45,6 +45,7 @@ def import_store(
     key: str | None = None,
     clips: Sequence[Clip] | None = None,
     batched: bool | None = None,
+    padded: bool = True,
 ) -> None:
     """Make a store of others' features. With `clips`, take only theirs, under their ids."""
     recipe, entries = Recipe(backbone=IMPORTED), {}
@@ -61,12 +62,15 @@ def import_store(
         is_ours = (sources[0] / INDEX).is_file()
         if is_ours and len(sources) == 1:
             recipe = FeatureStore(sources[0]).recipe
+        if is_ours or _is_exported(sources[0]):  # in these, zeros are features, as a still's flow
+            batched, padded = bool(batched), False
         if batched is None:
-            batched = not is_ours and _is_batched({np.shape(loaders[n]()) for n in names.values()})
+            batched = _is_batched({np.shape(loaders[name]()) for name in names.values()})
         first: tuple[str, tuple[int, ...]] | None = None
         with progress("importing", len(names)) as advance:
             for id, name in names.items():
                 features = _time_first(np.asarray(loaders[name]()), name, batched)
+                features = _without_padding(features, name) if padded else features
                 first = first or (name, features.shape[1:])
                 if features.shape[1:] != first[1]:
                     raise VidcapError(
@@ -76,7 +80,9 @@ def import_store(
                 path = folder / file_name(id)
                 with replacing(path) as temporary:
                     times = np.full(len(features), np.nan)
-                    temporary.write_bytes(encode_entry(features, times, IMPORTED))
+                    temporary.write_bytes(
+                        encode_entry(features.astype(np.float16), times, IMPORTED)
+                    )
                 entry_digest = read_digest(path)
                 assert entry_digest is not None
                 entries[id] = Entry(
@@ -86,7 +92,28 @@ def import_store(
                     checksum=entry_digest.checksum,
                 )
                 advance(1)
+    if padded and not any(entry.shape[0] for entry in entries.values()):
+        raise VidcapError(f"{sources[0]} holds only zeros: extract those features again")
     write_index(folder, Index(recipe=recipe, entries=entries))
+
+
+def _is_exported(source: Path) -> bool:
+    if not (source.is_file() and h5py.is_hdf5(source)):
+        return False
+    with h5py.File(source, "r", locking=False) as file:
+        return "recipe" in file.attrs
+
+
+def _without_padding(features: NDArray[Any], name: str) -> NDArray[Any]:
+    """A model would attend to rows of zeros, and they would dilute its means."""
+    real_times = np.flatnonzero(features.any(axis=tuple(range(1, features.ndim))))
+    if features.ndim == 3 and not features[real_times, -1].any(axis=-1).all():
+        raise VidcapError(
+            f"{name!r} ends a time's regions with zeros, and vidcap cannot mask regions. Repeat "
+            "its real regions in their place, or average them. If the zeros are features, set "
+            "padded: false (--no-padded)"
+        )
+    return features[real_times[0] : real_times[-1] + 1] if len(real_times) else features[:0]
 
 
 def _by_id(names: Iterable[str]) -> dict[str, str]:
@@ -102,14 +129,14 @@ def _is_batched(shapes: Collection[tuple[int, ...]]) -> bool:
     if any(len(shape) == 3 and shape[0] != 1 for shape in shapes):
         return False
     if len(shapes) == 1 and len(shape := next(iter(shapes))) == 3 and shape[1] > 1:
-        note(
-            f"warning: every array has the shape {shape}, which is read as {shape[1]} times. If "
-            "they are the regions of one time, set batched: false. batched: true ends this warning"
+        raise VidcapError(
+            f"every array has the shape {shape}. If those are {shape[1]} times, set batched: true "
+            "(--batched). If they are the regions of one time, set batched: false (--no-batched)"
         )
     return True
 
 
-def _time_first(array: NDArray[Any], name: str, batched: bool) -> NDArray[np.float16]:
+def _time_first(array: NDArray[Any], name: str, batched: bool) -> NDArray[Any]:
     """Time first and width last, from the layouts that extractors write."""
     shape = array.shape
     if array.dtype.kind not in "fiub" or not 1 <= array.ndim <= 5:
@@ -124,7 +151,7 @@ def _time_first(array: NDArray[Any], name: str, batched: bool) -> NDArray[np.flo
         array = array.transpose(0, 2, 3, 1)
     if not (np.abs(array, dtype=np.float64) <= np.finfo(np.float16).max).all():
         raise VidcapError(f"{name!r} holds NaN, infinity or values past float16's 65504")
-    return array.astype(np.float16)
+    return array
 
 
 def _has_channels_first(map_shape: tuple[int, ...]) -> bool:
