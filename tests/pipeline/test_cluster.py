@@ -6,23 +6,24 @@ from ray.cluster_utils import Cluster
 
 from support.lab import FLOW, Lab, contents, is_gone, wait_for
 
+NODE = {
+    "num_cpus": 1,
+    "num_gpus": 0,
+    "node_ip_address": "127.0.0.1",
+    "object_store_memory": 80 << 20,
+}
+
 
 @pytest.fixture
 def cluster(monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     monkeypatch.setenv("RAY_DISABLE_IMPORT_WARNING", "1")
-    node = {
-        "num_cpus": 1,
-        "num_gpus": 0,
-        "node_ip_address": "127.0.0.1",
-        "object_store_memory": 80 << 20,
-    }
     quick = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 0}
     cluster = Cluster(
-        True, head_node_args=node | {"include_dashboard": False, "_system_config": quick}
+        True, head_node_args=NODE | {"include_dashboard": False, "_system_config": quick}
     )
     try:
-        yield cluster, cluster.add_node(**node)
+        yield cluster, cluster.add_node(**NODE)
     finally:
         cluster.shutdown()
 
@@ -53,3 +54,21 @@ def test_a_node_dies_and_the_store_equals_a_local_one(tmp_path, cluster):
     assert process.wait(300) == 0, (tmp_path / "spread.log").read_text()
     local.extract()
     assert contents(spread.store().folder) == contents(local.store().folder)
+
+
+def test_int8_uses_the_shared_cache_and_no_gpu(tmp_path, cluster):
+    cluster, _ = cluster
+    # A task that asked for a GPU could never start, since the only one is on a node with no core.
+    cluster.add_node(**NODE | {"num_cpus": 0, "num_gpus": 1})
+    lab = Lab.create(tmp_path / "lab", 1, RAY_ADDRESS=cluster.address, VIDCAP_CACHE="../shared")
+    (lab.folder / "own.py").write_text(
+        "from torch import nn\ndef make():\n    return nn.Conv2d(3, 8, 8, stride=8)\n"
+    )
+    options = "--backbone", "own:make", "--size", "32", "--precision", "int8", "--out", "store"
+    process = lab.start("vidcap", "extract", "data/own", *options)
+    try:
+        assert process.wait(300) == 0, (tmp_path / "lab.log").read_text()
+    finally:
+        process.kill()
+    assert list(tmp_path.glob("shared/int8/*/*.onnx"))
+    assert not (lab.folder / ".vidcap/cache").exists()

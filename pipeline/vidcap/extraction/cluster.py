@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vidcap.backbones.resolve import Extractable
 from vidcap.extraction.extractor import Extractor, Video
-from vidcap.extraction.local import Report, fill_cache
+from vidcap.extraction.local import Report, can_use_a_gpu, fill_cache
 from vidcap.store.cache import WorkCache
 from vidcap.support.errors import VidcapError
 from vidcap.support.paths import home
@@ -28,7 +28,9 @@ def extract_on_ray(
 ) -> None:
     """A task that dies with its node runs again elsewhere, and skips what it had finished."""
     # A node finds a user's backbone in the workspace, and uses the GPU that Ray gives it.
-    environment = {"env_vars": {"DVC_ROOT": str(home()), "VIDCAP_DEVICES": ""}}
+    folder = cache.folder.absolute()
+    variables = {"DVC_ROOT": str(home()), "VIDCAP_CACHE": str(folder), "VIDCAP_DEVICES": ""}
+    environment = {"env_vars": variables}
     try:
         ray.init(logging_level=logging.ERROR, log_to_driver=False, runtime_env=environment)
     except (ConnectionError, ValueError) as error:
@@ -38,7 +40,9 @@ def extract_on_ray(
         ) from None
     try:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        with_gpus = [node for node in nodes if node.get("GPU") and features[0].recipe.weights]
+        with_gpus = [
+            node for node in nodes if node.get("GPU") and can_use_a_gpu(features[0].recipe)
+        ]
         cores = [node["CPU"] / node["GPU"] for node in with_gpus if node.get("CPU")]
         cpus = max(1, int(min(cores or [min(node.get("CPU", 4), 4) for node in nodes])))
         task = ray.remote(num_cpus=cpus, num_gpus=int(bool(with_gpus)), max_retries=5, max_calls=0)(
@@ -46,7 +50,7 @@ def extract_on_ray(
         )
         size = max(1, min(_VIDEOS_IN_A_TASK, len(videos) // (4 * len(nodes))))
         running = [
-            task.remote(tuple(features), videos[at : at + size], cache.folder.absolute(), cpus)
+            task.remote(tuple(features), videos[at : at + size], folder, cpus)
             for at in range(0, len(videos), size)
         ]
         while running:

@@ -11,8 +11,13 @@ from vidcap.extraction.extractor import Extractor, Video
 from vidcap.media.pool import worker_count
 from vidcap.store.cache import WorkCache
 from vidcap.store.entry import encode_entry
+from vidcap.store.recipe import Recipe
 
 Report = Callable[[str, str | None], None]  # takes a clip's `footage_key`, and its error if any
+
+
+def can_use_a_gpu(recipe: Recipe) -> bool:
+    return recipe.weights is not None and recipe.precision != "int8"
 
 
 def fill_cache(
@@ -52,7 +57,7 @@ def extract_locally(
 ) -> None:
     """One thread for each device, each with its share of the decode workers."""
     names: list[str | None] = [None]
-    if features[0].recipe.weights and features[0].recipe.precision != "int8":
+    if can_use_a_gpu(features[0].recipe):
         from vidcap.support.devices import devices
 
         names = [str(device) for device in devices()]
