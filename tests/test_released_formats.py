@@ -1,11 +1,19 @@
 """Stores and model folders of each released format must open for good. Never regenerate these."""
 
-from dataclasses import replace
+import shutil
 from pathlib import Path
+
+import pytest
 
 import vidcap
 from support.videos import write_video
-from vidcap.catalog.backbones import BACKBONES
+from vidcap.backbones.resolve import recover, resolve
+from vidcap.catalog.revisions import REVISIONS
+from vidcap.config.sections import Feature
+from vidcap.extraction.stores import Videos, extract_store, hash_videos
+from vidcap.store.cache import WorkCache
+from vidcap.store.index import write_index
+from vidcap.store.writer import adopt
 
 FORMAT_1 = Path(__file__).parent / "released/format-1"
 
@@ -24,10 +32,39 @@ def test_a_model_folder_of_format_1():
     assert said == ["it slides up", "it slides right"]
 
 
-def test_a_model_says_when_its_backbone_has_changed_since(monkeypatch, capsys):
+def test_a_model_outlives_a_fix_to_the_decoder_but_not_one_to_its_backbone(monkeypatch):
     video = write_video(Path("a.mp4"))
-    vidcap.Captioner.load(FORMAT_1 / "model").caption(video)
-    assert "revision" not in capsys.readouterr().err
-    monkeypatch.setitem(BACKBONES, "flow", replace(BACKBONES["flow"], revision=2))
+    monkeypatch.setitem(REVISIONS, "frame_decoder", REVISIONS["frame_decoder"] + 1)
     assert vidcap.Captioner.load(FORMAT_1 / "model").caption(video) == "it slides up"
-    assert "trained on revision 1 of flow's features" in capsys.readouterr().err
+    monkeypatch.setitem(REVISIONS, "flow", 2)
+    with pytest.raises(vidcap.VidcapError, match=r"revision 1 of flow's features.*Train it again"):
+        vidcap.Captioner.load(FORMAT_1 / "model").caption(video)
+
+
+@pytest.mark.parametrize(("backbone", "revision"), [("vgg16", 1), ("vgg16", 2), ("mfcc", 1)])
+def test_models_from_before_the_fixes_to_precision_and_sound_get_features(backbone, revision):
+    recipe = resolve(Feature(backbone=backbone, weights="random")).recipe
+    early = {"revision": revision, "decoder_revision": None, "runner_revision": None}
+    assert recover(recipe.model_copy(update=early), []).recipe.layer == "pool"
+
+
+def test_features_from_before_the_decoders_fixes_are_never_reused():
+    """The old store claims that a picture which slides right slides up."""
+    videos = hash_videos({f"clip{n}": write_video(Path(f"{n}.mp4"), 3 - n) for n in range(4)})
+    old = vidcap.FeatureStore(shutil.copytree(FORMAT_1 / "store", "old"))
+    for id, entry in old.index.entries.items():
+        old.index.entries[id] = entry.model_copy(update={"video": videos.hashes[id]})
+    write_index(old.folder, old.index)
+    adopt(old, WorkCache())
+    wrong, flow = old["clip0"], resolve(Feature(backbone="flow", frames=3, size=32))
+
+    extract_store(Path("new"), flow, videos)
+    right = vidcap.FeatureStore("new")["clip0"]
+    assert right[:, :8].argmax(1).tolist() == [0, 0, 0]
+
+    one = Videos({"clip0": videos.hashes["clip0"]}, {"clip0": videos.paths["clip0"]})
+    with pytest.raises(vidcap.VidcapError, match=r"another revision.*other videos too \(clip1"):
+        extract_store(old.folder, flow, one)
+    assert (vidcap.FeatureStore("old")["clip0"] == wrong).all()
+    extract_store(old.folder, flow, videos)
+    assert (vidcap.FeatureStore("old")["clip0"] == right).all()

@@ -8,7 +8,7 @@ import pytest
 
 from support.models import NEURAL, batch, random_video, tiny_model
 from support.videos import write_video
-from vidcap import Captioner, FeatureStore
+from vidcap import Captioner, FeatureStore, VidcapError
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import DecodeParams, Feature
 from vidcap.decoding.beam import beam_search
@@ -63,11 +63,14 @@ def test_model_folders_with_plugins_caption_as_they_did(plugin, folder, scores):
     assert [caption.score for caption in best] == pytest.approx(scores, abs=2e-3)
 
 
-def test_a_store_of_a_users_backbone_can_grow(plugin):
+def test_a_store_of_a_users_backbone_stays_whole_and_gets_no_newer_features(plugin):
     (stream,) = Captioner.load(RELEASED / "plugin/model").system.card.streams.values()
     settings = {"size": 32, "frames": 2, "precision": "fp32"}
     feature = resolve(Feature(backbone="released_plugin:backbone", **settings))
-    assert feature.recipe != stream.recipe
-    for name, used in (("old", replace(feature, recipe=stream.recipe)), ("new", feature)):
-        extract_store(Path("store"), used, hash_videos({name: write_video(Path("a.mp4"))}))
-    assert set(FeatureStore("store")) == {"old", "new"}
+    video = write_video(Path("a.mp4"))
+    extract_store(
+        Path("store"), replace(feature, recipe=stream.recipe), hash_videos({"old": video})
+    )
+    with pytest.raises(VidcapError, match="name a new folder"):
+        extract_store(Path("store"), feature, hash_videos({"new": video}))
+    assert list(FeatureStore("store")) == ["old"] and FeatureStore("store").is_intact("old")

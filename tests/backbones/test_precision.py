@@ -47,14 +47,6 @@ def test_a_layer_does_not_depend_on_a_more_fragile_one_beside_it(bfloat16):
     assert torch.equal(fades("sturdy", **own), fades("sturdy", "fragile", **own))
 
 
-def test_half_precision_has_a_revision_of_its_own():
-    revisions = [
-        resolve(Feature(backbone=backbone, weights="random", precision=precision)).recipe.revision
-        for backbone, precision in (("vgg16", "auto"), ("vgg16", "fp32"), ("flow", "auto"))
-    ]
-    assert revisions == [2, 1, 1]
-
-
 def eight_layers(fragile):
     layers = [nn.Linear(32, 32).requires_grad_(False) for _ in range(8)]
     randomise(nn.Sequential(*layers))

@@ -1,8 +1,6 @@
 """`hf:` backbones against transformers. Apart from DINOv2, they are tiny and generated."""
 
-import hashlib
 import json
-from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -13,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from support.backbones import assert_same, ours
 from support.lab import run
 from support.pretrained import SMALL
-from support.servers import serving
+from support.servers import Hub
 from vidcap import FeatureStore, VidcapError
 from vidcap.backbones.hf_preprocess import is_reproduced, preprocess_of
 from vidcap.backbones.network import randomise
@@ -92,11 +90,26 @@ def test_frames_are_cropped_as_the_processor_does(clip, kind, options):
     assert is_reproduced(processor)
 
 
-def test_a_processor_that_vidcap_cannot_follow_gets_a_warning(clip, capsys):
+@pytest.mark.parametrize("options", [{"do_resize": False}, {"size": {"height": 224, "width": 256}}])
+def test_a_processor_that_vidcap_cannot_follow_is_refused(clip, options):
     model = transformers.ViTModel(transformers.ViTConfig(**SMALL))
-    saved(model, transformers.ViTImageProcessor(do_resize=False), clip)
-    resolve(Feature(**LOCAL))
-    assert "cannot resize frames as the image processor" in capsys.readouterr().err
+    saved(model, transformers.ViTImageProcessor(), clip)
+    earlier = resolve(Feature(**LOCAL)).recipe.model_copy(update={"config": None})
+    saved(model, transformers.ViTImageProcessor(**options), clip)
+    with pytest.raises(VidcapError, match=r"cannot resize and crop.*module:factory"):
+        resolve(Feature(**LOCAL))
+    assert recover(earlier, [Path("local")]).recipe == earlier  # a trained model keeps its crop
+
+
+def test_an_edited_configuration_is_another_network(clip):
+    saved_vit(clip)
+    recipe, config = resolve(Feature(**LOCAL)).recipe, Path("local/config.json")
+    config.write_text(config.read_text().replace('"gelu"', '"relu"'))
+    assert resolve(Feature(**LOCAL)).recipe.key != recipe.key
+    with pytest.raises(
+        VidcapError, match=r"config\.json .* not the one that the model was trained"
+    ):
+        recover(recipe, [Path("local")])
 
 
 def test_a_checkpoint_without_a_pooler_gives_only_maps(clip):
@@ -160,28 +173,14 @@ def test_shards_in_a_folder(clip):
         resolve(Feature(**LOCAL))
 
 
-class Hub(SimpleHTTPRequestHandler):
-    """Adds the headers that huggingface_hub wants with a file."""
-
-    def end_headers(self):
-        self.send_header("X-Repo-Commit", "0" * 40)
-        if Path(self.translate_path(self.path)).is_file():
-            self.send_header("ETag", hashlib.sha256(self.path.encode()).hexdigest())
-        else:
-            self.send_header("X-Error-Code", "EntryNotFound")
-        super().end_headers()
-
-    def translate_path(self, path):
-        return super().translate_path(path.replace("0" * 40, "main"))
-
-
 def test_shards_on_a_hub(clip, tmp_path):
-    right = saved_vit(clip, folder="hub/lab/tiny/resolve/main", max_shard_size="50KB")
-    with serving(tmp_path / "hub", handler=Hub) as address:
-        hub = {"HF_ENDPOINT": address[:-1], "HF_HOME": "home", "no_proxy": "127.0.0.1"}
+    hub = Hub(tmp_path)
+    right = saved_vit(clip, folder=hub.publish("lab/tiny", "a" * 40), max_shard_size="50KB")
+    with hub.serving() as environment:
         options = "--backbone", "hf:lab/tiny", "--frames", 1, "--precision", "fp32"
-        run(tmp_path, "vidcap", "extract", clip[0], *options, "--out", "store", env=hub)
+        run(tmp_path, "vidcap", "extract", clip[0], *options, "--out", "store", env=environment)
     assert_same([torch.from_numpy(FeatureStore("store")["a"][0]).float()], [right])
+    assert FeatureStore("store").recipe.commit == "a" * 40
 
 
 @pytest.mark.parametrize(

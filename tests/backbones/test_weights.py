@@ -12,7 +12,8 @@ import trustme
 
 from support.servers import serving
 from vidcap import VidcapError
-from vidcap.backbones.resolve import describe, recover, resolve
+from vidcap.backbones.resolve import recover, resolve
+from vidcap.backbones.timm_model import _quickgelu_name
 from vidcap.backbones.weights import check_reachable, fetch
 from vidcap.catalog.backbones import BACKBONES, CHECKSUMS, ManualDownload
 from vidcap.config.sections import Feature
@@ -116,7 +117,20 @@ def test_a_recipes_weights_are_found_by_their_checksum(checkpoints):
         recover(recipe, [Path("other.pth")])
 
 
-def test_clip_built_with_gelu_names_the_right_backbone():
+def test_clip_is_built_with_the_activation_that_it_was_trained_with():
     right = "vit_base_patch32_clip_quickgelu_224.openai"
-    assert describe(Feature(backbone=right.replace("_quickgelu", ""))).caveat.endswith(right)
+    plain = right.replace("_quickgelu", "")
+    recipe = resolve(Feature(backbone=plain, weights="random", size=32)).recipe
+    assert recipe.backbone == right
     assert "QuickGELU" in type(timm.create_model(right, depth=1).blocks[0].mlp.act).__name__
+    # A model that was trained on the features of the GELU network still gets those.
+    assert recover(recipe.model_copy(update={"backbone": plain}), []).recipe.backbone == plain
+
+
+def test_every_clip_that_needs_quickgelu_has_a_name_that_builds_it():
+    configs = {name: timm.get_pretrained_cfg(name) for name in timm.list_pretrained()}
+    needing = {name for name, config in configs.items() if "quickgelu" in str(config.notes).lower()}
+    assert len(needing) > 10
+    for name in needing:
+        right = _quickgelu_name(name, configs[name]) or name
+        assert "quickgelu" in right and configs[right].hf_hub_id == configs[name].hf_hub_id

@@ -36,13 +36,14 @@ def test_changes_to_the_data(tmp_path):
 def test_changes_to_the_recipe(tmp_path):
     lab = Lab.create(tmp_path / "lab", 5)
     recipes = []
-    for change in ({}, {"frames": 4}, {"layer": "map"}, {"size": 48}, {"decoder": "pyav"}):
+    for change in ({}, {"frames": 4}, {"layer": "map"}, {"size": 48}):
         lab.set("features.motion", FLOW | change)
         assert lab.extract().extracted == 5
         recipes.append(lab.store().recipe)
-    lab.set("features.motion", FLOW)
-    assert lab.run("dvc", "repro", "--no-run-cache", "extract").extracted == 0
-    assert lab.store().recipe == recipes[0] and len(set(recipes)) == 5
+    for change in ({"decoder": "pyav"}, {}):
+        lab.set("features.motion", FLOW | change)
+        assert lab.run("dvc", "repro", "--no-run-cache", "extract").extracted == 0
+    assert lab.store().recipe == recipes[0] and len(set(recipes)) == 4
 
 
 def test_changes_to_a_network(tmp_path):

@@ -58,9 +58,11 @@ def test_two_fresh_extractions_give_the_same_bytes():
     assert contents(Path("one")) == contents(Path("two"))
 
 
-def test_a_recipes_key_never_changes():
-    """If it did, every lab's cache would be extracted again."""
-    assert resolve(Feature(**FLOW)).recipe.key == "65ca12beceaaae2d628a256a44acbbd8"
+def test_a_recipes_key_changes_only_with_a_revision():
+    """If it did otherwise, every lab's cache would be extracted again for nothing."""
+    recipe = resolve(Feature(**FLOW)).recipe
+    first = recipe.model_copy(update={"revision": 1, "decoder_revision": 1})
+    assert first.key == "d58c5ced58ef2abb9017a733012fb241"
 
 
 @given(st.data())

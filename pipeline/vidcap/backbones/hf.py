@@ -1,6 +1,6 @@
 """`hf:NAME`: an image model of transformers, or the vision tower of a CLIP or SigLIP.
 
-`hf_sound.py` has the networks for sound, and `text.py` the text towers.
+`hf_sound.py` has the networks for sound. A name may end in @COMMIT.
 """
 
 from collections.abc import Collection
@@ -15,8 +15,8 @@ from torch import Tensor
 from vidcap.backbones import hf_sound
 from vidcap.backbones.hf_preprocess import is_reproduced, preprocess_of
 from vidcap.backbones.network import Network, grid_of, measured
-from vidcap.backbones.pretrained import import_transformers
-from vidcap.backbones.weights import SHARD_INDEX, SINGLE_FILE
+from vidcap.backbones.pretrained import import_transformers, pinned
+from vidcap.backbones.weights import SHARD_INDEX, SINGLE_FILE, fetch, hub_source
 from vidcap.catalog.backbones import Backbone
 from vidcap.support.errors import VidcapError, some
 
@@ -24,10 +24,6 @@ transformers = import_transformers("an hf: backbone")
 
 _IMAGE_TEXT_MODELS = ("clip", "siglip")  # SigLIP 2 of one size is a siglip
 _WITH_PROJECTION = "VisionModelWithProjection"
-_OTHER_PIXELS = (
-    "vidcap cannot resize frames as the image processor of {} does, so its features will differ "
-    "from transformers'"
-)
 _INSTEAD = "Choose another checkpoint, or wrap this one as a module:factory backbone"
 
 
@@ -71,13 +67,16 @@ class Transformers(Network):
 
 def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
     config = _load(transformers.AutoConfig, name, weights)
-    source = f"hf://{name.removeprefix('hf:')}/{SINGLE_FILE}"
+    source = hub_source(name.removeprefix("hf:"))
     if config.model_type in hf_sound.MODEL_TYPES:
         return hf_sound.describe(config, source)
     _require_still_images(name, config)
     processor = _load(transformers.AutoImageProcessor, name, weights)
     # Revision 1 masked ViT-MAE's patches at random, and left out a lone tower's projection.
-    is_lone_tower = _projecting_class(config) is not None
+    same_layers = {
+        "map": "map",
+        "pool": "before_projection" if _projecting_class(config) else "pool",
+    }
     try:
         preprocess = preprocess_of(processor, size)
         return measured(
@@ -87,9 +86,8 @@ def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
             source=source,
             embeds_text=config.model_type in _IMAGE_TEXT_MODELS,
             licence="see its model card",
-            revision=2 if is_lone_tower or config.model_type == "vit_mae" else 1,
-            revision_1_layers={"map": "map", "pool": "before_projection"} if is_lone_tower else {},
-            caveat=None if is_reproduced(processor) else _OTHER_PIXELS.format(name),
+            revision_1_layers={} if config.model_type == "vit_mae" else same_layers,
+            is_crop_reproduced=is_reproduced(processor),
         )
     except (TypeError, ValueError, AttributeError, LookupError, RuntimeError) as error:
         raise VidcapError(
@@ -163,12 +161,16 @@ def _untrained(config: Any) -> Any:
 
 
 def _load(kind: Any, name: str, weights: Path | None, **options: Any) -> Any:
-    """From the folder that holds `weights`, or else from the hub."""
-    place = str(weights.parent) if weights else name.removeprefix("hf:")
+    """From the folder that holds `weights`, or else from the commit's in the hub's cache."""
+    if weights:
+        folder = weights.parent
+    else:
+        file = "config.json" if kind is transformers.AutoConfig else "preprocessor_config.json"
+        folder = fetch(hub_source(pinned(name.removeprefix("hf:")), file)).parent
     try:
-        return kind.from_pretrained(place, trust_remote_code=False, **options)
+        return kind.from_pretrained(str(folder), trust_remote_code=False, **options)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise VidcapError(
-            f"cannot load {name} from {weights.parent if weights else 'hf://' + place}: "
-            f"{str(error).splitlines()[0]} For a local copy, set weights: FOLDER"
+            f"cannot load {name} from {folder}: {str(error).splitlines()[0]} For a local copy, "
+            "set weights: FOLDER"
         ) from None

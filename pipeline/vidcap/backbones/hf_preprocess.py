@@ -27,7 +27,11 @@ def preprocess_of(processor: Any, size: int | None) -> Preprocess:
 
 def is_reproduced(processor: Any) -> bool:
     """Whether vidcap shows the network the same part of a frame as the processor does."""
-    rows, columns = np.mgrid[:240, :320]
+    return _has_same_crop(processor, 240, 320) and _has_same_crop(processor, 320, 240)
+
+
+def _has_same_crop(processor: Any, height: int, width: int) -> bool:
+    rows, columns = np.mgrid[:height, :width]
     waves = 127.5 * (1 + np.sin(rows / 9) * np.sin(columns / 11))
     frame = waves.astype(np.uint8)[..., None].repeat(3, -1)
     ours = apply_view(frame, _view(processor))[..., 0]

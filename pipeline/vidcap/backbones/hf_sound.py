@@ -24,7 +24,14 @@ _SHORTEST = 400  # samples that wav2vec 2.0 needs for one vector
 def describe(config: Any, source: str) -> Backbone:
     widths = {"pool": config.hidden_size}
     return Backbone(
-        "hf", None, {}, widths, source=source, licence="see its model card", input="waveform"
+        "hf",
+        None,
+        {},
+        widths,
+        source=source,
+        licence="see its model card",
+        revision_1_layers={"pool": "pool"},
+        input="waveform",
     )
 
 

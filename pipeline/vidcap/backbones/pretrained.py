@@ -1,5 +1,6 @@
-"""Loading from transformers, by a model's name on the hub or from a folder."""
+"""Loading from transformers, by OWNER/NAME[@COMMIT] on the hub or from a folder."""
 
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -8,14 +9,17 @@ from typing import Any
 from safetensors import SafetensorError
 
 from vidcap.backbones.resolve import checksum, local_weights
-from vidcap.backbones.weights import SINGLE_FILE, fetch
+from vidcap.backbones.weights import commit_of, fetch, hub_source
 from vidcap.config.sections import Feature
 from vidcap.support.errors import VidcapError, some
+from vidcap.support.files import digest
 from vidcap.support.paths import user_path
 
 INSTALL_THE_EXTRA = "pip install 'vidcap[transformers]'"
 
 _TOKENIZER_FILES = ("tokenizer.json", "spiece.model", "tokenizer.model", "vocab.json")
+_SETTINGS_SUFFIXES = (".json", ".jinja", ".model", ".txt")
+_IS_WHOLE = ".vidcap-has-every-setting"  # a mark in the hub's cache
 
 
 def import_extra(module: str, what_needs_it: str = "a pretrained model") -> ModuleType:
@@ -42,25 +46,63 @@ def local_folder(checkpoint: str) -> Path | None:
     return None
 
 
-def hub_source(checkpoint: str) -> str:
-    return f"hf://{checkpoint}/{SINGLE_FILE}"
+def pinned(checkpoint: str, earlier: str | None = None) -> str:
+    """A name on the hub with its commit, which is that of `earlier` if it is the same name."""
+    if local_folder(checkpoint):
+        return checkpoint
+    name, _, recorded = (earlier or "").partition("@")
+    commit = commit_of(
+        hub_source(checkpoint), recorded if name == checkpoint else None, "checkpoint"
+    )
+    return f"{checkpoint.partition('@')[0]}@{commit}"
 
 
-def local_checksum(checkpoint: str) -> str | None:
-    """Of its weights, if it is a folder."""
+def identity(checkpoint: str) -> str:
+    """It changes with the weights, the configuration, the tokenizer and the prompt template."""
     folder = local_folder(checkpoint)
-    weights = folder and local_weights(Feature(backbone="", weights=str(folder)))
-    return checksum(weights) if weights else None
+    if folder is None:
+        return pinned(checkpoint)
+    settings = sorted(path for path in folder.iterdir() if path.suffix in _SETTINGS_SUFFIXES)
+    return digest([weights_checksum(checkpoint), *map(checksum, settings)])
 
 
 def weights_checksum(checkpoint: str) -> str:
     """It downloads the weights if need be."""
-    return local_checksum(checkpoint) or checksum(fetch(hub_source(checkpoint), "checkpoint"))
+    folder = local_folder(checkpoint)
+    weights = folder and local_weights(Feature(backbone="", weights=str(folder)))
+    return checksum(weights or fetch(hub_source(checkpoint), "checkpoint"))
+
+
+def folder_of(checkpoint: str) -> Path:
+    """Its own folder, or its commit's in the hub's cache, with every file but the weights.
+
+    Given a name, transformers would ask the hub for each optional file on every load, which takes
+    minutes with no network, and would then go on without the file.
+    """
+    if folder := local_folder(checkpoint):
+        return folder
+    from huggingface_hub import model_info
+
+    checkpoint = pinned(checkpoint)
+    folder = fetch(hub_source(checkpoint, "config.json"), "checkpoint").parent
+    if (folder / _IS_WHOLE).exists():
+        return folder
+    repository, commit = checkpoint.split("@")
+    try:
+        files = model_info(repository, revision=commit, timeout=10).siblings or []
+    except Exception:  # no network: the folder is taken as it is, like a user's own
+        return folder
+    for name in (file.rfilename for file in files):
+        if "/" not in name and name.endswith(_SETTINGS_SUFFIXES) and ".index." not in name:
+            fetch(hub_source(checkpoint, name), "checkpoint")
+    with suppress(OSError):  # a read-only cache
+        (folder / _IS_WHOLE).touch()
+    return folder
 
 
 def load(kind: str, checkpoint: str, **options: Any) -> Any:
     """`kind` names a class of transformers, such as AutoProcessor."""
-    place = str(local_folder(checkpoint) or checkpoint)
+    place = str(folder_of(checkpoint))
     try:
         return getattr(import_transformers(), kind).from_pretrained(
             place, trust_remote_code=False, **options
@@ -73,6 +115,8 @@ def load(kind: str, checkpoint: str, **options: Any) -> Any:
 
 def load_model(kind: str, checkpoint: str, needed: tuple[str, ...] = ("",)) -> Any:
     """In float32. Weights whose names start with any of `needed` must be in the checkpoint."""
+    if not local_folder(checkpoint):
+        fetch(hub_source(checkpoint), "checkpoint")  # the very file that is checksummed
     model, loading = load(
         kind, checkpoint, use_safetensors=True, output_loading_info=True, dtype="float32"
     )
@@ -85,7 +129,7 @@ def load_model(kind: str, checkpoint: str, needed: tuple[str, ...] = ("",)) -> A
 
 def load_tokenizer(checkpoint: str) -> Any:
     """Without its files, transformers would make an empty tokenizer."""
-    folder = local_folder(checkpoint)
-    if folder and not any((folder / name).is_file() for name in _TOKENIZER_FILES):
+    folder = folder_of(checkpoint)
+    if not any((folder / name).is_file() for name in _TOKENIZER_FILES):
         raise VidcapError(f"{folder} has no tokenizer: save the model's tokenizer there too")
     return load("AutoTokenizer", checkpoint)

@@ -13,27 +13,28 @@ from vidcap.backbones.weights import (
     SHARD_INDEX,
     SINGLE_FILE,
     NotDownloaded,
+    at_commit,
+    commit_of,
     fetch,
     fetch_with_checksum,
+    hub_source,
     local_copy,
     manually_downloaded,
     shards,
 )
 from vidcap.catalog.backbones import BACKBONES, PIXELS, Backbone, family_of
 from vidcap.catalog.preprocess import Preprocess
+from vidcap.catalog.revisions import REVISIONS
 from vidcap.config.sections import Feature
 from vidcap.store.recipe import IMPORTED, Recipe
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import FileMemo, digest, write_text
 from vidcap.support.paths import scratch, user_path
 from vidcap.support.plugins import MissingPlugin
-from vidcap.support.progress import note
 
 _LIBRARIES = {"timm_model": "timm", "hf": "transformers", "c3d": "vidcap"}
 _STORED = TypeAdapter(Backbone)
 _HF_FILES = ("config.json", "preprocessor_config.json")
-# Raised by hand when a fix to `precision.py`, or to `int8/`, changes the numbers.
-_PRECISION_REVISIONS = {"auto": 1, "int8": 0}
 
 
 @dataclass(frozen=True)
@@ -72,47 +73,70 @@ def checksum(path: Path) -> str:
         return digest(of_shards) if of_shards else memo.get(path)
 
 
+def content_checksum(feature: Feature) -> str | None:
+    """Of the local files that the feature's `weights` names, if it names any."""
+    weights = local_weights(feature)
+    if weights is None:
+        return None
+    return digest([checksum(weights), _config_checksum(feature.backbone, weights)])
+
+
 def describe(feature: Feature) -> Backbone:
     """The feature's backbone, checked to have its layer. No weights are downloaded."""
-    name, weights = feature.backbone, local_weights(feature)
-    family = family_of(name)
-    if family == "custom":
-        backbone: Backbone = family_module(name).describe(name, weights, feature.size)
-    elif name in BACKBONES and not (family == "c3d" and weights):
-        backbone = BACKBONES[name]
-    else:
-        backbone = _remembered(name, weights, feature.size)
-    backbone.layer(feature.layer)
+    backbone = _described(feature)
+    if not backbone.is_crop_reproduced:
+        raise VidcapError(
+            f"vidcap cannot resize and crop frames as the image processor of {feature.backbone} "
+            "does, so its features would differ from transformers'. Choose another checkpoint, or "
+            "wrap this one as a module:factory backbone"
+        )
     return backbone
+
+
+def with_commit(feature: Feature, recorded: str | None = None) -> Feature:
+    """The feature with the commit of its weights, if they are on the hub."""
+    if feature.weights != "pretrained":
+        return feature.model_copy(update={"commit": None})
+    if feature.commit:
+        return feature
+    if family_of(feature.backbone) == "hf":  # it cannot be described without a commit
+        source: str | None = hub_source(feature.backbone.removeprefix("hf:"))
+    else:
+        source = _described(feature).source
+    return feature.model_copy(update={"commit": source and commit_of(source, recorded)})
 
 
 def embeds_text(feature: Feature) -> bool:
     """Whether captions can be compared with the feature's vectors."""
     is_candidate = family_of(feature.backbone) == "hf" and feature.weights != "random"
-    return is_candidate and feature.layer == "pool" and describe(feature).embeds_text
+    return is_candidate and feature.layer == "pool" and _described(feature).embeds_text
 
 
 def resolve(feature: Feature) -> Extractable:
+    feature = with_commit(feature)
     backbone = describe(feature)
     weights, identity = _weights(feature, backbone)
-    if backbone.caveat and feature.weights != "random":
-        note(f"warning: {backbone.caveat}")
     layer = backbone.layer(feature.layer)
     precision = feature.precision if backbone.is_network else None
     if precision == "int8" and not (backbone.preprocess and backbone.preprocess.window == 1):
         raise VidcapError(
             f"int8 is for backbones of single frames: give {feature.backbone} precision: auto"
         )
+    runner = "int8" if precision == "int8" else "runner"
     recipe = Recipe(
-        backbone=feature.backbone,
+        backbone=backbone.right_name or feature.backbone,
         layer=layer,
         weights=identity,
+        config=_config_checksum(feature.backbone, weights),
+        commit=feature.commit,
         frames=feature.frames,
         grid=feature.grid if layer in backbone.maps else None,
         decoder=feature.decoder if backbone.preprocess else None,
         preprocess=backbone.preprocess and _adjusted(backbone.preprocess, feature),
         precision=precision,
-        revision=_revision(backbone, precision),
+        revision=REVISIONS[backbone.family],
+        decoder_revision=REVISIONS["frame_decoder" if backbone.preprocess else "sound_decoder"],
+        runner_revision=REVISIONS[runner] if precision and backbone.preprocess else None,
     )
     return Extractable(recipe, weights, backbone.layers, embeds_text(feature))
 
@@ -126,17 +150,16 @@ def recover(recipe: Recipe, files: Sequence[Path]) -> Extractable:
             "it was imported, so vidcap cannot compute it for a new video. Extract those features "
             "with the program that made them and add the video to the data set's test split"
         )
-    choices = ["random"] if recipe.weights == "random" else [*map(str, files), "pretrained"]
     size = recipe.preprocess.view.crop if recipe.preprocess else None
+    published = Feature(
+        backbone=recipe.backbone, layer=str(recipe.layer), size=size, commit=recipe.commit
+    )
+    paths = [str(path.absolute()) for path in files]
     cause = "they are not the published ones"
-    for choice in choices:
-        is_file = choice not in ("random", "pretrained")
-        weights = str(Path(choice).absolute()) if is_file else choice
+    for choice in ["random"] if recipe.weights == "random" else [*paths, "pretrained"]:
         try:
-            feature = Feature(
-                backbone=recipe.backbone, layer=str(recipe.layer), size=size, weights=weights
-            )
-            backbone = describe(feature)
+            feature = with_commit(published.model_copy(update={"weights": choice}))
+            backbone = _described(feature)
             if backbone.manual_download and choice == "pretrained":
                 fetch_with_checksum(backbone.manual_download, str(recipe.weights))
             path, identity = _weights(feature, backbone)
@@ -147,16 +170,40 @@ def recover(recipe: Recipe, files: Sequence[Path]) -> Extractable:
             continue
         if backbone.family == "custom":
             cause = "its code, the modules beside it that it imports, or its weights have changed"
-        if identity == recipe.weights or has_first_release_checksum(recipe, path):
-            recipe = _as_computed_now(recipe, backbone)
-            return Extractable(recipe, path, backbone.layers, embeds_text(feature))
+        if identity == recipe.weights or _has_first_release_checksum(recipe, path):
+            if recipe.config in (None, _config_checksum(recipe.backbone, path)):
+                recipe = _as_computed_now(recipe, backbone).model_copy(
+                    update={"commit": feature.commit}
+                )
+                return Extractable(recipe, path, backbone.layers, embeds_text(feature))
+            raise VidcapError(
+                f"{' or '.join(_HF_FILES)} beside {path} is not the one that the model was trained "
+                "with. Give the folder as it was then with --weights"
+            )
     raise VidcapError(
         f"it needs the {recipe.backbone} weights with SHA-256 {recipe.weights}, but {cause}. "
         "Give that file with --weights"
     )
 
 
-def has_first_release_checksum(recipe: Recipe, weights: Path | None) -> bool:
+def _described(feature: Feature) -> Backbone:
+    name, weights = feature.backbone, local_weights(feature)
+    family = family_of(name)
+    if family == "custom":
+        backbone: Backbone = family_module(name).describe(name, weights, feature.size)
+    elif name in BACKBONES and not (family == "c3d" and weights):
+        backbone = BACKBONES[name]
+    else:
+        if family == "hf" and (commit := with_commit(feature).commit):
+            name = f"{name.partition('@')[0]}@{commit}"
+        backbone = _remembered(name, weights, feature.size)
+    backbone.layer(feature.layer)
+    if backbone.source and feature.commit:
+        return replace(backbone, source=at_commit(backbone.source, feature.commit))
+    return backbone
+
+
+def _has_first_release_checksum(recipe: Recipe, weights: Path | None) -> bool:
     """Whether a recipe names a user's unchanged backbone as the first release did."""
     if family_of(recipe.backbone) != "custom":
         return False
@@ -164,24 +211,29 @@ def has_first_release_checksum(recipe: Recipe, weights: Path | None) -> bool:
     return bool(checksum == recipe.weights)
 
 
-def _revision(backbone: Backbone, precision: str | None) -> int:
-    return backbone.revision + _PRECISION_REVISIONS.get(precision or "", 0)
-
-
 def _as_computed_now(recipe: Recipe, backbone: Backbone) -> Recipe:
-    """The recipe that gives a trained model its features. It warns if none gives them exactly."""
-    current = _revision(backbone, recipe.precision)
-    if recipe.revision == current:
+    """The recipe that gives a trained model features that mean what they did in its training.
+
+    A fix to the decoder or the runner is no obstacle: the same network then sees the file rightly.
+    """
+    trained_on, current = recipe.revision or 1, REVISIONS[backbone.family]
+    if recipe.decoder_revision is None and recipe.precision == "auto":
+        trained_on = max(1, trained_on - 1)  # early recipes added one for a fix to half precision
+    if trained_on == current:
         return recipe
-    is_revision_1 = recipe.revision == _revision(replace(backbone, revision=1), recipe.precision)
-    if is_revision_1 and recipe.layer in backbone.revision_1_layers:
+    if trained_on == 1 and recipe.layer in backbone.revision_1_layers:
         return recipe.model_copy(update={"layer": backbone.revision_1_layers[recipe.layer]})
-    note(
-        f"warning: the model was trained on revision {recipe.revision} of {recipe.backbone}'s "
-        f"features, and this vidcap computes revision {current}, whose numbers differ. Its "
-        "captions may be worse: train it again, or use the vidcap that trained it"
+    raise VidcapError(
+        f"it was trained on revision {trained_on} of {recipe.backbone}'s features, and this vidcap "
+        f"computes revision {current}, whose numbers differ. Train it again, or use the vidcap "
+        "that trained it"
     )
-    return recipe
+
+
+def _config_checksum(name: str, weights: Path | None) -> str | None:
+    if family_of(name) != "hf" or weights is None:
+        return None
+    return digest([checksum(path) for path in map(weights.with_name, _HF_FILES) if path.is_file()])
 
 
 def _weights(feature: Feature, backbone: Backbone) -> tuple[Path | None, str | None]:
@@ -230,8 +282,7 @@ def _remembered(name: str, weights: Path | None, size: int | None) -> Backbone:
     version = ""
     with suppress(metadata.PackageNotFoundError):  # the family's module says what to install
         version = metadata.version(_LIBRARIES[family])
-    beside = [weights.with_name(file) for file in _HF_FILES] if weights and family == "hf" else []
-    files = [checksum(path) for path in (weights, *beside) if path and path.is_file()]
+    files = weights and [checksum(weights), _config_checksum(name, weights)]
     code = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob(f"{family}*.py"))]
     memo = scratch() / "backbones" / f"{digest([name, size, version, files, code])[:32]}.json"
     with suppress(OSError, ValidationError):

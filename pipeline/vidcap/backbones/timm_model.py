@@ -72,7 +72,7 @@ def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
         preprocess,
         ["stages"] * has_stages + ["fc6"] * is_vgg,
         aliases=VGG_ALIASES if is_vgg else {},
-        caveat=_wrong_activation(name, config),
+        right_name=_quickgelu_name(name, config),
         source=hub_id or config.url or None,
         licence=config.license or "see its model card",
     )
@@ -90,12 +90,11 @@ def build(name: str, weights: Path | None, size: int) -> Timm:
         raise VidcapError(f"{weights} is not a checkpoint of {name}: {error!s:.200}") from None
 
 
-def _wrong_activation(name: str, config: Any) -> str | None:
+def _quickgelu_name(name: str, config: Any) -> str | None:
     """timm has two names for CLIP weights that were trained with QuickGELU. One builds GELU."""
     if "quickgelu" in name or not any("QuickGELU" in remark for remark in config.notes or ()):
         return None
-    right_name = f"{config.architecture}.{config.tag}".replace("_clip_", "_clip_quickgelu_")
-    return f"{name} is built with GELU, but was trained with QuickGELU: use {right_name}"
+    return f"{config.architecture}.{config.tag}".replace("_clip_", "_clip_quickgelu_")
 
 
 def _config(name: str) -> Any:

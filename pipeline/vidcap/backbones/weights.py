@@ -1,6 +1,7 @@
 """Fetching published weights, without torch.
 
 A file comes from the Hugging Face hub, or over HTTPS with a known checksum, or from the user.
+The hub is always read at one commit, never at a branch, which may move between two files.
 """
 
 import os
@@ -13,15 +14,16 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import TypeVar
 
-from vidcap.catalog.backbones import CHECKSUMS, ManualDownload
+from vidcap.catalog.backbones import CHECKSUMS, COMMITS, ManualDownload
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import file_digest, read_json, replacing
+from vidcap.support.files import file_digest, read_json, replacing, write_text
 from vidcap.support.progress import note
 
 SINGLE_FILE = "model.safetensors"
 SHARD_INDEX = "model.safetensors.index.json"  # stands for a checkpoint that is in several files
 
 _HUB = "hf://"
+_HUB_SOURCE = re.compile(r"hf://([^/@]+/[^/@]+)(?:@([0-9a-f]{40}))?/(.+)")
 _TIMEOUT = 20
 _CHECKSUM_IN_A_NAME = re.compile(r"-([0-9a-f]{8,})\.")  # as torch names its checkpoints
 
@@ -39,22 +41,52 @@ class NotDownloaded(VidcapError):
         return f"{self.cause}. Fetch it another way and set {self.setting}: PATH in params.yaml"
 
 
+def commit_of(source: str, recorded: str | None = None, setting: str = "weights") -> str | None:
+    """The commit at which hf://OWNER/NAME[@COMMIT]/FILE is read. Other sources have none.
+
+    It is the source's own, or the catalog's, or the one `recorded` before, or else the one at which
+    this machine found the main branch. So the hub is asked once.
+    """
+    if not source.startswith(_HUB):
+        return None
+    if commit := _known_commit(source, recorded):
+        return commit
+    commit = str(_whole_or_sharded(_check_file, source, setting))
+    with suppress(OSError):
+        write_text(_main_branch_file(source), commit)
+    return commit
+
+
+def hub_source(checkpoint: str, file: str = SINGLE_FILE) -> str:
+    """A file of OWNER/NAME[@COMMIT]."""
+    return f"{_HUB}{checkpoint}/{file}"
+
+
+def at_commit(source: str, commit: str | None) -> str:
+    if not (commit and source.startswith(_HUB)):
+        return source
+    repository, _, file = _hub_parts(source)
+    return f"{_HUB}{repository}@{commit}/{file}"
+
+
 def local_copy(source: str) -> Path | None:
     """The file at `source`, if it was downloaded before."""
     if source.startswith(_HUB):
         from huggingface_hub import try_to_load_from_cache
 
-        cached = try_to_load_from_cache(*_hub_parts(source))
+        repository, _, file = _hub_parts(source)
+        cached = try_to_load_from_cache(repository, file, revision=_known_commit(source))
         return Path(cached) if isinstance(cached, str) else None
     path = _checkpoints() / _file_name(source)
     return path if path.is_file() else None
 
 
 def fetch(source: str, setting: str = "weights") -> Path:
-    """The file at an address or at hf://OWNER/NAME/FILE, downloaded once.
+    """The file at an address or at hf://OWNER/NAME[@COMMIT]/FILE, downloaded once.
 
     Where the hub has a model in shards, all are downloaded, and this is their index.
     """
+    source = at_commit(source, commit_of(source, setting=setting))
     path = _whole_or_sharded(_fetch_file, source, setting)
     for shard in shards(path):
         _fetch_file(source.rpartition("/")[0] + "/" + shard.name, setting)
@@ -126,19 +158,23 @@ def _fetch_file(source: str, setting: str) -> Path:
         raise _unreachable(source, error, setting) from None
 
 
-def _check_file(source: str, setting: str) -> None:
+def _check_file(source: str, setting: str) -> str | None:
+    """Return the commit that the hub answers with, if it is asked."""
     if local_copy(source):
-        return
+        return None
     _require_verifiable(source, setting)
     try:
         if source.startswith(_HUB):
-            from huggingface_hub import get_hf_file_metadata, hf_hub_url
+            from huggingface_hub import get_hf_file_metadata
 
-            get_hf_file_metadata(hf_hub_url(*_hub_parts(source)), timeout=5)
-        else:
-            urllib.request.urlopen(urllib.request.Request(source, method="HEAD"), timeout=5).close()
+            commit = get_hf_file_metadata(_address(source), timeout=5).commit_hash
+            if commit is None:
+                raise HTTPException("the answer names no commit")
+            return commit
+        urllib.request.urlopen(urllib.request.Request(source, method="HEAD"), timeout=5).close()
     except Exception as error:
         raise _unreachable(source, error, setting) from None
+    return None
 
 
 def _require_verifiable(source: str, setting: str) -> None:
@@ -159,13 +195,17 @@ def _known_checksum(source: str) -> str:
 
 
 def _unreachable(source: str, error: Exception, setting: str) -> NotDownloaded:
-    address = source
-    if source.startswith(_HUB):
-        from huggingface_hub import hf_hub_url
-
-        address = hf_hub_url(*_hub_parts(source))
     cause = (str(error) or type(error).__name__).splitlines()[0][:160]
-    return NotDownloaded(f"cannot download {address} ({cause})", setting)
+    return NotDownloaded(f"cannot download {_address(source)} ({cause})", setting)
+
+
+def _address(source: str) -> str:
+    if not source.startswith(_HUB):
+        return source
+    from huggingface_hub import hf_hub_url
+
+    repository, _, file = _hub_parts(source)
+    return hf_hub_url(repository, file, revision=_known_commit(source))
 
 
 def _checkpoints() -> Path:
@@ -178,15 +218,34 @@ def _file_name(source: str) -> str:
     return source.rpartition("/")[2]
 
 
-def _hub_parts(source: str) -> tuple[str, str]:
-    owner, name, file = source.removeprefix(_HUB).split("/", 2)
-    return f"{owner}/{name}", file
+def _hub_parts(source: str) -> tuple[str, str, str]:
+    """The repository, the commit if the source names one, and the file."""
+    parts = _HUB_SOURCE.fullmatch(source)
+    if parts is None:
+        raise VidcapError(f"{source}: expected OWNER/NAME, or that and @ with a commit's 40 digits")
+    return parts[1], parts[2] or "", parts[3]
+
+
+def _known_commit(source: str, recorded: str | None = None) -> str | None:
+    repository, stated, _ = _hub_parts(source)
+    if commit := stated or COMMITS.get(repository) or recorded:
+        return commit
+    main_branch = _main_branch_file(source)
+    return main_branch.read_text("utf-8").strip() if main_branch.is_file() else None
+
+
+def _main_branch_file(source: str) -> Path:
+    """Where the hub's own cache notes the commit at which it found a repository's main branch."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    return Path(HF_HUB_CACHE, f"models--{_hub_parts(source)[0].replace('/', '--')}", "refs/main")
 
 
 def _from_hub(source: str) -> Path:
     from huggingface_hub import hf_hub_download
 
-    return Path(hf_hub_download(*_hub_parts(source)))
+    repository, commit, file = _hub_parts(source)
+    return Path(hf_hub_download(repository, file, revision=commit))
 
 
 def _from_address(source: str, sha256_start: str) -> Path:

@@ -7,10 +7,11 @@ from typing import Any
 import regex
 import torch
 
-from vidcap.backbones.pretrained import import_transformers, load, load_model, weights_checksum
+from vidcap.backbones.pretrained import identity, import_transformers, load, load_model
 from vidcap.captioning.system import Caption, ClipFeatures, System
 from vidcap.catalog.backbones import PIXELS
 from vidcap.catalog.models import VlmSettings
+from vidcap.catalog.revisions import REVISIONS
 from vidcap.media.jobs import Features
 from vidcap.store.recipe import Recipe
 from vidcap.support.devices import devices
@@ -37,7 +38,7 @@ class VideoLanguageModel(System):
 
     @cached_property
     def cache_key(self) -> str:
-        weights = weights_checksum(self.settings.checkpoint)
+        weights = identity(self.settings.checkpoint), REVISIONS["frame_decoder"]
         return digest([self.settings.model_dump(exclude={"checkpoint"}), weights, _REVISION])[:32]
 
     def caption(self, clips: Sequence[ClipFeatures]) -> list[list[Caption]]:

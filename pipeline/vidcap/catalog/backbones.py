@@ -46,12 +46,12 @@ class Backbone:
     aliases: dict[str, str] = field(default_factory=dict)  # the papers' names for layers
     source: str | None = None  # where the publisher keeps the weights
     licence: str = "none needed"
-    revision: int = 1  # raised by hand when a fix changes the numbers
     repacks: Repacking | None = None
-    # Layers that still give the numbers of revision 1, by the names that they had then.
+    # Layers that still mean what they did in revision 1, by the names that they had then.
     revision_1_layers: dict[str, str] = field(default_factory=dict)
     manual_download: ManualDownload | None = None  # in place of a `source`
-    caveat: str | None = None  # what a user should know before extracting with it
+    right_name: str | None = None  # another name, which builds these weights as they were trained
+    is_crop_reproduced: bool = True  # vidcap shows the network what its own library would
     input: Input = "frames"
     embeds_text: bool = False  # it also takes text, and gives vectors in the space of `pool`
 
@@ -86,6 +86,17 @@ _TIMM_VGG16 = Repacking(
 CHECKSUMS = {
     _VGG19: "dcbb9e9dad569fff7a846263a77324fc34978fea2bfb039c012d710e1776ae44",
     _GOOGLENET: "1378be20a8e875cf1568b8a71654e704449655e34711a959a38b04fb34905cef",
+}
+
+# The commit of every repository on the hub that a built-in backbone, a default or a preset names.
+COMMITS = {
+    "HuggingFaceTB/SmolVLM2-256M-Video-Instruct": "9cda5c165b28c68a52e9bb542d2b89f0f6963709",
+    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "openai-community/gpt2": "607a30d783dfa663caf39e06633721c8d4cfcd7e",
+    "stanfordnlp/glove": "1db2080b2d94def6e5b0386a523102f9d8849e9d",
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+    "timm/vgg16.tv_in1k": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
 }
 
 VGG_ALIASES = {"pool5": "map", "fc7": "pool"}
@@ -160,7 +171,14 @@ BACKBONES = {
         vectors={"pool": 120},
         input="optical flow",
     ),
-    "mfcc": Backbone("mfcc", None, maps={}, vectors={"pool": 78}, input="sound", revision=2),
+    "mfcc": Backbone(
+        "mfcc",
+        None,
+        maps={},
+        vectors={"pool": 78},
+        input="sound",
+        revision_1_layers={"pool": "pool"},  # it differed only in when its segments began
+    ),
 }
 
 

@@ -4,16 +4,15 @@ import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from vidcap.backbones.pretrained import hub_source, load_model, load_tokenizer
+from vidcap.backbones.pretrained import identity, load_model, load_tokenizer
 from vidcap.backbones.resolve import Extractable
-from vidcap.backbones.weights import SHARD_INDEX, SINGLE_FILE, local_copy
+from vidcap.catalog.revisions import REVISIONS
 from vidcap.store.cache import WorkCache
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest, file_digest
@@ -21,7 +20,6 @@ from vidcap.support.progress import note, progress
 
 Vectors = NDArray[np.float32]
 
-_REVISION = 1  # raised by hand when a fix changes the numbers
 _BATCH = 16
 _CAPTIONS_IN_A_FILE = 256  # a file for each would take longer to open than to compute
 
@@ -31,7 +29,13 @@ class TextEncoder:
         assert feature.embeds_text
         self._feature, self._cache = feature, cache or WorkCache()
         recipe = feature.recipe
-        key = digest([recipe.backbone, recipe.weights, recipe.precision, _REVISION])[:32]
+        assert feature.weights is not None
+        self._checkpoint = str(feature.weights.parent.absolute())
+        if recipe.commit:  # only the files for frames have been downloaded so far
+            self._checkpoint = (
+                f"{recipe.backbone.removeprefix('hf:').partition('@')[0]}@{recipe.commit}"
+            )
+        key = digest([identity(self._checkpoint), recipe.precision, REVISIONS["text_tower"]])[:32]
         self._folder = self._cache.folder / "text" / key
 
     def embed(self, captions: Sequence[str]) -> Vectors:
@@ -109,19 +113,7 @@ class TextEncoder:
         from vidcap.support.devices import devices
         from vidcap.support.seeding import seeded
 
-        weights, name = self._feature.weights, self._feature.recipe.backbone.removeprefix("hf:")
-        assert weights is not None
         with seeded(0):  # loading draws random numbers, and a cached caption would draw none
-            model = load_model("AutoModel", str(weights.parent), needed=("text_",))
+            model = load_model("AutoModel", self._checkpoint, needed=("text_",))
         del model.vision_model
-        # Of a published model, only the files for frames have been downloaded so far.
-        tokenizer = load_tokenizer(name if _is_published(name, weights) else str(weights.parent))
-        return model.to(devices()[0]), tokenizer
-
-
-def _is_published(name: str, weights: Path) -> bool:
-    source = hub_source(name)
-    return name.count("/") == 1 and weights in (
-        local_copy(source),
-        local_copy(source.replace(SINGLE_FILE, SHARD_INDEX)),
-    )
+        return model.to(devices()[0]), load_tokenizer(self._checkpoint)

@@ -74,7 +74,7 @@ def network_of(recipe: Recipe) -> Recipe | None:
     """What two recipes have in common when one pass of a network serves both."""
     if recipe.weights is None or recipe.input == "waveform":
         return None
-    return recipe.model_copy(update={"layer": None, "frames": None, "grid": None})
+    return recipe.model_copy(update=dict.fromkeys(["layer", "frames", "grid", "decoder"]))
 
 
 class Extractor:

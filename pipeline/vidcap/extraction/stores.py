@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from vidcap.backbones.resolve import Extractable, has_first_release_checksum
+from vidcap.backbones.resolve import Extractable
 from vidcap.datasets.dataset import footage_key
 from vidcap.extraction.extractor import Video
 from vidcap.extraction.local import extract_locally
@@ -19,6 +19,8 @@ from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import FileMemo, digest
 from vidcap.support.paths import scratch
 from vidcap.support.progress import note, progress
+
+_NEW_WITH_A_FIX = {"revision", "decoder_revision", "runner_revision", "config"}
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,9 @@ def extract_store(
     `companions` share the feature's network. They go into the cache on the same pass, so that
     their own stores cost nothing later.
     """
-    feature = _as_the_store_names_it(folder, feature)
     recipe, cache = feature.recipe, WorkCache()
     with cache.in_use():
-        kept = _existing_entries(folder, recipe, cache)
+        kept = _existing_entries(folder, recipe, cache, videos)
         cached_digests = {video: cache.find(recipe, video) for video in set(videos.hashes.values())}
         lacking = {id: video for id, video in videos.hashes.items() if not cached_digests[video]}
         errors = _extract([feature, *companions], lacking, videos, cache)
@@ -84,27 +85,28 @@ def extract_store(
         note(f"skipped:{causes}")
 
 
-def _as_the_store_names_it(folder: Path, feature: Extractable) -> Extractable:
-    """So that a store that the first release made with a user's backbone can still grow."""
-    if (folder / INDEX).exists():
-        stored = FeatureStore(folder).recipe
-        with_new_checksum = stored.model_copy(update={"weights": feature.recipe.weights})
-        only_checksum_differs = stored != with_new_checksum == feature.recipe
-        if only_checksum_differs and has_first_release_checksum(stored, feature.weights):
-            return replace(feature, recipe=stored)
-    return feature
-
-
-def _existing_entries(folder: Path, recipe: Recipe, cache: WorkCache) -> Mapping[str, Entry]:
+def _existing_entries(
+    folder: Path, recipe: Recipe, cache: WorkCache, videos: Videos
+) -> Mapping[str, Entry]:
+    """Those that can stay. A store that a fix has outdated is made again, if it can be whole."""
     if not (folder / INDEX).exists():
         return {}
     store = FeatureStore(folder)
-    if store.recipe != recipe:
+    if store.recipe.key == recipe.key:
+        adopt(store, cache)
+        return store.index.entries
+    revisions = recipe.model_dump(include=_NEW_WITH_A_FIX)
+    if store.recipe.model_copy(update=revisions).key != recipe.key:
         raise VidcapError(
             f"{folder} holds features of another recipe ({store.recipe}): name a new folder"
         )
-    adopt(store, cache)
-    return store.index.entries
+    if others := [id for id in store if id not in videos.paths]:
+        raise VidcapError(
+            f"{folder} was made with another revision of vidcap's features, so it cannot grow. "
+            f"Give its other videos too ({some(others)}), or name a new folder"
+        )
+    adopt(store, cache)  # under their own key, so that a video that now fails loses nothing
+    return {}
 
 
 def _extract(

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from vidcap.backbones.pretrained import local_checksum
+from pydantic import JsonValue
+
+from vidcap.backbones.pretrained import identity, local_folder, pinned
 from vidcap.backbones.resolve import checksum, describe, embeds_text
 from vidcap.catalog.models import model_entry
 from vidcap.config.params import Params, architecture, validated
@@ -14,6 +16,7 @@ from vidcap.planning.layout import DecodePlan, TrainPlan, earlier_record, plan_f
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest, read_json
 from vidcap.support.paths import user_path
+from vidcap.support.plugins import is_plugin
 
 
 def experiment_plans(
@@ -23,6 +26,7 @@ def experiment_plans(
     model = experiment.model
     if experiment.init:
         model, sources["init"] = _started_from(name, params)
+    model = _with_commit(model, earlier_record(TrainPlan, plan_file("train", name)))
     needs = model.needs
     if needs.regions and has_videos:
         _require_regions(experiment.streams[0], params)
@@ -30,8 +34,8 @@ def experiment_plans(
         _require_text_tower(experiment.streams[0], params)
         text = texts.get(prepared_file(needs.extra_text))
         sources["extra_text"] = digest(text.groups if text else read_prepared(needs.extra_text))
-    if needs.checkpoint and (weights := local_checksum(needs.checkpoint)):
-        sources["checkpoint"] = weights
+    if needs.checkpoint and local_folder(needs.checkpoint):
+        sources["checkpoint"] = identity(needs.checkpoint)
     if needs.word_vectors_file:
         if not (path := user_path(needs.word_vectors_file)).is_file():
             raise VidcapError(f"embeddings: no such file: {path}. Give a path, glove or learned")
@@ -60,6 +64,21 @@ def experiment_plans(
         code=fingerprint.decode_code(model.name),
         skips_broken_videos=needs.videos and params.extract.on_error == "skip",
     )
+
+
+def _with_commit(model: Architecture, earlier: TrainPlan | None) -> Architecture:
+    """The model folder takes its settings from the plan, so it loads this commit too."""
+    if is_plugin(model.name) or not (checkpoint := model.needs.checkpoint):
+        return model
+    recorded = str(earlier.model.settings.get("checkpoint")) if earlier else None
+    return architecture(model.name, model.settings | {"checkpoint": pinned(checkpoint, recorded)})
+
+
+def _at_commit_of(model: Architecture, stated: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    """Settings that name the model's checkpoint mean it at the model's commit."""
+    checkpoint = str(model.settings.get("checkpoint"))
+    is_named = stated.get("checkpoint") == checkpoint.partition("@")[0]
+    return stated | {"checkpoint": checkpoint} if is_named else stated
 
 
 def _require_regions(stream: str, params: Params) -> None:
@@ -100,7 +119,9 @@ def _started_from(name: str, params: Params) -> tuple[Architecture, str]:
         )
     if not (folder / "model.json").is_file():
         pulled = earlier_record(TrainPlan, plan_file("train", name))
-        is_same = pulled and stated.items() <= pulled.model.settings.items()
+        is_same = (
+            pulled and _at_commit_of(pulled.model, stated).items() <= pulled.model.settings.items()
+        )
         if pulled and is_same and pulled.init == experiment.init:
             return pulled.model, pulled.sources["init"]
         raise VidcapError(f"init: {folder} is not a model folder: it has no model.json")
@@ -112,4 +133,5 @@ def _started_from(name: str, params: Params) -> tuple[Architecture, str]:
     afresh = {"embeddings": "learned", "extra_text": None}
     settings = {key: afresh.get(key, value) for key, value in earlier.settings.items()}
     files = sorted(path for path in folder.iterdir() if path.suffix in (".json", ".safetensors"))
-    return architecture(model.name, settings | stated), digest([*map(checksum, files)])
+    settings |= _at_commit_of(earlier, stated)
+    return architecture(model.name, settings), digest([*map(checksum, files)])

@@ -10,7 +10,7 @@ from vidcap.store.exchange import import_store
 from vidcap.support.files import read_json
 from vidcap.support.paths import user_path
 
-_KEYS_THAT_MAY_DIFFER = {"layer", "frames", "grid", "on_error"}
+_KEYS_THAT_MAY_DIFFER = {"layer", "frames", "grid", "decoder", "on_error"}
 
 
 def make_store(name: str) -> None:
@@ -21,7 +21,7 @@ def make_store(name: str) -> None:
             Clip(id, (), "", tuple(aliases)) for id, aliases in read_json(layout.ALIASES).items()
         ]
         sources, ids = ([*map(user_path, paths)] for paths in (feature.sources, feature.ids))
-        import_store(folder, sources, ids, feature.key, clips, feature.batched)
+        import_store(folder, sources, ids, feature.key, clips, feature.batched, feature.padded)
         return
     extractable = resolve(feature)
     companions = _companions(feature, extractable) if extractable.recipe.weights else []
@@ -33,13 +33,13 @@ def make_store(name: str) -> None:
 
 def _companions(feature: Feature, extractable: Extractable) -> list[Extractable]:
     """The other planned features of the same network that take no more frames."""
-    companions: list[Extractable] = []
+    companions: dict[str, Extractable] = {}
     for path in sorted(plan_file("extract", "any").parent.glob("*.json")):
         other = read_record(ExtractPlan, path).feature
         if isinstance(other, Feature) and other.frames <= feature.frames:
             same = other.model_dump(exclude=_KEYS_THAT_MAY_DIFFER) == feature.model_dump(
                 exclude=_KEYS_THAT_MAY_DIFFER
             )
-            if same and (companion := resolve(other)) not in (extractable, *companions):
-                companions.append(companion)
-    return companions
+            if same and (companion := resolve(other)).recipe.key != extractable.recipe.key:
+                companions[companion.recipe.key] = companion
+    return list(companions.values())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from vidcap.backbones.resolve import checksum, describe, embeds_text, local_weights, resolve
+from vidcap.backbones.resolve import content_checksum, describe, embeds_text, resolve, with_commit
 from vidcap.catalog.backbones import family_of
 from vidcap.config.params import Params, at
 from vidcap.config.sections import (
@@ -90,7 +90,11 @@ def _extract_plan(
     name: str, feature: Feature | ImportedFeature, has_videos: bool, clips: str | None
 ) -> ExtractPlan:
     pulled = earlier_record(ExtractPlan, plan_file("extract", name))
-    pulled = pulled if pulled and pulled.feature == feature else None
+    earlier = pulled and pulled.feature
+    if isinstance(feature, Feature) and isinstance(earlier, Feature) and earlier.commit:
+        is_same_network = earlier.backbone == feature.backbone
+        feature = with_commit(feature, earlier.commit) if is_same_network else feature
+    pulled = pulled if earlier == feature else None
     if isinstance(feature, ImportedFeature):
         named = [user_path(path) for path in (*feature.sources, *feature.ids)]
         absent = [path for path in named if not path.exists()]
@@ -107,10 +111,10 @@ def _extract_plan(
         )
     if not has_videos and pulled:
         return pulled  # nothing could be extracted here, so nothing should make the store stale
+    feature = with_commit(feature)
     licence = describe(feature).licence
-    weights = local_weights(feature)
     is_custom = family_of(feature.backbone) == "custom"
-    identity = resolve(feature).recipe.weights if is_custom else weights and checksum(weights)
+    identity = resolve(feature).recipe.weights if is_custom else content_checksum(feature)
     if feature.weights != "pretrained":
         licence = (
             "none: they are random"
@@ -128,5 +132,5 @@ def _image_text_plan(params: Params, plans: Mapping[Path, BaseModel]) -> ImageTe
             return ImageTextPlan(name=name, content=digest(plan))
     raise VidcapError(
         "CLIPScore needs a feature whose backbone embeds captions too, such as "
-        "{backbone: hf:openai/clip-vit-base-patch32}"
+        "{backbone: hf:google/siglip2-base-patch16-224}"
     )

@@ -16,16 +16,22 @@ class Recipe(Strict):
     backbone: str
     layer: str | None = None
     weights: str | None = None  # their SHA-256, or "random"
+    config: str | None = None  # a checksum of the files from which transformers builds a network
+    commit: str | None = None  # on the hub, where those are found
     frames: int | None = None
     grid: int | None = None  # None for a vector
     decoder: str | None = None
     preprocess: Preprocess | None = None
     precision: str | None = None
-    revision: int | None = None
+    revision: int | None = None  # of the backbone's family
+    decoder_revision: int | None = None
+    runner_revision: int | None = None
 
     @property
     def key(self) -> str:
-        return digest(self.model_dump(mode="json", exclude_none=True))[:32]
+        """Both decoders give the same pixels, and checksums stand for a commit's files."""
+        values = self.model_dump(mode="json", exclude={"decoder", "commit"}, exclude_none=True)
+        return digest(values)[:32]
 
     @property
     def input(self) -> Input:

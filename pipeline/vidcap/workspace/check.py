@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
 
-from vidcap.backbones.pretrained import hub_source, local_folder
+from vidcap.backbones.pretrained import local_folder
 from vidcap.backbones.resolve import describe
-from vidcap.backbones.weights import check_reachable, local_copy, manually_downloaded
+from vidcap.backbones.weights import check_reachable, hub_source, local_copy, manually_downloaded
 from vidcap.catalog.backbones import ManualDownload
 from vidcap.config.params import Params
 from vidcap.config.sections import Feature
@@ -116,8 +116,6 @@ def _weights(params: Params, videos: int) -> Iterator[Finding]:
                     yield Finding("ok", "terms", f"{name}: {backbone.licence}")
                 if backbone.manual_download:
                     yield _manual_download(name, backbone.manual_download)
-                if backbone.caveat:
-                    yield Finding("warning", "weights", backbone.caveat)
     for needs in (experiment.model.needs for experiment in params.experiments.values()):
         if needs.glove:
             sources[GLOVE] = "embeddings"

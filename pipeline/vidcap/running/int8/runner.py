@@ -47,7 +47,9 @@ class Int8Runner:
 def graph_of(feature: Extractable) -> bytes:
     """From the work cache, where its file is named by its checksum."""
     cache = WorkCache()
-    key = feature.recipe.model_copy(update={"frames": None, "grid": None, "decoder": None}).key
+    key = feature.recipe.model_copy(
+        update=dict.fromkeys(["frames", "grid", "decoder_revision"])
+    ).key
     folder = cache.folder / "int8" / key
     for path in sorted(folder.glob("*.onnx")):
         if hashlib.sha256(graph := path.read_bytes()).hexdigest() == path.stem:
