@@ -1,6 +1,10 @@
-"""A checksum of the code that a stage uses, so that an edit or upgrade makes the stage stale."""
+"""A checksum of the code that a stage uses, so that an edit or upgrade makes the stage stale.
+
+A stage's fingerprint covers every module of vidcap that it imports, unless a list here names it.
+"""
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from vidcap.catalog.backbones import family_of
@@ -11,72 +15,120 @@ from vidcap.support.source_code import code_checksum, imported_files
 
 PACKAGE = Path(__file__).parents[1]
 
-# Search is not among these. Training decodes only greedily, to validate, and greedy decoding has
-# one right answer, so an edit to search retrains nothing.
-_PACKAGES_THAT_TRAIN = ("vidcap.models", "vidcap.text", "vidcap.training")
-_CODE_THAT_DECODES = (
-    "vidcap.captioning",
-    "vidcap.decoding",
-    "vidcap.scoring.agreement",
-    "vidcap.scoring.caption_files",
-    "vidcap.scoring.cider",
+# These decide no result, or only what `prepare` writes, which the stages depend on by its content.
+IN_NO_FINGERPRINT = (
+    "catalog/models.py",
+    "catalog/needs.py",
+    "config/*.py",
+    "planning/layout.py",
+    "report/model_card.py",  # rewording a README is not worth training again
+    "support/errors.py",
+    "support/files.py",
+    "support/manifest.py",
+    "support/paths.py",
+    "support/plugins.py",
+    "support/progress.py",
+    "support/source_code.py",
+    "support/strict.py",
+    "support/version.py",
+    "training/live_curves.py",
 )
+
+# Stages share modules, and so import code whose work reaches them only through another's output.
+_READING = ("datasets/*.py",)
+_EXTRACTING = (
+    "backbones/*.py",
+    "catalog/backbones.py",
+    "catalog/preprocess.py",
+    "catalog/revisions.py",
+    "extraction/*.py",
+    "media/*.py",
+    "running/**/*.py",
+    "store/cache.py",
+    "store/writer.py",
+)
+_TRAINING = ("training/*.py",)
+# Training decodes only greedily, to validate, and greedy decoding has one right answer.
+_CAPTIONING = ("captioning/*.py", "decoding/*.py", "planning/predictions.py")
+_SCORING = ("scoring/**/*.py",)
+_REPORTING = ("report/*.py", "catalog/published.py")
+
+# What later stages do use of those, where they import it.
+_CIDER = ("scoring/agreement.py", "scoring/cider.py")
+_PRETRAINED = ("backbones/pretrained.py", "extraction/caption_embeddings.py")
 
 
 def extract_code(feature: Feature | ImportedFeature) -> str:
-    """A rerun costs no extraction: the cache goes by each backbone's revision instead."""
+    """A rerun costs no extraction: the cache goes by `catalog/revisions.py` instead."""
     if isinstance(feature, ImportedFeature):
-        return _checksum("store/exchange.py", "store/sources.py", "store/entry.py")
-    networks = (f"backbones/{name}.py" for name in (f"{family_of(feature.backbone)}*", "network"))
-    recipes = "catalog/backbones.py", "catalog/preprocess.py", "backbones/resolve.py"
-    return _checksum("media/*.py", "running/**/*.py", *recipes, *networks)
+        return code_checksum(_without(_imported("planning.features"), _EXTRACTING))
+    # The decoders run in another process, and a family of backbones is imported by its name.
+    modules = "planning.features", "media.worker", f"backbones.{family_of(feature.backbone)}"
+    return code_checksum(_without(_imported(*modules), _READING + _SCORING + _REPORTING))
 
 
 def model_files(model: str) -> set[Path]:
     """A model's file, the parts of vidcap that it is built from, and a plugin's helper modules."""
-    return plugin_sources(model_entry(model).target, _PACKAGES_THAT_TRAIN)
+    files = plugin_sources(model_entry(model).target, ("vidcap.",))
+    return _without(files, _READING + _EXTRACTING + _SCORING + _REPORTING, but=_CIDER + _PRETRAINED)
 
 
 def train_code(model: str) -> str:
     if not model_entry(model).trains:
         return ""
-    training = imported_files(
-        ["vidcap.training.experiment"], lambda module: module.startswith(_PACKAGES_THAT_TRAIN)
-    )
-    others = ("scoring/cider.py", "scoring/agreement.py", "extraction/caption_embeddings.py")
-    return code_checksum({*model_files(model), *training, *(PACKAGE / name for name in others)})
+    files = _imported("planning.experiment", "training.experiment") | model_files(model)
+    others = _READING + _EXTRACTING + _CAPTIONING + _SCORING + _REPORTING
+    return code_checksum(_without(files, others, but=_CIDER + _PRETRAINED))
 
 
 def self_critical_code() -> str:
     """The self-critical phase learns from its own samples."""
-    return _checksum("decoding/sampling.py", "decoding/rules.py")
+    return code_checksum(_matching(["decoding/sampling.py", "decoding/rules.py"]))
 
 
 def decode_code(model: str) -> str:
     """The system's own file, and what it captions with."""
-    system = model_entry(model).system.partition(":")[0]
-    files = imported_files([system], lambda module: module.startswith(_CODE_THAT_DECODES))
-    if PACKAGE / "scoring/caption_files.py" in files:
-        files.update(PACKAGE.glob("datasets/*.py"))
-    return code_checksum(files)
+    entry = model_entry(model)
+    system = entry.system.partition(":")[0].removeprefix("vidcap.")
+    others: tuple[str, ...] = _SCORING + _REPORTING
+    if entry.trains:  # the others read videos, or files of captions, themselves
+        others += _READING + _EXTRACTING
+    files = _imported("planning.experiment", system, "media.worker")
+    return code_checksum(_without(files, others, but=(*_CIDER, "scoring/caption_files.py")))
 
 
 def score_code(metrics: Iterable[str] = ()) -> str:
-    results = (
-        f"captioning/{name}.py" for name in ("evaluation", "image_text", "results", "submissions")
-    )
-    return _checksum("scoring/**/*.py", *results, "text/tokens.py") + _users_code(metrics)
+    others = _READING + _EXTRACTING + _TRAINING + _REPORTING
+    files = _without(_imported("planning.stages"), others, but=_PRETRAINED)
+    return code_checksum(files) + _users_code(metrics)
 
 
 def report_code(metrics: Iterable[str] = ()) -> str:
-    scores = "scoring/intervals.py", "scoring/metrics.py", "captioning/results.py", "text/tokens.py"
-    pages = "report/*.py", "report/templates/*", "catalog/published.py"
-    return _checksum(*pages, *scores) + _users_code(metrics)
+    files = _imported("planning.stages", "media.worker") | _matching(["report/templates/*"])
+    return code_checksum(_without(files, _READING, but=["datasets/dataset.py"])) + _users_code(
+        metrics
+    )
 
 
 def _users_code(metrics: Iterable[str]) -> str:
     return "".join(code_checksum(plugin_sources(name)) for name in metrics if is_plugin(name))
 
 
-def _checksum(*patterns: str) -> str:
-    return code_checksum(path for pattern in patterns for path in PACKAGE.glob(pattern))
+@cache
+def _imported(*modules: str) -> frozenset[Path]:
+    """The files of these modules of vidcap, and of all others that they import."""
+    names = [f"vidcap.{module}" for module in modules]
+    return frozenset(imported_files(names, lambda module: module.startswith("vidcap.")))
+
+
+def _without(files: Iterable[Path], patterns: Iterable[str], but: Iterable[str] = ()) -> set[Path]:
+    return set(files) - (_matching([*IN_NO_FINGERPRINT, *patterns]) - _matching(but))
+
+
+def _matching(patterns: Iterable[str]) -> set[Path]:
+    return {path for pattern in patterns for path in _glob(pattern)}
+
+
+@cache
+def _glob(pattern: str) -> list[Path]:
+    return list(PACKAGE.glob(pattern))

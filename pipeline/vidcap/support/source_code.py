@@ -67,7 +67,10 @@ def _imports(module: str, path: Path) -> Iterator[str]:
 
 @cache
 def _import_statements(tree: ast.Module) -> list[ast.Import | ast.ImportFrom]:
-    return [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    nodes: list[ast.AST] = [tree]
+    for node in nodes:  # expressions are most of a tree, and hold no statement
+        nodes += (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
+    return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
 def _parsed(path: Path) -> ast.Module:
