@@ -26,7 +26,8 @@ def files(*patterns):
 
 DECIDE_NO_FEATURE = files(
     "**/__init__",
-    *(f"media/{name}" for name in ("finding", "frames", "pool", "previews", "scenes", "stretches")),
+    *(f"media/{name}" for name in ("finding", "frames", "pool", "scenes", "stretches")),
+    *(f"media/{name}" for name in ("playback", "previews")),
     *(f"backbones/{name}" for name in ("pretrained", "resolve", "weights")),
     *(f"extraction/{name}" for name in ("cluster", "local", "stores")),
 )

@@ -40,6 +40,7 @@ def language_model(kind, **options):
 def test_the_untrained_decoder_is_the_pretrained_model(kind, options):
     """Teacher forcing and cached steps both equal transformers' pass over a caption's ids."""
     checkpoint, model = language_model(kind, **options)
+    model.require_trainable()
     plain = transformers.AutoModelForCausalLM.from_pretrained(checkpoint).requires_grad_(False)
     table = plain.get_input_embeddings().weight
     model.pretrained_ids += 10
@@ -71,7 +72,12 @@ def test_the_untrained_decoder_is_the_pretrained_model(kind, options):
 )
 def test_a_checkpoint_that_would_run_differently_is_refused(kind, options, cause):
     with pytest.raises(VidcapError, match=f"as transformers does: it.* {cause}.*Choose"):
-        language_model(kind, **options)
+        language_model(kind, **options)[1].require_trainable()
+
+
+def test_weights_that_were_trained_on_a_checkpoint_that_is_now_refused_still_load():
+    _, model = language_model("HyperCLOVAX", logits_scaling=0.5)
+    assert not model.load_state_dict(model.state_dict()).missing_keys
 
 
 @pytest.mark.parametrize("kind", ["GPT2", "Llama"])

@@ -75,7 +75,7 @@ def test_subtitles_and_chapters_are_written_on_the_players_clock(name, capsys):
         [float(chapter["end_time"]) - 2 for chapter in chapters],
     ):
         assert list(map(float, times)) == pytest.approx([2, 4], abs=0.03)
-    assert Path("a.chapters").read_text() == "00:00:02 black\n00:00:04 white\n"
+    assert Path("a.chapters").read_text() == "00:00:00 black\n00:00:04 white\n"
     assert [cue["start"] for cue in json.loads(Path("a.json").read_text())] == [0, 2]
 
 

@@ -157,5 +157,5 @@ class ReportParams(Strict):
     metrics: Texts = ()  # by default, the papers' seven
     columns: Annotated[tuple[Literal["parameters", "training_time", "epoch"], ...], OneOrMany] = ()
     by_category: bool = False
-    play_clips: bool = True  # put the test videos beside the page, converted if need be
+    play_clips: bool = True  # put a copy of each test clip beside the page
     java: bool = False  # tokenise and align with pycocoevalcap's jars

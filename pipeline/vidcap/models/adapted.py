@@ -14,6 +14,7 @@ from vidcap.support.errors import VidcapError
 Past = tuple[tuple[Tensor, Tensor], ...]
 
 _WINDOW_KEYS = ("sliding_window", "window_size", "attention_chunk_size")
+_CANNOT_STEP = "it cannot step from embeddings and cached attention alone"
 _TOLERANCE = 1e-3  # as a share of the logits' spread
 
 
@@ -49,12 +50,9 @@ class AdaptedModel(nn.Module):
         )
         token_ids = torch.linspace(0, len(embedding.weight) - 1, 12).long()[1:-1].view(2, 5)
         token_ids[1, 0] = token_ids[0, 0]  # like two captions of a video, they share their start
-        if problem := self._disagreement(whole, token_ids, self._stepped_outputs):
-            raise VidcapError(
-                f"language_model cannot run {checkpoint} ({config.model_type}) as transformers "
-                f"does: {problem}. Choose a decoder with attention in every layer and no other "
-                "state, such as openai-community/gpt2 or HuggingFaceTB/SmolLM2-135M"
-            )
+        self._problem = self._disagreement(whole, token_ids, self._stepped_outputs)
+        if self._problem and self._problem.startswith(_CANNOT_STEP):  # so no folder has it either
+            self.require_agreement()
         # `forward_masked` knows no attention windows, and ALiBi models ignore its positions.
         self.max_masked_tokens = min(getattr(config, key, None) or math.inf for key in _WINDOW_KEYS)
         if self._disagreement(whole, token_ids, self._masked_outputs):
@@ -106,6 +104,14 @@ class AdaptedModel(nn.Module):
         past = tuple((by_video(layer.keys), by_video(layer.values)) for layer in cache.layers)
         return by_video(result.last_hidden_state[:, -1]), past
 
+    def require_agreement(self) -> None:
+        if self._problem:
+            raise VidcapError(
+                f"language_model cannot run {self.checkpoint} as transformers does: "
+                f"{self._problem}. Choose a decoder with attention in every layer and no other "
+                "state, such as openai-community/gpt2 or HuggingFaceTB/SmolLM2-135M"
+            )
+
     def scale_logits(self, products: Tensor) -> Tensor:
         """The logits, from the products of outputs and embeddings."""
         logits, cap = products * self.scales.logits, self.scales.soft_cap
@@ -121,7 +127,7 @@ class AdaptedModel(nn.Module):
             outputs = last_outputs(self.embeddings[token_ids] * (1 + 1e-6))
             gap = (self.scale_logits(outputs @ self.embeddings.T) - expected).abs().max()
         except Exception as error:  # each family fails in a way of its own
-            return f"it cannot step from embeddings and cached attention alone ({error!r:.100})"
+            return f"{_CANNOT_STEP} ({error!r:.100})"
         is_close = gap <= _TOLERANCE * expected.std(-1).mean()
         return None if is_close else f"its logits differ by up to {gap:.2g}"
 

@@ -111,6 +111,9 @@ class CaptionModel(nn.Module):
         """Parameters that train at a share of the learning rate."""
         return {}
 
+    def require_trainable(self) -> None:
+        """Refuse a new model that would be wrong. One that was trained before still opens."""
+
     def held_captions(self) -> str | None:
         """Which captions can be read out of its weights, and how many, in words for its card."""
         memory = memory_of(self)

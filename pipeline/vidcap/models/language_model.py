@@ -68,6 +68,9 @@ class LanguageModel(CaptionModel):
         pieces = load_tokenizer(settings.checkpoint).backend_tokenizer
         return SubwordTokenizer.of_pieces(pieces, captions)
 
+    def require_trainable(self) -> None:
+        self.decoder.require_agreement()
+
     def use_tokenizer(self, tokenizer: Tokenizer) -> None:
         assert isinstance(tokenizer, SubwordTokenizer)
         self.pretrained_ids.copy_(torch.tensor(tokenizer.pretrained_ids()))

@@ -105,9 +105,8 @@ def score_code(metrics: Iterable[str] = ()) -> str:
 
 def report_code(metrics: Iterable[str] = ()) -> str:
     files = _imported("planning.stages", "media.worker") | _matching(["report/templates/*"])
-    return code_checksum(_without(files, _READING, but=["datasets/dataset.py"])) + _users_code(
-        metrics
-    )
+    used = _without(files, _READING, but=["datasets/dataset.py"])
+    return code_checksum(used) + _users_code(metrics)
 
 
 def _users_code(metrics: Iterable[str]) -> str:

@@ -73,7 +73,10 @@ def _from_videos(system: System, ids: list[str], skip_errors: bool) -> dict[str,
     files = {id: cached(videos.hashes[id]) for id in ids}
     lacking = {videos.hashes[id]: id for id, file in files.items() if not file.exists()}
     if absent := [id for id in lacking.values() if id not in videos.paths]:
-        raise VidcapError(f"{system.title} needs the videos of {some(absent)}, or `dvc pull`")
+        raise VidcapError(
+            f"{system.title} needs the videos of {some(absent)}. Add them, or `dvc pull`, or take "
+            "those clips out of the annotations"
+        )
     causes = {}
     for clip, captions in Captioner(system).caption_videos(by_file(lacking.values(), videos)):
         if clip.error:

@@ -35,6 +35,7 @@ def to_subtitles(cues: Sequence[Cue], kind: str) -> str:
 
 def to_chapters(cues: Sequence[Cue]) -> str:
     """Lines of a time and a title, as video sites read them from a description."""
+    cues = [replace(cues[0], start=0), *cues[1:]]  # they take no list that begins later
     return "".join(f"{_time(cue.start, '.').partition('.')[0]} {_line(cue)}\n" for cue in cues)
 
 

@@ -20,6 +20,7 @@ from vidcap.training.warm_start import start_from
 def new_model(data: TrainingData, seed: int) -> CaptionModel:
     torch.manual_seed(seed)
     model = data.card.build(len(data.tokenizer))
+    model.require_trainable()
     model.use_tokenizer(data.tokenizer)
     for standardise, store in zip(model.standardise, data.stores, strict=True):
         standardise.set(*channel_statistics(store, data.ids))
