@@ -35,7 +35,7 @@ FLOW, MFCC = files("media/flow"), files("media/sound")
 SOUND_ONLY = files("media/waves", "media/segments")
 FRAMES_ONLY = files(
     "catalog/preprocess",
-    *(f"media/{name}" for name in ("gathering", "resize", "seeking", "skipping")),
+    *(f"media/{name}" for name in ("colours", "gathering", "resize", "seeking", "skipping")),
 )
 DECODING = files("media/*", "extraction/extractor") - DECIDE_NO_FEATURE - FLOW - MFCC
 NETWORKS = ("c3d", "custom", "googlenet", "hf", "kinetics", "timm_model", "vgg")

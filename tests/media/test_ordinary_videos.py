@@ -67,9 +67,36 @@ def test_every_colour_matrix_is_read():
         tag = f"h264_metadata=matrix_coefficients={matrix}"
         ffmpeg("", "-i", "plain.mp4", "-c", "copy", "-bsf:v", tag, f"{matrix}.mp4")
         pixels[matrix] = read_frames(f"{matrix}.mp4", 3).pixels
-    for matrix in (2, 3, 6, 8, *range(11, 18)):
+    for matrix in (2, 3, 6, *range(11, 18)):
         assert np.array_equal(pixels[matrix], pixels[5]), matrix
     assert np.array_equal(pixels[10], pixels[9]) and not np.array_equal(pixels[9], pixels[5])
+
+
+TEN_BITS = "format=yuv420p10le"
+
+
+@pytest.mark.parametrize(
+    ("conversion", "tags"),
+    [
+        (f"t=arib-std-b67:p=bt2020:m=bt2020nc:npl=203,{TEN_BITS}", "arib-std-b67 bt2020 bt2020nc"),
+        ("t=smpte2084:p=bt2020:m=bt2020nc:npl=203", "smpte2084 unknown bt2020nc"),
+        ("m=ycgco", "bt709 bt709 ycgco"),
+    ],
+    ids=["HLG", "PQ in 8 bits with no primaries", "YCgCo"],
+)
+def test_hdr_and_ycgco_look_like_the_video_that_they_were_made_from(conversion, tags):
+    """Read as they are stored, their mean errors are above 12."""
+
+    def encode(name, source, filters, tags):
+        curve, primaries, matrix = tags.split()
+        stated = f"-color_trc {curve} -color_primaries {primaries} -colorspace {matrix}"
+        ffmpeg(f"{source} -vf {filters} {stated} -c:v libx264 -crf 10 {name}")
+
+    gradient = "-f lavfi -i gradients=s=320x180:r=5:d=0.4:c0=0x905030:c1=0x306080:seed=1"
+    encode("plain.mp4", gradient, "scale=out_color_matrix=bt709,format=yuv420p", "bt709 " * 3)
+    encode("other.mp4", "-i plain.mp4", f"zscale={conversion}", tags)
+    plain, other = (read_frames(name, 2).pixels.astype(int) for name in ("plain.mp4", "other.mp4"))
+    assert np.abs(other - plain).mean() < 6
 
 
 def test_a_slow_start_does_not_count_against_a_file(tmp_path, monkeypatch):

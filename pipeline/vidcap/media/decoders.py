@@ -11,8 +11,9 @@ from pathlib import Path
 import av
 import numpy as np
 from av.sidedata.sidedata import Type as SideData
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import VideoReformatter
 
+from vidcap.media.colours import needs_more_than_a_matrix, to_rgb
 from vidcap.media.jobs import BadVideo, Pixels, Playback
 from vidcap.media.probe import (
     Heartbeat,
@@ -25,9 +26,6 @@ from vidcap.media.probe import (
 
 LazyFrames = Iterator[Callable[[], Pixels]]
 
-# FFmpeg's converter refuses these colour matrices, by their numbers in H.273. Those of constant
-# luminance are read as BT.2020's usual one, and the rest as BT.601, as ffmpeg 5 does.
-_STAND_INS = {10: 9, **dict.fromkeys((3, 8, *range(11, 256)), 5)}
 _BROKEN_SHARE = 0.02  # of packets that may fail to decode, as in an ordinary recording's glitch
 
 
@@ -47,13 +45,11 @@ def pyav_frames(path: Path) -> LazyFrames:
         yield partial(converter, frame)
 
 
-def is_upright(path: Path) -> bool:
-    """Whether frames are shown as they are stored."""
-    return Converter(next(_decoded(path))).is_upright
-
-
-def is_interlaced(path: Path) -> bool:
-    return next(_decoded(path)).interlaced_frame
+def is_plain(path: Path) -> bool:
+    """Whether decord gives its frames as PyAV does. Interlaced ones it colours otherwise."""
+    first = next(_decoded(path))
+    has_plain_colours = not (first.interlaced_frame or needs_more_than_a_matrix(first))
+    return has_plain_colours and Converter(first).is_upright
 
 
 def playback(path: Path) -> Playback:
@@ -92,15 +88,7 @@ class Converter:
         self.is_upright = not self.is_transposed and self._down == self._across == 1
 
     def __call__(self, frame: av.VideoFrame) -> Pixels:
-        frame.colorspace = _STAND_INS.get(frame.colorspace, frame.colorspace)
-        rgb = self._reformatter.reformat(
-            frame,
-            self._width,
-            self._height,
-            "rgb24",
-            interpolation=Interpolation.BICUBIC,
-            threads=1,
-        ).to_ndarray()
+        rgb = to_rgb(frame, self._width, self._height, self._reformatter)
         if self.is_transposed:
             rgb = rgb.swapaxes(0, 1)
         return np.ascontiguousarray(rgb[:: self._down, :: self._across], dtype=np.uint8)

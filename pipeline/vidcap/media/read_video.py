@@ -61,8 +61,7 @@ class _File:
             job.decoder == "decord"
             and not (job.careful or self.has_only_spans or are_few_wanted)
             and self.probed.suits_decord
-            and decoders.is_upright(path)
-            and not decoders.is_interlaced(path)  # decord gives such frames other colours
+            and decoders.is_plain(path)
         )
         frames, count = (decoders.decord_frames if use_decord else decoders.pyav_frames)(path), 0
         for count, convert in enumerate(frames, 1):
