@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 import vidcap
-from support.videos import write_video
+from support.videos import ffmpeg, write_video
 from vidcap.backbones.resolve import recover, resolve
 from vidcap.catalog.revisions import REVISIONS
 from vidcap.config.sections import Feature
+from vidcap.extraction.extractor import Extractor, Video
 from vidcap.extraction.stores import Videos, extract_store, hash_videos
 from vidcap.store.cache import WorkCache
 from vidcap.store.index import write_index
@@ -46,6 +47,27 @@ def test_models_from_before_the_fixes_to_precision_and_sound_get_features(backbo
     recipe = resolve(Feature(backbone=backbone, weights="random")).recipe
     early = {"revision": revision, "decoder_revision": None, "runner_revision": None}
     assert recover(recipe.model_copy(update=early), []).recipe.layer == "pool"
+
+
+def test_a_model_that_learned_from_louder_stereo_goes_on_hearing_it(needs_ffmpeg):
+    """FFmpeg's own mix makes two equal channels 1.41 times as loud as one."""
+    source = (
+        "-f lavfi -i testsrc2=s=64x64:d=1 -f lavfi -i anoisesrc=d=1:a=0.3:seed=1 -c:a pcm_f32le"
+    )
+    ffmpeg(f"{source} -af pan=stereo|c0=c0|c1=c0 stereo.mkv")
+    ffmpeg(f"{source} -af volume=1.41421 louder.mkv")
+    recipe = resolve(Feature(backbone="mfcc", frames=2)).recipe
+
+    def features(recipe, name):
+        (clip,) = Extractor([recover(recipe, [])]).run([Video(name, Path(name))], 1)
+        return clip.features[0].values
+
+    early, louder = (
+        recipe.model_copy(update={"decoder_revision": None}),
+        features(recipe, "louder.mkv"),
+    )
+    assert features(early, "stereo.mkv") == pytest.approx(louder, abs=0.5)
+    assert features(recipe, "stereo.mkv") != pytest.approx(louder, abs=0.5)
 
 
 def test_features_from_before_the_decoders_fixes_are_never_reused():

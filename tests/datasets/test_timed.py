@@ -35,6 +35,7 @@ def spans(dataset):
         ("Start (msec);End (msec)", "1:02.5;1:10"),
         ("start;duration_ms", "62.5;7500"),
         ("start;end;start_frame;end_frame", "62.5;70;1875;2100"),
+        ("start;end;start_ms;end_ms;start_min;end_min", "62.5;70;62500;70000;1;1.17"),
         ("segment", "[62.5, 70]"),
         ("segment", "[62.5,70]"),
         ("segment", "[62.5 70. ]"),
@@ -207,6 +208,9 @@ def test_youcook2(real):
                 "startframe;endframe", "from;to", "In;Out", "t0;t1", "onset;offset",
                 "START_REALIGNED;END_REALIGNED", "video_start_sec;video_end_sec",
                 "start_us;end_us", "first_frame;frames", "timecode_in;timecode_out",
+                "starting_time;ending_time", "starting_frame;ending_frame", "beginning;ending",
+                "from_seconds;to_seconds", "from_s;to_s", "tmin;tmax", "min_time;max_time",
+                "narration_start;narration_end", "start_min;end_min",
             )
         ),
         ("start;end;start_frame;end_frame", ";;1;2"),
@@ -217,6 +221,10 @@ def test_youcook2(real):
         ("timestamps", "[1, 5]"),
         ("Time", "1:02"),
         ("frame", "45"),
+        ("frames", "[10, 20]"),
+        ("clip_range", "10-20"),
+        ("seconds", "10-20"),
+        ("timing", "00:01-00:04"),
     ],
 )  # fmt: skip
 def test_times_that_are_not_read_stop_the_run(header, cells):
@@ -224,6 +232,37 @@ def test_times_that_are_not_read_stop_the_run(header, cells):
     with pytest.raises(VidcapError, match=r"row 2: .*cannot read a span.*dataset\.spans: false"):
         table(text)
     assert spans(table(text, spans=False)) == [("a", None, None, "a dog")]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "cause"),
+    [
+        ("start_min;start_sec;end_min;end_sec", "1;2;1;8", "a part of a time"),
+        ("start_hour;start_second;end_hour;end_second", "1;2;1;8", "a part of a time"),
+        ("start_sec;start_ms;end_sec;end_ms", "1;500;2;250", "a part of a time"),
+        ("start_ms;duration", "100;500", "names no unit"),
+        ("start_ms;end_time", "100;500", "names no unit"),
+    ],
+)
+def test_a_time_in_parts_or_in_a_doubtful_unit_stops_the_run(header, cells, cause):
+    with pytest.raises(VidcapError, match=cause):
+        table(f"video;{header};caption\na;{cells};a dog\n")
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [
+        *((header, "4") for header in (
+            "f_stop", "stop_words", "num_segments", "end_user_id", "start_year", "utc_offset",
+            "attention_span", "seconds", "max_frames",
+        )),
+        ("customer_segment", "B2B"),
+        ("from", "user123"),
+        *(("timestamp", date) for date in ("12/29/26 10:00", "29 Dec 2026", "20240102_101500")),
+    ],
+)  # fmt: skip
+def test_a_column_that_only_sounds_like_times_leaves_a_file_whole(header, cell):
+    assert spans(table(f"video;{header};caption\na;{cell};a dog\n")) == [("a", None, None, "a dog")]
 
 
 def test_times_within_a_list_of_captions_stop_the_run():

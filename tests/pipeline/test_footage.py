@@ -10,9 +10,11 @@ import pytest
 from support.lab import Lab
 from support.videos import write_video
 from vidcap import VidcapError
+from vidcap.catalog.revisions import REVISIONS
 from vidcap.config.params import load_params
 from vidcap.datasets.dataset import SPLITS, hashed_split
 from vidcap.planning import layout
+from vidcap.planning.features import make_store
 from vidcap.planning.prepare import prepare
 
 
@@ -39,6 +41,8 @@ def write_table(lab, header, *rows):
 
 
 def as_if_pulled(lab, *absent):
+    """As after `dvc pull prepare`: the stores were made, but are not here."""
+    layout.LOCK.write_text("schema: '2.0'\nstages: {extract@motion: {cmd: python}}")
     shutil.rmtree(lab.folder / ".vidcap")
     for name in absent:
         (lab.root / name).unlink()
@@ -59,6 +63,7 @@ def test_a_copy_in_another_split_is_named(lab, features):
 
 def test_a_copy_of_an_absent_video_is_named(lab):
     prepared()
+    as_if_pulled(lab)
     (lab.root / "clip3.mp4").replace(lab.root / "clip4.mp4")
     with pytest.raises(VidcapError, match=r"clip3 \(val\) and clip4 \(test\)"):
         prepared()
@@ -74,10 +79,15 @@ def test_a_copy_in_another_test_set_is_named(lab):
         prepared()
 
 
-def test_empty_files_are_not_copies(lab):
+@pytest.mark.parametrize("content", [b"", b"<html>404</html>"])
+def test_failed_downloads_are_not_copies_with_or_without_the_files(lab, content):
+    lab.set("extract", {"on_error": "skip"})
     for name in ("clip0.mp4", "clip4.mp4"):
-        (lab.root / name).write_bytes(b"")
+        (lab.root / name).write_bytes(content)
     assert len(prepared()) == 5
+    make_store("motion")
+    as_if_pulled(lab, "clip0.mp4", "clip4.mp4")
+    assert len(listed()) == 5
 
 
 @pytest.mark.parametrize(
@@ -105,7 +115,7 @@ def test_spans_may_touch_but_not_overlap(lab, cells, named):
 def test_a_split_by_hash_keeps_copies_together_with_or_without_the_videos(lab, times):
     names = [f"v{number:02}" for number in range(40)]
     for number, name in enumerate(names):
-        (lab.root / f"{name}.mp4").write_text(str(number % 20))
+        write_video(lab.root / f"{name}.mp4", number % 20, frames=1)
     write_table(lab, "video,start,end,caption", *(f"{name},{times},x" for name in names))
     splits = prepared()
     by_name = [split for _, split in sorted(splits.items())]
@@ -145,7 +155,7 @@ def test_a_published_split_stays_and_its_tables_say_so(lab):
 def test_validation_videos_that_vidcap_holds_out_are_no_copies_of_training_videos(lab):
     names = [f"v_{number:02}" for number in range(40)]
     for number, name in enumerate([*names, "v_test"]):
-        (lab.root / f"{name}.mp4").write_text(str(number % 20 if name in names else name))
+        write_video(lab.root / f"{name}.mp4", number % 20 if name in names else 99, frames=1)
     entry = {"timestamps": [[0, 1]], "sentences": ["it slides"]}
     for file, ids in {"train": names, "val_1": ["v_test"], "val_2": ["v_test"]}.items():
         (lab.root / f"{file}.json").write_text(json.dumps(dict.fromkeys(ids, entry)))
@@ -157,6 +167,7 @@ def test_validation_videos_that_vidcap_holds_out_are_no_copies_of_training_video
 @pytest.mark.parametrize("name", ["clip1", "new"])
 def test_the_list_is_kept_where_a_colleague_names_another_folder(lab, name):
     before = listed()
+    as_if_pulled(lab)
     write_video(lab.root / f"mine/{name}.mp4", 1 if name == "clip1" else 9)
     lab.edit_captions("clip0,", "new,x,train\nclip0,")
     lab.set("dataset.videos", "mine")
@@ -165,9 +176,47 @@ def test_the_list_is_kept_where_a_colleague_names_another_folder(lab, name):
 
 def test_other_videos_under_the_same_ids_are_not_mixed_with_the_list(lab):
     prepared()
+    as_if_pulled(lab)
     write_video(lab.root / "other/clip1.mp4", 9)
     lab.set("dataset.videos", "other")
     assert list(listed()) == ["clip1"]
+
+
+@pytest.mark.parametrize(("caption", "count"), [("it slides", 5), ("a dog runs", 4)])
+def test_other_videos_in_the_same_folder_are_other_data_if_the_captions_are_too(
+    lab, caption, count
+):
+    prepared()
+    as_if_pulled(lab, "clip0.mp4")
+    for number in range(1, 5):
+        write_video(lab.root / f"clip{number}.mp4", 10 + number)
+    lab.edit_captions("it slides", caption)
+    assert len(listed()) == count
+
+
+def test_a_video_that_was_never_extracted_may_be_removed(lab):
+    prepared()
+    (lab.root / "clip0.mp4").unlink()
+    assert "clip0" not in listed()
+    make_store("motion")
+    write_video(lab.root / "clip0.mp4")
+    assert "clip0" in listed()
+    for name in ("clip0.mp4", "clip1.mp4"):
+        (lab.root / name).unlink()
+    assert sorted(listed()) == ["clip1", "clip2", "clip3", "clip4"]
+
+
+def test_an_outdated_store_is_not_given_up_without_its_videos(lab, monkeypatch):
+    prepared()
+    make_store("motion")
+    monkeypatch.setitem(REVISIONS, "frame_decoder", REVISIONS["frame_decoder"] + 1)
+    assert len(listed()) == 5
+    (lab.root / "clip0.mp4").unlink()
+    with pytest.raises(VidcapError, match=r"motion was made before a fix.*\(clip0\).*import"):
+        prepared()
+    shutil.copytree(layout.FEATURES / "motion", "kept")
+    lab.set("features.motion", {"import": "kept"})
+    prepared()
 
 
 def test_the_list_outlives_a_run_that_needs_no_videos_and_follows_the_annotations(lab):

@@ -122,7 +122,6 @@ def resolve(feature: Feature) -> Extractable:
         raise VidcapError(
             f"int8 is for backbones of single frames: give {feature.backbone} precision: auto"
         )
-    runner = "int8" if precision == "int8" else "runner"
     recipe = Recipe(
         backbone=backbone.right_name or feature.backbone,
         layer=layer,
@@ -134,11 +133,19 @@ def resolve(feature: Feature) -> Extractable:
         decoder=feature.decoder if backbone.preprocess else None,
         preprocess=backbone.preprocess and _adjusted(backbone.preprocess, feature),
         precision=precision,
-        revision=REVISIONS[backbone.family],
-        decoder_revision=REVISIONS["frame_decoder" if backbone.preprocess else "sound_decoder"],
-        runner_revision=REVISIONS[runner] if precision and backbone.preprocess else None,
     )
-    return Extractable(recipe, weights, backbone.layers, embeds_text(feature))
+    return Extractable(with_revisions(recipe), weights, backbone.layers, embeds_text(feature))
+
+
+def with_revisions(recipe: Recipe) -> Recipe:
+    """With those of the code that computes it now."""
+    runner = "int8" if recipe.precision == "int8" else "runner"
+    revisions = {
+        "revision": REVISIONS[family_of(recipe.backbone)],
+        "decoder_revision": REVISIONS["frame_decoder" if recipe.preprocess else "sound_decoder"],
+        "runner_revision": REVISIONS[runner] if recipe.precision and recipe.preprocess else None,
+    }
+    return recipe.model_copy(update=revisions)
 
 
 def recover(recipe: Recipe, files: Sequence[Path]) -> Extractable:

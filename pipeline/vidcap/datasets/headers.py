@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Self
 
 from vidcap.support.errors import VidcapError, some
@@ -33,6 +34,7 @@ class Matching(tuple[str, ...]):
         return bool(re.search(self[0], header_words(header)))
 
 
+@lru_cache(1024)
 def header_words(header: object) -> str:
     """`startTime_2 (ms)` is `start time ms`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(header))

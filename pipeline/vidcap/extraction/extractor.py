@@ -176,7 +176,9 @@ class Extractor:
     def _request(self, places: list[int], span: Span | None) -> Request:
         recipe = self._features[places[0]].recipe
         counts = tuple(self._features[place].recipe.frames or 1 for place in places)
-        sampling = Sampling(counts, span, recipe.preprocess, recipe.grid)
+        # A model from before the decoders had revisions learned from FFmpeg's louder mix.
+        in_ffmpegs_mix = recipe.decoder_revision is None
+        sampling = Sampling(counts, span, recipe.preprocess, recipe.grid, in_ffmpegs_mix)
         return REQUESTS[recipe.input](sampling)
 
     def batcher(self, group: int) -> "Batcher":

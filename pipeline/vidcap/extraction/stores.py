@@ -124,7 +124,7 @@ def _extract(
         return errors
     if absent := [id for id in lacking if id not in paths]:
         raise VidcapError(
-            f"{len(absent)} videos ({some(absent)}) are not on this machine, and the cache has no "
+            f"the videos of {some(absent)} are not on this machine, and the cache has no "
             f"{features[0].recipe} features for them. Add the videos, or `dvc pull` this store, "
             "or take those clips out of the annotations"
         )

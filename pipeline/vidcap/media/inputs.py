@@ -21,6 +21,7 @@ class Sampling:
     span: Span | None
     preprocess: Preprocess | None
     grid: int | None
+    in_ffmpegs_mix: bool  # of a sound's channels
 
 
 def _frames(sampling: Sampling) -> FrameRequest:
@@ -35,6 +36,10 @@ REQUESTS: dict[Input, Callable[[Sampling], Request]] = {
     "frames": _frames,
     "pixels": lambda sampling: FrameRequest(sampling.counts, span=sampling.span),
     "optical flow": lambda sampling: FlowRequest(_frames(sampling), sampling.grid),
-    "sound": lambda sampling: SoundRequest(sampling.counts[0], sampling.span),
-    "waveform": lambda sampling: WaveformRequest(sampling.counts[0], sampling.span),
+    "sound": lambda sampling: SoundRequest(
+        sampling.counts[0], sampling.span, sampling.in_ffmpegs_mix
+    ),
+    "waveform": lambda sampling: WaveformRequest(
+        sampling.counts[0], sampling.span, sampling.in_ffmpegs_mix
+    ),
 }

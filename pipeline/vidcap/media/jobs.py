@@ -49,6 +49,7 @@ class FlowRequest:
 class SoundRequest:
     count: int
     span: Span | None = None
+    in_ffmpegs_mix: bool = False  # which makes stereo louder than mono
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class WaveformRequest:
 
     count: int
     span: Span | None = None
+    in_ffmpegs_mix: bool = False
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,9 @@ def answer_waveforms(
     every_range = dict(enumerate(each for ranges in by_place.values() for each in ranges))
     pieces: defaultdict[int, list[Wave]] = defaultdict(list)
     heard: defaultdict[int, list[Wave]] = defaultdict(list)
-    for number, samples, is_last in pieces_of(every_range, aligned_wave(path, timeline, beat)):
+    in_ffmpegs_mix = any(request.in_ffmpegs_mix for request in requests.values())
+    wave = aligned_wave(path, timeline, beat, in_ffmpegs_mix=in_ffmpegs_mix)
+    for number, samples, is_last in pieces_of(every_range, wave):
         pieces[number].append(samples)
         if not is_last:
             continue

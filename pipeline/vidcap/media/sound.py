@@ -92,7 +92,9 @@ def answer_sounds(
     _load_librosa(beat)
     ranges = {place: sample_range(request.span, timeline) for place, request in requests.items()}
     listening: defaultdict[int, Cepstra] = defaultdict(Cepstra)
-    for place, samples, is_last in pieces_of(ranges, aligned_wave(path, timeline, beat)):
+    in_ffmpegs_mix = any(request.in_ffmpegs_mix for request in requests.values())
+    wave = aligned_wave(path, timeline, beat, in_ffmpegs_mix=in_ffmpegs_mix)
+    for place, samples, is_last in pieces_of(ranges, wave):
         listening[place].add(samples)
         if is_last:
             yield place, listening.pop(place).pooled(requests[place].count, ranges[place][0] / RATE)

@@ -25,17 +25,22 @@ _SURROUND_SHARE = 0.5 * 0.5**0.5  # 3 dB below the front, as in ITU-R BS.775
 
 
 def aligned_wave(
-    path: Path, timeline: Timeline, beat: Heartbeat, rate: int = RATE, keyframe: int | None = None
+    path: Path,
+    timeline: Timeline,
+    beat: Heartbeat,
+    rate: int = RATE,
+    keyframe: int | None = None,
+    in_ffmpegs_mix: bool = False,
 ) -> Iterator[Wave]:
     """Pieces that run from the first frame to the picture's end. None if there is no sound track.
 
     Silence stands in where the sound starts late, has a gap or ends early. `keyframe` is the
     timestamp of an earlier picture, from which to read.
     """
-    total = round(timeline.duration * rate)
+    total, layout = round(timeline.duration * rate), "mono" if in_ffmpegs_mix else None
     held: list[Wave] = []
     given = done = 0  # samples handed on, and those with the ones that are held
-    for position, samples in _placed(path, timeline.origin, total, rate, keyframe):
+    for position, samples in _placed(path, timeline.origin, total, rate, keyframe, layout):
         beat()
         for piece in (*_silence(min(position, total) - done), samples[max(done - position, 0) :]):
             piece = piece[: total - done]
@@ -96,7 +101,7 @@ def _mono(frame: av.AudioFrame) -> Wave:
 
 
 def _placed(
-    path: Path, origin: float, total: int, rate: int, keyframe: int | None
+    path: Path, origin: float, total: int, rate: int, keyframe: int | None, layout: str | None
 ) -> Iterator[tuple[int, Wave]]:
     """Runs of samples, each with the position of its first. The last is empty, at `total`."""
     with open_file(path) as container:
@@ -124,7 +129,7 @@ def _placed(
                 new_form = (frame.format.name, frame.layout.name, frame.sample_rate)
                 if new_form != form or abs(time - clock) > _JITTER:
                     yield from resampled(None)
-                    resampler, form = av.AudioResampler("flt", rate=rate), new_form
+                    resampler, form = av.AudioResampler("flt", layout, rate), new_form
                     position, clock = round(time * rate), time
                 clock += frame.samples / frame.sample_rate
                 yield from resampled(frame)

@@ -1,6 +1,6 @@
 """The checksum of each clip's footage: from its file or, where that is absent, an earlier list."""
 
-import hashlib
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,13 +9,13 @@ from vidcap.config.sections import DatasetParams, Feature
 from vidcap.datasets.dataset import SPLITS, Dataset, stored_id
 from vidcap.datasets.times import without_span
 from vidcap.extraction.stores import hash_videos
+from vidcap.media.playback import playbacks
 from vidcap.planning import layout
+from vidcap.planning.outputs import locked_stages
 from vidcap.planning.safeguard import stores_on_disk
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import read_json, write_json
 from vidcap.support.paths import scratch
-
-EMPTY_FILE = hashlib.sha256().hexdigest()
 
 _FORMATS_WITHOUT_A_TABLE = ("subtitles", "videos")
 _READ_HERE = "annotated.json"
@@ -41,9 +41,28 @@ def footage_checksums(
     if _settings(params.dataset, name).format in _FORMATS_WITHOUT_A_TABLE:
         _require_pulled_clips(set(map(without_span, earlier)) - known_ids)
     kept_ids = (known_ids & earlier.keys()) - here.keys()
-    if kept_ids:
-        kept_ids -= _broken_ids(params)
+    if kept_ids and params.needs_videos:
+        kept_ids = _with_features(kept_ids, params)
     return here | {id: earlier[id] for id in kept_ids}
+
+
+def broken_checksums(checksums: Mapping[str, str], paths: Mapping[str, Path]) -> set[str]:
+    """Of files that have copies but show no footage, as the error pages of failed downloads."""
+    files = {without_span(id): checksums.get(without_span(id)) for id in checksums}
+    copied = {checksum for checksum, count in Counter(files.values()).items() if count > 1}
+    if not copied:
+        return set()
+    here = {files[without_span(id)]: path for id, path in paths.items() if id in checksums}
+    here = {checksum: path for checksum, path in here.items() if checksum in copied}
+    playable = playbacks(here.values())
+    skipped = {
+        files.get(without_span(id)) for store in stores_on_disk() for id in store.index.skipped
+    }
+    return {
+        checksum
+        for checksum in filter(None, copied)
+        if (here[checksum] not in playable if checksum in here else checksum in skipped)
+    }
 
 
 def remember_annotated(file_ids: list[str]) -> None:
@@ -66,11 +85,13 @@ def _earlier_list(
         if name == next((key for key in before.also_test if id.startswith(f"{key}:")), "")
     }
     then, now = _settings(before, name), _settings(params.dataset, name)
-    if (then.format, then.root, then.videos) == (now.format, now.root, now.videos):
+    is_same_place = (then.format, then.root, then.videos) == (now.format, now.root, now.videos)
+    # Other data may use the same ids, so some of its videos or else of its captions must agree.
+    shared = here.keys() & earlier.keys()
+    if any(here[id] == earlier[id] for id in shared) or (is_same_place and not shared):
         return earlier
-    # The folders have changed. Other data may use the same ids, so its contents must agree.
-    if shared := here.keys() & earlier.keys():
-        return earlier if any(here[id] == earlier[id] for id in shared) else {}
+    if shared and not is_same_place:
+        return {}
     captions = _earlier_captions(name)
     is_same = any(
         clip.captions and captions.get(clip.id) == clip.captions for clip in dataset.clips
@@ -95,15 +116,17 @@ def _require_pulled_clips(unannotated: set[str]) -> None:
         )
 
 
-def _broken_ids(params: Params) -> set[str]:
-    """Clips that stopped an extraction. Removing such a file is a way to go on without it."""
-    return {
-        id
-        for store in stores_on_disk()
-        if isinstance(feature := params.features.get(store.folder.name), Feature)
-        and feature.on_error == "fail"
-        for id in store.index.skipped
-    }
+def _with_features(ids: set[str], params: Params) -> set[str]:
+    """A clip that was never extracted has nothing to keep, so the run goes on without it."""
+    stored: set[str] = set()
+    for store in stores_on_disk():
+        if isinstance(feature := params.features.get(store.folder.name), Feature):
+            # Removing a file that stopped an extraction is a way to go on without it.
+            stored.update(store, store.index.skipped if feature.on_error == "skip" else ())
+    if stored:
+        return ids & {*stored, *map(without_span, stored)}
+    has_run = locked_stages().keys() - {"prepare"}  # its stores may not have been pulled
+    return ids if has_run else set()
 
 
 def _settings(dataset: DatasetParams, name: str) -> DatasetParams:

@@ -16,7 +16,7 @@ from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.datasets.times import without_span
 from vidcap.media.jobs import Span
 from vidcap.planning.extra_text import ExtraText, extra_texts
-from vidcap.planning.footage import EMPTY_FILE, footage_checksums
+from vidcap.planning.footage import broken_checksums, footage_checksums
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import digest
 from vidcap.support.paths import user_path
@@ -109,8 +109,9 @@ def take_inventory(params: Params) -> Inventory:
         if name and params.needs_videos and checksums and not of_this_set:
             raise VidcapError(f"dataset.also_test.{name}: {folders[name]} holds none of its videos")
         checksums |= of_this_set
-    # Failed downloads are often empty, and show no footage.
-    contents = {id: checksum for id, checksum in checksums.items() if checksum != EMPTY_FILE}
+    videos = {stored_id(name, id): path for name in sets for id, path in paths[name].items()}
+    broken = broken_checksums(checksums, videos)
+    contents = {id: checksum for id, checksum in checksums.items() if checksum not in broken}
     sets[""] = dataset = with_copies_together(dataset, contents)
     needed = SPLITS if params.needs_training else ("test",)
     if empty := [split for split in needed if not dataset.split(split)]:
@@ -129,7 +130,7 @@ def take_inventory(params: Params) -> Inventory:
         dataset,
         card.model_copy(update={"also_test": cards}),
         folder,
-        {stored_id(name, id): path for name in sets for id, path in paths[name].items()},
+        videos,
         checksums,
         {name: sets[name] for name in cards},
         extra_texts(params, [clip for each in sets.values() for clip in each.clips]),
@@ -142,13 +143,13 @@ def _published_overlap(
     """Each set's overlapping clips, counted by split. Any other split's overlap is an error."""
     pairs = list(overlaps(sets, checksums))
     if leaks := [
-        f"\n  {seen} and {scored}"
+        f"{seen} and {scored}"
         for seen, scored in pairs
         if not (sets[""].is_published and sets[scored.test_set].is_published)
     ]:
         raise VidcapError(
             "these clips show the same footage in two splits, as copies of one file or as spans "
-            f"that overlap:{some(leaks, _PAIRS_NAMED)}\nPut each pair in one split, or remove one "
+            f"that overlap: {some(leaks, _PAIRS_NAMED)}. Put each pair in one split, or remove one "
             "of its clips. If the split is a published one, set published: true beside its format"
         )
     clips = {scored for _, scored in pairs}

@@ -19,6 +19,7 @@ from vidcap.planning.plans import make_plans, unused_settings
 from vidcap.planning.safeguard import (
     discard_damaged_entries,
     discard_damaged_models,
+    require_videos_of_outdated_stores,
     safeguard,
     stores_on_disk,
 )
@@ -139,6 +140,8 @@ def video_list(params: Params, inventory: Inventory | None) -> dict[str, str]:
     if not hashes:
         missing = inventory.missing() if inventory else "there are no videos here"
         raise VidcapError(f"{missing}. Set dataset.videos, or `dvc pull` the features")
+    present = inventory.videos if inventory else {}
+    require_videos_of_outdated_stores(params, [id for id in hashes if id not in present])
     return hashes
 
 

@@ -1,13 +1,17 @@
 """Looking after existing stores and models before DVC gets to delete or trust them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from vidcap.backbones.resolve import with_revisions
+from vidcap.config.params import Params
+from vidcap.config.sections import Feature
 from vidcap.planning.layout import FEATURES, MODELS, TRAINED
 from vidcap.store.cache import WorkCache
 from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
+from vidcap.store.recipe import IMPORTED
 from vidcap.store.writer import adopt
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import FileMemo
@@ -27,6 +31,22 @@ def stores_on_disk() -> Iterator[FeatureStore]:
 def forget_verification() -> None:
     """Make the next `prepare` read every entry again, even those that look untouched."""
     (scratch() / _MEMO).unlink(missing_ok=True)
+
+
+def require_videos_of_outdated_stores(params: Params, absent: Collection[str]) -> None:
+    """DVC would delete such a store, and its stage could not make it again."""
+    for store in stores_on_disk():
+        name, lacking = store.folder.name, [id for id in absent if id in store]
+        is_extracted = isinstance(params.features.get(name), Feature)
+        if not (lacking and is_extracted) or store.recipe.backbone == IMPORTED:
+            continue
+        if with_revisions(store.recipe) != store.recipe:
+            raise VidcapError(
+                f"{store.folder} was made before a fix to vidcap, and making it again needs videos "
+                f"that are not here ({some(lacking)}). Add them, or pull after someone who has "
+                "them has upgraded and pushed. To go on with these features, copy the folder "
+                f"elsewhere (cp -rL) and set features.{name}: {{import: FOLDER}}"
+            )
 
 
 def safeguard(store: FeatureStore, videos: Mapping[str, str], is_stale: bool) -> None:

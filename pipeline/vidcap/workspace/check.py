@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
@@ -45,7 +45,14 @@ class Finding:
 
 
 def check(params: Params) -> Iterator[Finding]:
-    inventory = yield from _data(params)
+    inventory, is_readable = None, True
+    try:
+        inventory = inventory_or_pulled(params)
+    except VidcapError as error:
+        is_readable = False
+        yield Finding("error", "data", str(error))
+    else:
+        yield from _data(params, inventory)
     videos = len(inventory.videos) if inventory else 0
     try:
         require_free_outputs(params)
@@ -63,7 +70,8 @@ def check(params: Params) -> Iterator[Finding]:
         )
         yield from _weights(params, videos)
         yield from _disk(params, videos)
-        yield from _reruns(params, inventory)
+        if is_readable:
+            yield from _reruns(params, inventory)
     if params.report.java:
         yield _java()
     yield _device()
@@ -81,15 +89,10 @@ def store_size(feature: Feature, videos: int) -> int:
     return videos * (2 * feature.frames * row + _FILE_OVERHEAD)
 
 
-def _data(params: Params) -> Generator[Finding, None, Inventory | None]:
-    try:
-        inventory = inventory_or_pulled(params)
-    except VidcapError as error:
-        yield Finding("error", "data", str(error))
-        return None
+def _data(params: Params, inventory: Inventory | None) -> Iterator[Finding]:
     if inventory is None:
         yield Finding("warning", "data", "not on this machine: only pulled features can be used")
-        return None
+        return
     yield from (Finding("ok", "data", line) for line in inventory.lines())
     if params.needs_videos and (missing := inventory.missing()):
         splits = {clip.split for clip in inventory.dataset.clips if clip.id in inventory.checksums}
@@ -97,7 +100,6 @@ def _data(params: Params) -> Generator[Finding, None, Inventory | None]:
         lacking = " or ".join(split for split in needed if split not in splits)
         consequence = f"there is none for {lacking}" if lacking else "the run goes on without them"
         yield Finding("error" if lacking else "warning", "videos", f"{missing}: {consequence}")
-    return inventory
 
 
 def _weights(params: Params, videos: int) -> Iterator[Finding]:
@@ -162,6 +164,10 @@ def _reruns(params: Params, inventory: Inventory | None) -> Iterator[Finding]:
         return
     try:
         hashes = video_list(params, inventory)
+    except VidcapError as error:
+        yield Finding("error", "videos", str(error))
+        return
+    try:
         stages = reruns(params, stage_inputs(plans_for(params, inventory), hashes, inventory))
     except (VidcapError, OSError) as error:
         yield Finding("warning", "rerun", str(error))

@@ -24,6 +24,7 @@ _IGNORED = (
     "/reports/",
     "/dvc_plots/",
     "__pycache__/",
+    "*.bak",
 )
 
 
