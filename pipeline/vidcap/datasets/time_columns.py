@@ -41,7 +41,7 @@ _WORD_FOR_TIME = re.compile(r"time|frame|\b(m?s|m?secs?|(milli)?seconds?|pts|us|
 _WORDS_AROUND_TIMES = {"t", "tc", "clip", "seg", "segment", "video", "event", "caption"}
 _LENGTHS = ("frames", "seconds", "max frames", "max seconds")  # unless they hold a pair
 _TIME = re.compile(r"(\d|[\s:;.,+\u2013>()-]|to|pt|days?|ms|[hms]|sec\w*|min\w*)+", re.I)
-_LARGER_UNITS = {r"\b(h|hours?)\b": 3600, r"\b(m|mins?|minutes?)\b": 60}
+_LARGER_UNITS = {r"\b(h|hours?)\b": 3600.0, r"\b(m|mins?|minutes?)\b": 60.0}
 
 _BEFORE_A_UNIT = r"(?:\b|start|begin|end|stop|time|stamp|duration|length)"
 _IN_MILLISECONDS = re.compile(rf"{_BEFORE_A_UNIT}(in)?(ms|msecs?|millis|milliseconds?)\b")
