@@ -38,26 +38,27 @@ experiments:
     embeddings: learned # the paper's are glove, an 822 MB download
     hidden_size: 96
     attention_size: 32
+    dropout: 0.2
   ma_lstm:
     model: ma_lstm
     streams: [frames, colours, motion, audio]
     hidden_size: 96
     embedding_size: 64
     attention_size: 32
-    dropout: 0.3
+    dropout: 0.2
   ma_lstm_deaf: # the same without sound
     model: ma_lstm
     streams: [frames, colours, motion]
     hidden_size: 96
     embedding_size: 64
     attention_size: 32
-    dropout: 0.3
+    dropout: 0.2
 
 train: # for every experiment; the epoch with the best validation CIDEr-D is kept
   seeds: [1] # several give a mean and a spread
-  epochs: 8
-  batch_size: 40 # captions
-  learning_rate: 0.005
+  epochs: 5
+  batch_size: 80 # captions
+  learning_rate: 0.01
 
 report:
   against: ma_lstm_deaf # the row that the others are tested against

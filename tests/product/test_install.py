@@ -60,13 +60,13 @@ def test_a_wheel_runs_the_pipeline_and_upgrades_make_the_right_stages_stale(tmp_
     for module, stale in {
         "models/ma_lstm.py": set(),
         "models/mean_pool.py": {"train"},
-        "models/layers.py": {"train"},
-        "training/ranks.py": {"train"},
+        "models/layers.py": {"train", "decode"},
+        "training/ranks.py": {"train", "decode"},
         "decoding/beam.py": {"decode"},
         "decoding/sampling.py": {"decode"},
-        "scoring/meteor.py": {"evaluate"},
+        "scoring/meteor.py": {"evaluate", "report"},
         "report/tables.py": {"report"},
-        "media/flow.py": {"extract"},
+        "media/flow.py": {"extract", "report"},
     }.items():
         assert stale_after("UPGRADED = True\n", [package / module]) == stale, module
     lab.set("train.self_critical_epochs", 1)

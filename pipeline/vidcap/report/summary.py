@@ -106,4 +106,4 @@ def _marks(result: Result, data: DataCard) -> list[str]:
             "tok:unicode" in result.test.signature
         ),
     }
-    return [*result.marks, *(mark for mark, holds in marks.items() if holds)]
+    return [*(mark for mark, holds in marks.items() if holds), *result.marks]
