@@ -41,7 +41,7 @@ def footage_checksums(
     if _settings(params.dataset, name).format in _FORMATS_WITHOUT_A_TABLE:
         _require_pulled_clips(set(map(without_span, earlier)) - known_ids)
     kept_ids = (known_ids & earlier.keys()) - here.keys()
-    if kept_ids and params.needs_videos:
+    if kept_ids and here and params.needs_videos:  # with no videos at all, the whole list stays
         kept_ids = _with_features(kept_ids, params)
     return here | {id: earlier[id] for id in kept_ids}
 
