@@ -71,7 +71,7 @@ def info(folder: Store) -> None:
         "size": size_text(opened.size),
     }
     for name, fact in facts.items():
-        print(f"{name:18}{json.dumps(fact) if isinstance(fact, dict) else fact}")
+        print(f"{name:11} {json.dumps(fact) if isinstance(fact, dict) else fact}")
 
 
 @store.command()
