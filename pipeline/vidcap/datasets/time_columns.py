@@ -40,7 +40,7 @@ _END = re.compile(r"end(ing)?|stop|finish|offset")
 _WORD_FOR_TIME = re.compile(r"time|frame|\b(m?s|m?secs?|(milli)?seconds?|pts|us|idx|index)\b")
 _WORDS_AROUND_TIMES = {"t", "tc", "clip", "seg", "segment", "video", "event", "caption"}
 _LENGTHS = ("frames", "seconds", "max frames", "max seconds")  # unless they hold a pair
-_TIME = re.compile(r"(\d|[\s:;.,+\u2013>()-]|to|pt|days?|ms|[hms]|sec\w*|min\w*)+", re.I)
+_TIME = re.compile(r"(\d|[\s:;.,+\u2013>()-]|to|pt|days?|[hms]|sec\w*|min\w*)+", re.I)
 _LARGER_UNITS = {r"\b(h|hours?)\b": 3600.0, r"\b(m|mins?|minutes?)\b": 60.0}
 
 _BEFORE_A_UNIT = r"(?:\b|start|begin|end|stop|time|stamp|duration|length)"
