@@ -1,4 +1,4 @@
-"""Late sound, several tracks, a held last frame and rare colour tags."""
+"""Late sound, several tracks, a held last frame, rare colour tags and pixels of other shapes."""
 
 import os
 from pathlib import Path
@@ -127,3 +127,23 @@ def test_the_last_frame_after_a_held_one_keeps_its_own_duration(last_two, shown)
     first, *rest = (Image.new("L", (64, 48), 20 * number) for number in range(10))
     first.save("held.gif", save_all=True, append_images=rest, duration=[100] * 8 + [*last_two])
     assert read_frames("held.gif", 1).indices.tolist() == [shown]
+
+
+@pytest.mark.parametrize(
+    ("stored", "pixel_aspect", "name"),
+    [("96:96", "2/1", "wide.mp4"), ("240:96", "4/5", "narrow.mkv"), ("144:96", "4/3", "dvd.ts")],
+)
+def test_pixels_that_are_not_square_get_the_shape_that_a_player_shows(stored, pixel_aspect, name):
+    """In grey, since releases of FFmpeg differ by half a pixel in where they put the colours."""
+    ffmpeg("", *PICTURE, "-vf", f"hue=s=0,scale={stored},setsar={pixel_aspect}", *H264, name)
+    shown = ffmpeg("-i", name, "-vf", "scale=192:96", "-f", "rawvideo", "-pix_fmt", "rgb24", "-")
+    shown = np.frombuffer(shown, np.uint8).reshape(-1, 96, 192, 3)
+    # These read every frame, skip some, and seek.
+    for options in ({"count": 40}, {"count": 2}, {"count": 2, "start": 2, "end": 3}):
+        frames = read_frames(name, **options)
+        assert np.abs(frames.pixels.astype(int) - shown[frames.indices]).mean() < 1.5
+
+
+def test_an_absurd_pixel_shape_is_taken_for_square():
+    ffmpeg("", *PICTURE, "-vf", "setsar=90/1", *H264, "a.mp4")
+    assert read_frames("a.mp4", 1).pixels.shape == (1, 96, 192, 3)

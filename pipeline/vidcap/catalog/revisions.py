@@ -6,7 +6,7 @@ stands for, and fails on an edit to that code.
 
 REVISIONS = {
     # A fix to these leaves what a feature means as it was, so trained models go on captioning.
-    "frame_decoder": 2,
+    "frame_decoder": 3,
     "sound_decoder": 1,
     "runner": 1,
     "int8": 1,

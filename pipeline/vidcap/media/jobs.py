@@ -153,7 +153,7 @@ class Playback:
     """How players show a file."""
 
     delay: float  # the first frame's time on their clock, which starts with the container
-    size: tuple[float, float]  # the upright picture's width and height, in square pixels
+    size: tuple[int, int]  # the upright picture's width and height, in square pixels
     has_sound: bool
 
 

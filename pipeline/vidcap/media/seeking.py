@@ -27,7 +27,7 @@ def chosen_frames(
         stream = picture_stream(container)
         frames = container.decode(stream)
         frame, number = _checked(frames, index, 0), 0
-        converter = Converter(frame)
+        converter = Converter(frame, stream)
         for target in wanted:
             keyframe = index.keyframe_before(target)
             if keyframe > number + 1:

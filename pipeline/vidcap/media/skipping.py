@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 
 import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
 
 from vidcap.media.decoders import Converter
 from vidcap.media.gathering import NumberedFrames
@@ -23,23 +25,25 @@ def needed_frames(
     # The first and the last frame show that the packets' promise holds at both ends.
     awaited = {int(index.stamps[number]) for number in (0, *wanted, -1)}
     converter, previous = None, -1
-    for frame in _decoded(path, frozenset(awaited), beat):
-        if frame.pts is None or numbers.get(frame.pts, -1) <= previous or frame.is_corrupt:
-            raise Miscounted
-        converter, previous = converter or Converter(frame), numbers[frame.pts]
-        awaited.discard(frame.pts)
-        yield previous, partial(converter, frame)
+    with open_file(path) as container:
+        stream = picture_stream(container)
+        for frame in _decoded(container, stream, frozenset(awaited), beat):
+            if frame.pts is None or numbers.get(frame.pts, -1) <= previous or frame.is_corrupt:
+                raise Miscounted
+            converter, previous = converter or Converter(frame, stream), numbers[frame.pts]
+            awaited.discard(frame.pts)
+            yield previous, partial(converter, frame)
     if awaited:
         raise Miscounted
 
 
-def _decoded(path: Path, stamps: frozenset[int], beat: Heartbeat) -> Iterator[av.VideoFrame]:
-    with open_file(path) as container:
-        stream = picture_stream(container)
-        for packet in container.demux(stream):
-            beat()
-            stream.codec_context.skip_frame = "DEFAULT" if packet.pts in stamps else "NONREF"
-            try:
-                yield from stream.decode(packet)
-            except av.InvalidDataError:
-                raise Miscounted from None
+def _decoded(
+    container: InputContainer, stream: VideoStream, stamps: frozenset[int], beat: Heartbeat
+) -> Iterator[av.VideoFrame]:
+    for packet in container.demux(stream):
+        beat()
+        stream.codec_context.skip_frame = "DEFAULT" if packet.pts in stamps else "NONREF"
+        try:
+            yield from stream.decode(packet)
+        except av.InvalidDataError:
+            raise Miscounted from None

@@ -9,7 +9,6 @@ from PIL import Image
 
 from vidcap.extraction.stores import Videos
 from vidcap.media.jobs import FrameRequest, Pixels, Windows
-from vidcap.media.playback import playbacks
 from vidcap.report.clip_jobs import answers_by_clip, clip_key
 from vidcap.store.cache import WorkCache
 from vidcap.support.errors import VidcapError
@@ -27,17 +26,17 @@ def filmstrips(ids: Sequence[str], videos: Videos) -> dict[str, bytes]:
     requests = {
         id: FrameRequest((STILLS,), span=videos.spans.get(id)) for id in ids if id not in strips
     }
-    by_file = playbacks(videos.paths[id] for id in requests if id in videos.paths)
     for id, answer in answers_by_clip("filmstrips for the report", requests, videos):
-        if isinstance(answer, Windows) and (playback := by_file.get(videos.paths[id])):
-            strips[id] = filmstrip(answer.frames(), playback.size)
+        if isinstance(answer, Windows):
+            strips[id] = filmstrip(answer.frames())
             with suppress(VidcapError):  # a read-only cache
                 cache.put(files[id], strips[id])
     return strips
 
 
-def filmstrip(frames: Pixels, size: tuple[float, float]) -> bytes:
-    """The frames side by side, in the shape of `size`. A clip with too few repeats them."""
+def filmstrip(frames: Pixels) -> bytes:
+    """The frames side by side. A clip with too few repeats them."""
+    size = frames.shape[2], frames.shape[1]
     scale = min(1.0, *np.divide(_STILL_SIZE, size))
     width, height = (max(1, round(side * scale)) for side in size)
     strip = Image.new("RGB", (STILLS * (width + _GAP) - _GAP, height))
