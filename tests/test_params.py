@@ -76,12 +76,14 @@ def test_every_preset_is_valid_and_together_they_hold_every_published_row():
     assert [len(table.rows) for table in TABLES.values()] == [7, 8, 6, 14, 13]
 
 
-@pytest.mark.parametrize("name", [name for name in PRESETS if not name.startswith(("best", "few"))])
+@pytest.mark.parametrize(
+    "name", [name for name in PRESETS if name.startswith(("ma", "activitynet", "youcook2"))]
+)
 def test_paper_presets_use_no_later_technique(name):
     for experiment in load_params(PRESETS[name]).experiments.values():
         train, decode = experiment.train, experiment.decode
         assert not (train.label_smoothing or train.scheduled_sampling or train.weight_averaging)
-        assert not (train.self_critical_epochs or train.patience or train.schedule != "constant")
+        assert not (train.self_critical_epochs or train.schedule != "constant")
         assert not (
             decode.length_penalty or decode.no_repeat_ngram or decode.consensus or decode.ensemble
         )

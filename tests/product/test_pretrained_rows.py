@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from safetensors.torch import load_file
 
 import vidcap
 from support.lab import TINY, Lab, run
@@ -20,6 +21,7 @@ from vidcap.planning.prepare import prepare
 from vidcap.training.model_folder import ModelFolder
 
 HELD_OUT = {3: "a secret validation caption", 4: "a secret test caption"}
+SMOLVLM = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +36,8 @@ def lab(tmp_path_factory):
     ]
     (lab.folder / "more.txt").write_text("\n".join(lines))
     retrieves = {"streams": ["frames"], "extra_text": "more.txt"}
-    lab.set("features", {"frames": image_text_feature()})
+    tokens = {"backbone": "hf:local/vlm", "weights": tiny_vlm(), "layer": "tokens", "frames": 1}
+    lab.set("features", {"frames": image_text_feature(), "tokens": tokens})
     experiments = {
         "retrieval": {"model": "retrieval", **retrieves},
         "trained": {
@@ -44,6 +47,14 @@ def lab(tmp_path_factory):
             "decode": {"beam": 3, "retrieved_consensus": True},
         },
         "vlm": {"model": "vlm", "checkpoint": tiny_vlm(), "frames": 1, "max_words": 3},
+        "tuned": {
+            "model": "vlm",
+            "checkpoint": tiny_vlm(),
+            "streams": ["frames", "tokens"],
+            "neighbours": 2,
+            "train": {"epochs": 2, "max_words": 4},
+            "decode": {"beam": 2, "consensus": 2, "retrieved_consensus": True},
+        },
     }
     lab.set("experiments", experiments)
     lab.set("report.metrics", ["CIDEr", "clipscore", "RefCLIPScore"])
@@ -112,7 +123,7 @@ def test_clip_scores_follow_the_papers_formulas(lab):
 def test_a_model_folder_captions_a_file_without_its_extra_text(lab, copy):
     (copy.folder / "more.txt").unlink()
     weights = [image_text_feature()["weights"]]
-    for name in ("retrieval", "trained", "vlm"):
+    for name in ("retrieval", "trained", "vlm", "tuned"):
         result = Result.read(lab.folder / "results" / name).test
         captioner = vidcap.Captioner.load(f"models/{name}", weights=weights)
         videos = [lab.root / f"{id}.mp4" for id in result.ids]
@@ -129,7 +140,7 @@ def test_a_broken_video_stops_a_row_that_reads_videos_unless_it_is_skipped(copy)
     shutil.rmtree("data/predictions/vlm")
     PlannedExperiment("vlm").decode()
     captions = json.loads((copy.folder / "data/predictions/vlm/predictions.json").read_text())
-    assert set(captions["captions"]["greedy"]) == {"clip3", "clip4", "clip8"}
+    assert set(captions["captions"]["pretrained"]) == {"clip3", "clip4", "clip8"}
 
 
 def test_both_captioners_have_the_same_methods(lab):
@@ -139,19 +150,45 @@ def test_both_captioners_have_the_same_methods(lab):
     assert pretrained.caption([video]) == [pretrained.caption(video)] == [scored]
     assert pretrained.caption(vidcap.read_frames(video, 1)) == scored
     assert dir(vidcap.PretrainedCaptioner) == dir(vidcap.Captioner)
-    with pytest.raises(vidcap.VidcapError, match="takes no beam"):
-        vidcap.Captioner.load(lab.folder / "models/vlm", beam=2)
+    assert len(vidcap.Captioner.load(lab.folder / "models/vlm", beam=2).best(video)) == 2
 
 
-def test_a_new_clip_costs_one_caption_and_a_new_prompt_all(copy, capsys):
+def test_a_new_clip_runs_the_vision_tower_once_and_a_new_prompt_never(copy, capsys):
     copy.add([14])
-    for prompt, said in ((None, "1 captioned, 4 cached"), ("Who?", "5 captioned, 0 cached")):
-        copy.set("experiments.vlm.prompt", prompt or "unset")
+    for prompt, said in (("What?", "1 extracted, 4 cached"), ("Who?", "0 extracted, 5 cached")):
         copy.set("experiments.vlm.prompt", prompt)
         prepare(load_params(copy.folder / "params.yaml"))
         PlannedExperiment("vlm").train()
-        PlannedExperiment("vlm").decode()
         assert said in capsys.readouterr().err
+
+
+def test_a_tuned_folder_holds_only_adapters_that_have_learned(lab):
+    tensors = load_file(lab.folder / "models/tuned/seed-1.safetensors")
+    of_decoder = [name for name in tensors if name.startswith("decoder.network")]
+    assert of_decoder and all(".lora_" in name and tensors[name].any() for name in of_decoder)
+
+
+def test_tuning_needs_no_features_section(copy):
+    row = {"model": "vlm", "checkpoint": tiny_vlm(), "frames": 1, "train": {"epochs": 1}}
+    copy.set("experiments", {"own": row | {"decode": {"max_words": 2}}})
+    prepare(load_params(copy.folder / "params.yaml"))
+    for stage in ("write_inputs", "train"):
+        getattr(PlannedExperiment("own"), stage)()
+    assert vidcap.Captioner.load("models/own").caption(copy.root / "clip4.mp4")
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"streams": ["frames"]}, "its last or only one must be"),
+        ({"streams": ["tokens"], "frames": 3}, "it sees the 1 of tokens"),
+        ({"streams": ["tokens"], "checkpoint": SMOLVLM}, "They must be one model"),
+    ],
+)
+def test_a_stream_that_the_language_model_cannot_read_is_refused(copy, settings, cause):
+    copy.set("experiments", {"one": {"model": "vlm", "checkpoint": tiny_vlm()} | settings})
+    with pytest.raises(vidcap.VidcapError, match=cause):
+        prepare(load_params(copy.folder / "params.yaml"))
 
 
 def test_init_takes_its_settings_from_the_folder(copy, capsys):

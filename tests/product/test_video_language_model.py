@@ -1,16 +1,28 @@
-"""What the video-language model is asked, and how it answers."""
+"""The video-language model: what it is asked, and that it answers as transformers does."""
 
 import json
 import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tokenizers
+import torch
+import transformers
+from PIL import Image
 
 import vidcap
-from support.pretrained import tiny_vlm
+from support.pretrained import tiny_language_model, tiny_vlm
 from support.videos import write_video
+from vidcap.catalog.models import TunedVlmSettings
+from vidcap.models.base import CaptionModel, Captions
+from vidcap.models.streams import Stream, StreamShape, videos_of
+from vidcap.models.vlm import TunedVlm
+from vidcap.text.vocabulary import END, PAD
+
+PROMPT = "Describe this video in one short sentence."
+LANCZOS = Image.Resampling.LANCZOS
 
 
 @pytest.fixture(scope="module")
@@ -22,15 +34,123 @@ def video(tmp_path_factory):
 def recorded(monkeypatch, **settings):
     """A captioner, its tokenizer, and a list that gets the ids of each prompt."""
     captioner = vidcap.PretrainedCaptioner(checkpoint=tiny_vlm(), max_words=1, **settings)
-    model, processor = captioner.system._model_and_processor
-    generate, prompts = model.generate, []
+    model, prompts = captioner.system.model, []
+    read_prompts = model.read_prompts
 
-    def record(**inputs):
-        prompts.append(inputs["input_ids"][0].tolist())
-        return generate(**inputs)
+    def record(ids, tokens):
+        prompts.extend(ids)
+        return read_prompts(ids, tokens)
 
-    monkeypatch.setattr(model, "generate", record)
-    return captioner, processor.tokenizer, prompts
+    monkeypatch.setattr(model, "read_prompts", record)
+    return captioner, model.prompts._processor.tokenizer, prompts
+
+
+def transformers_answer(path, frames, duration, max_words):
+    processor = transformers.AutoProcessor.from_pretrained(tiny_vlm())
+    model = transformers.AutoModelForImageTextToText.from_pretrained(tiny_vlm(), dtype="float32")
+    content = [{"type": "video"}, {"type": "text", "text": PROMPT}]
+    read = vidcap.read_frames(path, frames)
+    metadata = {"fps": 8, "duration": duration, "total_num_frames": 8 * duration}
+    inputs = processor(
+        text=processor.apply_chat_template(
+            [{"role": "user", "content": content}], add_generation_prompt=True
+        ),
+        videos=[[np.stack([Image.fromarray(f).resize((512, 512), LANCZOS) for f in read.pixels])]],
+        do_resize=False,
+        video_metadata=[metadata | {"frames_indices": read.indices.tolist()}],
+        do_sample_frames=False,
+        return_tensors="pt",
+    )
+    ids = model.generate(**inputs, max_new_tokens=max_words, do_sample=False)
+    answer = processor.decode(ids[0, inputs.input_ids.shape[1] :], skip_special_tokens=True)
+    return " ".join(answer.split())
+
+
+def test_greedy_captions_are_transformers_own(video, tmp_path, monkeypatch):
+    """The clips share a batch, and their prompts differ in length.
+
+    Random weights magnify any rounding, so both get the same resized frames, in float32.
+    """
+    monkeypatch.setattr("vidcap.running.runner.number_type", lambda *_: torch.float32)
+    short = write_video(tmp_path / "short.mp4", seed=1, frames=1, width=80)
+    captioner = vidcap.PretrainedCaptioner(
+        checkpoint=tiny_vlm(), frames=2, max_words=6, one_sentence=False
+    )
+    right = [transformers_answer(video, 2, 10, 6), transformers_answer(short, 1, 0.125, 6)]
+    assert captioner.caption([video, short]) == right and right[0] != right[1]
+
+
+def test_a_beam_gives_several_captions_with_their_log_probabilities(video):
+    def best(**options):
+        settings = {"checkpoint": tiny_vlm(), "frames": 1, "max_words": 3}
+        return vidcap.PretrainedCaptioner(**settings, **options).best(video)
+
+    beam = best(beam=3)
+    assert len({caption.text for caption in beam}) == 3
+    assert 0 > beam[0].score >= beam[1].score >= beam[2].score
+    assert {c.text for c in best(beam=3, consensus=4)} == {c.text for c in beam}
+
+
+@pytest.mark.parametrize(
+    ("answer", "one_sentence", "right"),
+    [
+        (" Mr. Lee waves. He sits.", True, "Mr. Lee waves."),
+        (" It costs 300.5 a day\nor more", True, "It costs 300.5 a day"),
+        (" Mr. Lee waves. He sits.", False, "Mr. Lee waves. He sits."),
+    ],
+)
+def test_the_caption_is_the_first_sentence(monkeypatch, video, answer, one_sentence, right):
+    captioner = vidcap.PretrainedCaptioner(
+        checkpoint=tiny_vlm(), frames=1, one_sentence=one_sentence
+    )
+    model, tokenizer = captioner.system.model, captioner.system.tokenizer
+    ids = iter(tokenizer.encode(tokenizer.pieces.encode(answer).tokens))
+
+    def recite(outputs):
+        return 50.0 * torch.nn.functional.one_hot(torch.tensor([[next(ids)]]), len(tokenizer))
+
+    monkeypatch.setattr(model, "_logits_of", recite)
+    assert captioner.caption(video) == right
+
+
+@torch.no_grad()
+def test_captions_that_share_a_prompt_get_what_each_gets_alone():
+    torch.manual_seed(0)
+    settings = TunedVlmSettings(checkpoint=tiny_vlm(), frames=2)
+    size = len(TunedVlm.fit_tokenizer(settings, (), 1))
+    model = TunedVlm(settings, [StreamShape(32, 64)], size).eval()
+    assert all(".lora_" in name for name, p in model.named_parameters() if p.requires_grad)
+    assert sum(tensor.numel() for tensor in model.state_dict().values()) < 10_000
+    streams = [Stream(torch.randn(2, 2, 64, 32), torch.tensor([[True, True], [True, False]]))]
+    words = torch.tensor(
+        [[[90, 80, 70, END], [60, END, PAD, PAD]], [[50, 40, END, PAD], [PAD] * 4]]
+    )
+    packed = model.teacher_force(model.encode_features(streams), Captions.of(words))
+    stepped = CaptionModel.teacher_force(model, model.encode_features(streams), Captions.of(words))
+    for number, (video, row) in enumerate([(0, 0), (0, 1), (1, 0)]):
+        encoding = model.encode_features(videos_of(streams, slice(video, video + 1)))
+        alone = model.teacher_force(encoding, Captions.of(words[video, row].view(1, 1, -1)))
+        for forced in (packed, stepped):
+            assert torch.allclose(
+                forced.outputs[forced.captions == number], alone.outputs, atol=1e-3
+            )
+
+
+def test_the_tower_is_a_backbone_like_any_other(video):
+    captioner = vidcap.PretrainedCaptioner(checkpoint=tiny_vlm(), frames=1)
+    (tokens,) = captioner.features(video)
+    model = transformers.AutoModel.from_pretrained(tiny_vlm(), dtype="float32")
+    processor = transformers.AutoVideoProcessor.from_pretrained(tiny_vlm())
+    pixels = processor([vidcap.read_frames(video, 1).pixels], return_tensors="pt").pixel_values
+    (right,) = model.get_image_features(pixels).pooler_output
+    assert tokens.values.shape == (1, 8, 8, 32) and tokens.values.dtype == np.float16
+    ours = torch.tensor(tokens.values).float().view(64, 32)
+    assert torch.cosine_similarity(ours.flatten(), right.flatten(), 0) > 0.99
+
+
+def test_another_family_is_refused():
+    with pytest.raises(vidcap.VidcapError, match=r"is a gpt2 model.*only SmolVLM2"):
+        vidcap.PretrainedCaptioner(checkpoint=tiny_language_model())
 
 
 def test_the_prompt_has_the_clips_duration_and_the_frames_times(monkeypatch, video):

@@ -15,7 +15,8 @@ from vidcap.store.exchange import import_store
 from vidcap.training.features import padded
 from vidcap.training.job import TrainingJob
 
-NEURAL = [name for name, entry in MODELS.items() if entry.is_neural]
+NEURAL = [name for name, entry in MODELS.items() if entry.is_neural and name != "tuned_vlm"]
+# That one reads only its own tower's tokens: product/test_video_language_model.py has its tests.
 SHAPES = [StreamShape(6, regions=4), StreamShape(5)]
 SENTENCES = ["a dog runs", "a cat sits on a mat", "the man is singing", "a dog sits"]
 

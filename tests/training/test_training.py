@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from support.lab import contents
 from support.models import tiny_job
 from vidcap import VidcapError
+from vidcap.captioning.system import load_system
 from vidcap.store.exchange import import_store
 from vidcap.training import loop
 from vidcap.training.batches import caption_batches
@@ -20,6 +21,7 @@ from vidcap.training.experiment import train_experiment
 from vidcap.training.job import TrainingData
 from vidcap.training.model_folder import ModelFolder
 from vidcap.training.setup import new_model
+from vidcap.training.validation import validation_loss
 
 
 def trained(name, model="ma_lstm", settings=None, **train):
@@ -96,12 +98,47 @@ def test_seeds_repeat_and_differ():
     assert not torch.equal(weights(both, 1), weights(both, 2))
 
 
+def validated_as(monkeypatch, scores, losses):
+    scores, losses = iter(scores), iter(losses)
+    monkeypatch.setattr(loop, "validation_cider", lambda *_: next(scores))
+    monkeypatch.setattr(loop, "validation_loss", lambda *_: next(losses))
+
+
 def test_the_best_epoch_is_kept_and_patience_stops(monkeypatch):
-    scores = iter([0.1, 0.5, 0.2, 0.3, 0.1, 0.5])
-    monkeypatch.setattr(loop, "validate", lambda *_: next(scores))
+    validated_as(monkeypatch, [0.1, 0.5, 0.2, 0.3, 0.1, 0.5], [3.0] * 6)
     stopped = trained("a", epochs=9, patience=2)
     assert [epoch.val_cider for epoch in stopped.card.curves] == [0.1, 0.5, 0.2, 0.3]
     assert torch.equal(weights(stopped), weights(trained("b", epochs=2)))
+
+
+@pytest.mark.parametrize(
+    ("train", "epochs_run", "is_marked"),
+    [
+        ({}, 13, False),
+        ({"epochs": 13}, 13, False),
+        ({"epochs": 7}, 7, True),
+        ({"epochs": 3, "schedule": "cosine"}, 3, False),
+        ({"schedule": "cosine"}, 20, False),
+    ],
+)
+def test_training_goes_on_while_the_validation_loss_falls(
+    monkeypatch, train, epochs_run, is_marked
+):
+    """The score is flat, as when a model writes one caption. The loss falls for eight epochs."""
+    validated_as(monkeypatch, [0.1] * 20, [max(9.0 - epoch, 2.0) for epoch in range(20)])
+    folder = trained("a", "mean_pool", **train)
+    assert len(folder.card.curves) == epochs_run
+    assert any("still improving" in mark for mark in load_system(folder).marks) == is_marked
+
+
+def test_the_validation_loss_is_the_mean_over_words():
+    job = tiny_job(Path(), "mean_pool", batch_size=3)
+    data, cpu = TrainingData(job), torch.device("cpu")
+    model = new_model(data, 1)
+    torch.nn.init.zeros_(model.output.weight)
+    log_probs = model.output.bias.detach().log_softmax(0)
+    ids = [id for video in data.encoded for caption in video for id in caption]
+    assert validation_loss(model, data, cpu) == pytest.approx(-float(log_probs[ids].mean()))
 
 
 @pytest.mark.parametrize("stop_after", [2, 3, 4])

@@ -1,4 +1,4 @@
-"""`hf:NAME`: an image model of transformers, or the vision tower of a CLIP or SigLIP.
+"""`hf:NAME`: an image model of transformers, or the vision tower of a CLIP, SigLIP or SmolVLM2.
 
 `hf_sound.py` has the networks for sound. A name may end in @COMMIT.
 """
@@ -13,11 +13,12 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from vidcap.backbones import hf_sound
-from vidcap.backbones.hf_preprocess import is_reproduced, preprocess_of
+from vidcap.backbones.hf_preprocess import PILLOW_FILTERS, is_reproduced, preprocess_of
 from vidcap.backbones.network import Network, grid_of, measured
-from vidcap.backbones.pretrained import import_transformers, pinned
+from vidcap.backbones.pretrained import VIDEO_LANGUAGE_MODELS, import_transformers, pinned
 from vidcap.backbones.weights import SHARD_INDEX, SINGLE_FILE, fetch, hub_source
-from vidcap.catalog.backbones import Backbone
+from vidcap.catalog.backbones import TOKENS, Backbone
+from vidcap.catalog.preprocess import Preprocess, View
 from vidcap.support.errors import VidcapError, some
 
 transformers = import_transformers("an hf: backbone")
@@ -65,6 +66,18 @@ class Transformers(Network):
             raise VidcapError(self.why_no_pool)
 
 
+class VisionTower(Transformers):
+    """A video-language model's tower and connector, which make a frame into a grid of tokens."""
+
+    def __init__(self, model: Any, size: int) -> None:
+        super().__init__(model, size)
+        self.connector = model.connector
+
+    def forward(self, pixels: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
+        grid = grid_of(self.connector(self.tower(pixel_values=pixels).last_hidden_state))
+        return {TOKENS: grid, "map": grid, "pool": grid.mean((2, 3))}
+
+
 def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
     config = _load(transformers.AutoConfig, name, weights)
     source = hub_source(name.removeprefix("hf:"))
@@ -72,6 +85,8 @@ def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
         return hf_sound.describe(config, source)
     _require_still_images(name, config)
     processor = _load(transformers.AutoImageProcessor, name, weights)
+    if config.model_type in VIDEO_LANGUAGE_MODELS:
+        return _describe_tower(config, processor, size, source)
     # Revision 1 masked ViT-MAE's patches at random, and left out a lone tower's projection.
     same_layers = {
         "map": "map",
@@ -96,10 +111,28 @@ def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
         ) from None
 
 
+def _describe_tower(config: Any, processor: Any, size: int | None, source: str) -> Backbone:
+    """A frame of video is squashed to a square, and is not cut into tiles as a photograph is."""
+    side, width = config.vision_config.image_size, config.text_config.hidden_size
+    if size not in (None, side):
+        raise VidcapError(f"its language model reads frames of {side} pixels: leave out size")
+    view = View((side, side), side, PILLOW_FILTERS[int(processor.resample)])
+    return Backbone(
+        "hf",
+        Preprocess(view, tuple(processor.image_mean), tuple(processor.image_std)),
+        maps={"map": width, TOKENS: width},
+        vectors={"pool": width},
+        source=source,
+        licence="see its model card",
+        token_grid=side // config.vision_config.patch_size // config.scale_factor,
+    )
+
+
 def build(name: str, weights: Path | None, size: int) -> Network:
     config = _load(transformers.AutoConfig, name, weights)
+    kind = VisionTower if config.model_type in VIDEO_LANGUAGE_MODELS else Transformers
     if weights is None:
-        return Transformers(_untrained(config), size)
+        return kind(_untrained(config), size)
     if weights.name not in (SINGLE_FILE, SHARD_INDEX):  # transformers would read another file
         raise VidcapError(f"{weights}: {name} needs a folder with {SINGLE_FILE}, or with shards")
     model, loading = _load(
@@ -110,7 +143,7 @@ def build(name: str, weights: Path | None, size: int) -> Network:
         output_loading_info=True,
         ignore_mismatched_sizes=True,  # so that they are listed, and can be named below
     )
-    network = Transformers(model.float(), size)
+    network = kind(model.float(), size)
     not_loaded = {*loading["missing_keys"], *(key for key, *_ in loading["mismatched_keys"])}
     if lacking := sorted(not_loaded & _keys_of(model, network)):
         problem = (

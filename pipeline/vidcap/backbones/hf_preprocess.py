@@ -9,7 +9,7 @@ from PIL import Image
 from vidcap.catalog.preprocess import Interpolation, Preprocess, Triple, View
 from vidcap.media.resize import apply_view
 
-_PILLOW: dict[int, Interpolation] = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
+PILLOW_FILTERS: dict[int, Interpolation] = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
 
 
 def preprocess_of(processor: Any, size: int | None) -> Preprocess:
@@ -55,7 +55,7 @@ def _view(processor: Any) -> View:
         resize = int(side / kept_share)
     if crop and is_cropped:
         side = crop["height"]
-    return View(resize, side, _PILLOW[int(processor.resample)])
+    return View(resize, side, PILLOW_FILTERS[int(processor.resample)])
 
 
 def _value_of(processor: Any, colour: str) -> NDArray[np.float64]:

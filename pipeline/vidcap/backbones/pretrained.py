@@ -10,12 +10,14 @@ from safetensors import SafetensorError
 
 from vidcap.backbones.resolve import checksum, local_weights
 from vidcap.backbones.weights import commit_of, fetch, hub_source
+from vidcap.catalog.backbones import TOKENS
 from vidcap.config.sections import Feature
 from vidcap.support.errors import VidcapError, some
-from vidcap.support.files import digest
+from vidcap.support.files import digest, read_json
 from vidcap.support.paths import user_path
 
 INSTALL_THE_EXTRA = "pip install 'vidcap[transformers]'"
+VIDEO_LANGUAGE_MODELS = ("smolvlm",)  # by transformers' `model_type`
 
 _TOKENIZER_FILES = ("tokenizer.json", "spiece.model", "tokenizer.model", "vocab.json")
 _SETTINGS_SUFFIXES = (".json", ".jinja", ".model", ".txt")
@@ -64,6 +66,24 @@ def identity(checkpoint: str) -> str:
         return pinned(checkpoint)
     settings = sorted(path for path in folder.iterdir() if path.suffix in _SETTINGS_SUFFIXES)
     return digest([weights_checksum(checkpoint), *map(checksum, settings)])
+
+
+def tower_feature(checkpoint: str, frames: int) -> Feature:
+    """The tokens that a video-language model reads. Any other kind of model is refused."""
+    if folder := local_folder(checkpoint):
+        config = folder / "config.json"
+        source = {"backbone": f"hf:local/{folder.resolve().name}", "weights": str(folder)}
+    else:
+        name, commit = pinned(checkpoint).split("@")
+        config = fetch(hub_source(f"{name}@{commit}", "config.json"), "checkpoint")
+        source = {"backbone": f"hf:{name}", "commit": commit}
+    if (family := read_json(config).get("model_type")) not in VIDEO_LANGUAGE_MODELS:
+        raise VidcapError(
+            f"{checkpoint} is a {family} model, and of video-language models vidcap runs only "
+            "SmolVLM2, such as HuggingFaceTB/SmolVLM2-500M-Video-Instruct. To score another, give "
+            "its captions as an experiment's `predictions`"
+        )
+    return Feature.model_validate({**source, "layer": TOKENS, "frames": frames})
 
 
 def weights_checksum(checkpoint: str) -> str:

@@ -22,7 +22,7 @@ from vidcap.backbones.weights import (
     manually_downloaded,
     shards,
 )
-from vidcap.catalog.backbones import BACKBONES, PIXELS, Backbone, family_of
+from vidcap.catalog.backbones import BACKBONES, Backbone, family_of
 from vidcap.catalog.preprocess import Preprocess
 from vidcap.catalog.revisions import REVISIONS
 from vidcap.config.sections import Feature
@@ -129,7 +129,7 @@ def resolve(feature: Feature) -> Extractable:
         config=_config_checksum(feature.backbone, weights),
         commit=feature.commit,
         frames=feature.frames,
-        grid=feature.grid if layer in backbone.maps else None,
+        grid=backbone.grid(layer, feature.grid),
         decoder=feature.decoder if backbone.preprocess else None,
         preprocess=backbone.preprocess and _adjusted(backbone.preprocess, feature),
         precision=precision,
@@ -150,8 +150,6 @@ def with_revisions(recipe: Recipe) -> Recipe:
 
 def recover(recipe: Recipe, files: Sequence[Path]) -> Extractable:
     """Find the weights that a recipe was made with: among `files`, or else the published ones."""
-    if recipe.backbone == PIXELS:
-        return Extractable(recipe, None, ())
     if recipe.backbone == IMPORTED:
         raise VidcapError(
             "it was imported, so vidcap cannot compute it for a new video. Extract those features "

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
 
+from vidcap.backbones.pretrained import local_folder
 from vidcap.backbones.resolve import recover
 from vidcap.captioning.system import (
     Caption,
@@ -15,10 +16,9 @@ from vidcap.captioning.system import (
     System,
     in_batches,
     load_system,
-    system_class,
 )
 from vidcap.catalog.models import PRETRAINED_MODEL
-from vidcap.config.params import architecture, at
+from vidcap.config.params import at
 from vidcap.extraction.extractor import Extracted, Extractor, Video
 from vidcap.media.frames import Frames
 from vidcap.media.jobs import Features, Pixels, Span
@@ -27,7 +27,7 @@ from vidcap.media.stretches import equal_spans, scene_spans
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import PathLike
 from vidcap.support.progress import progress
-from vidcap.training.model_folder import ModelCard, ModelFolder
+from vidcap.training.model_folder import ModelFolder
 
 
 @dataclass(frozen=True)
@@ -149,10 +149,12 @@ class Captioner:
 
     @cached_property
     def _extractor(self) -> Extractor:
-        features = []
+        features, weights, needs = [], self._weights, self.system.card.model.needs
+        if needs.videos and (folder := local_folder(str(needs.checkpoint))):
+            weights = [folder, *weights]  # it holds the vision tower too
         for name, recipe in self.system.recipes.items():
             with at(f"the model's stream {name!r}"):
-                features.append(recover(recipe, self._weights))
+                features.append(recover(recipe, weights))
         if not features:
             raise VidcapError("this system was run elsewhere, so it cannot caption a new video")
         return Extractor(features)
@@ -162,8 +164,9 @@ class PretrainedCaptioner(Captioner):
     """It needs no model folder."""
 
     def __init__(self, **settings: Any) -> None:
-        """`settings` are the keys of an experiment with `model: vlm`, such as `prompt`."""
+        """`settings` are keys of an experiment with `model: vlm` or of its `decode`, as `beam`."""
+        from vidcap.captioning.vlm import VideoLanguageModel
+
         if settings.get("model") == PRETRAINED_MODEL:
             del settings["model"]
-        card = ModelCard(model=architecture(PRETRAINED_MODEL, settings))
-        super().__init__(system_class(PRETRAINED_MODEL)(card))
+        super().__init__(VideoLanguageModel.of_settings(settings))

@@ -8,11 +8,13 @@ from typing import Any, Protocol, Self, TypeVar
 from vidcap.captioning.trace import Trace
 from vidcap.catalog.models import model_entry
 from vidcap.media.jobs import Features
+from vidcap.store.index import read_index
 from vidcap.store.recipe import Recipe
 from vidcap.support.errors import VidcapError, some, unknown
 from vidcap.support.plugins import load_plugin
+from vidcap.training.curves import was_cut_short
 from vidcap.training.job import TrainingJob
-from vidcap.training.model_folder import ModelCard, ModelFolder, write_card
+from vidcap.training.model_folder import ModelCard, ModelFolder, StreamCard, write_card
 
 _BYTES_IN_A_BATCH = 64 << 20
 
@@ -49,7 +51,10 @@ class System:
     @classmethod
     def fit(cls, job: TrainingJob, folder: Path) -> dict[int, float]:
         """Write a model folder, and return the seconds that each seed took to train."""
-        write_card(folder, ModelCard(model=job.model))
+        streams = {
+            name: StreamCard(recipe=read_index(at).recipe) for name, at in job.stores.items()
+        }
+        write_card(folder, ModelCard(model=job.model, streams=streams))
         return {}
 
     @classmethod
@@ -67,13 +72,16 @@ class System:
     @property
     def marks(self) -> tuple[str, ...]:
         """What a reader must know before quoting its scores."""
-        mark = "Started from a model that was trained before, perhaps on other data."
-        return self.card.model.needs.marks + ((mark,) if self.card.is_warm_start else ())
-
-    @property
-    def cache_key(self) -> str:
-        """For a system that needs the videos: all else that its captions depend on."""
-        raise NotImplementedError
+        card = self.card
+        marks = {
+            "Started from a model that was trained before, perhaps on other data.": (
+                card.is_warm_start
+            ),
+            "Training reached train.epochs while validation was still improving.": (
+                was_cut_short(card.curves, card.train)
+            ),
+        }
+        return (*card.model.needs.marks, *(mark for mark, holds in marks.items() if holds))
 
     def caption(self, clips: Sequence[ClipFeatures]) -> list[list[Caption]]:
         """Each clip's captions, best first. A clip that it has no caption of gets none."""

@@ -10,9 +10,9 @@ from vidcap.support.plugins import is_plugin
 # What a backbone is given. `media/inputs.py` says how each is asked for. "frames" are single
 # pictures or, where the preprocessing has a window, short clips. "sound" is given as cepstra,
 # and "waveform" as samples.
-Input = Literal["frames", "optical flow", "sound", "waveform", "pixels"]
+Input = Literal["frames", "optical flow", "sound", "waveform"]
 
-PIXELS = "pixels"  # in place of a backbone, for a captioner that looks at whole frames itself
+TOKENS = "tokens"  # the layer of a vision tower that its language model reads
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Backbone:
     is_crop_reproduced: bool = True  # vidcap shows the network what its own library would
     input: Input = "frames"
     embeds_text: bool = False  # it also takes text, and gives vectors in the space of `pool`
+    token_grid: int | None = None  # the side of the layer `tokens`, which is never pooled
 
     @property
     def is_network(self) -> bool:
@@ -69,6 +70,12 @@ class Backbone:
         if layer not in self.layers:
             raise VidcapError(unknown("layer", name, [*self.layers, *self.aliases]))
         return layer
+
+    def grid(self, layer: str, asked: int) -> int | None:
+        """The side of the grid that a layer is stored at. A vector has none."""
+        if layer == TOKENS and self.token_grid:
+            return self.token_grid
+        return asked if layer in self.maps else None
 
 
 _TORCHVISION = "https://download.pytorch.org/models/"
@@ -193,6 +200,4 @@ def family_of(name: str) -> str:
 
 def input_of(name: str) -> Input:
     """As far as a name tells. `Recipe.input` also knows the networks that take a waveform."""
-    if name == PIXELS:
-        return "pixels"
     return BACKBONES[name].input if name in BACKBONES else "frames"

@@ -121,6 +121,12 @@ class RetrievalSettings(ModelSettings):
     neighbours: Annotated[int, Field(ge=1, le=256)] = 32  # clips whose captions are retrieved
     extra_text: str | dict[str, JsonValue] | None = None  # a text file, or keys as in `dataset`
 
+    @model_validator(mode="after")
+    def _extra_text_is_retrieved(self) -> Self:
+        if self.extra_text and not self.neighbours:
+            raise ValueError("extra_text is only retrieved from: set neighbours above 0")
+        return self
+
     def needs(self) -> Needs:
         mark = "Uses extra text: captions from outside the data set."
         marks = (mark,) if self.extra_text else ()
@@ -133,12 +139,6 @@ class LanguageModelSettings(RetrievalSettings):
     dropout: Share = 0.5  # of the video's features
     neighbours: Annotated[int, Field(ge=0, le=256)] = 32
 
-    @model_validator(mode="after")
-    def _extra_text_is_retrieved(self) -> Self:
-        if self.extra_text and not self.neighbours:
-            raise ValueError("extra_text is only retrieved from: set neighbours above 0")
-        return self
-
     def needs(self) -> Needs:
         licences = {self.checkpoint: "see its own model card"}
         return replace(super().needs(), checkpoint=self.checkpoint, licences=licences)
@@ -150,12 +150,27 @@ class VlmSettings(ModelSettings):
         "Describe this video in one short sentence."
     )
     frames: Annotated[int, Field(ge=1, le=64)] = 4
-    max_words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 40  # in tokens
 
     def needs(self) -> Needs:
         mark = "A pretrained video-language model: its training data may overlap public test sets."
-        licences = {self.checkpoint: "see its own model card"}
-        return Needs(videos=True, checkpoint=self.checkpoint, licences=licences, marks=(mark,))
+        needs = super().needs()
+        return replace(
+            needs,
+            tower_frames=self.frames,
+            checkpoint=self.checkpoint,
+            licences={self.checkpoint: "see its own model card"},
+            marks=(mark, *needs.marks),
+        )
+
+
+class PretrainedVlmSettings(VlmSettings):
+    max_words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 40  # in tokens
+    one_sentence: bool = True
+
+
+class TunedVlmSettings(VlmSettings, RetrievalSettings):
+    rank: PositiveInt = 8  # of the adapters
+    neighbours: Annotated[int, Field(ge=0, le=256)] = 0
 
 
 class OutsideSettings(ModelSettings):
@@ -189,7 +204,9 @@ class ModelEntry:
     target: str  # module:Class of a `CaptionModel` or, if it does not train, of a `System`
     settings: type[ModelSettings]
     beam: int = 1  # its paper's width, used unless `decode.beam` is set
-    trains: bool = True  # so it takes `streams`, `train`, `decode` and `init`
+    trains: bool = True  # so it takes `train` and `init`
+    searches: bool = True  # so it takes `streams` and `decode`
+    with_training: str | None = None  # the model that it stands for where it is given `train`
 
     @property
     def system(self) -> str:
@@ -197,7 +214,7 @@ class ModelEntry:
 
     @property
     def is_neural(self) -> bool:
-        return issubclass(self.settings, NeuralSettings | LanguageModelSettings)
+        return issubclass(self.settings, NeuralSettings | LanguageModelSettings | TunedVlmSettings)
 
 
 MODELS = {
@@ -220,9 +237,15 @@ MODELS = {
     "fgm": ModelEntry("vidcap.models.fgm:Fgm", FgmSettings),
     "most_common": ModelEntry("vidcap.models.baselines:MostCommon", ModelSettings),
     "nearest": ModelEntry("vidcap.models.baselines:Nearest", ModelSettings),
-    "vlm": ModelEntry("vidcap.captioning.vlm:VideoLanguageModel", VlmSettings, trains=False),
+    "vlm": ModelEntry(
+        "vidcap.captioning.vlm:VideoLanguageModel",
+        PretrainedVlmSettings,
+        trains=False,
+        with_training="tuned_vlm",
+    ),
+    "tuned_vlm": ModelEntry("vidcap.models.vlm:TunedVlm", TunedVlmSettings),
     "predictions": ModelEntry(
-        "vidcap.captioning.outside:OutsideCaptions", OutsideSettings, trains=False
+        "vidcap.captioning.outside:OutsideCaptions", OutsideSettings, trains=False, searches=False
     ),
 }
 PRETRAINED_MODEL = "vlm"  # what captions a video when no model folder is given
@@ -230,7 +253,9 @@ PRETRAINED_MODEL = "vlm"  # what captions a video when no model folder is given
 
 def model_name(experiment: Mapping[str, object]) -> str:
     """An experiment that names a file of predictions needs no `model`."""
-    return "predictions" if "predictions" in experiment else str(experiment.get("model"))
+    name = "predictions" if "predictions" in experiment else str(experiment.get("model"))
+    tuned = name in MODELS and "train" in experiment and MODELS[name].with_training
+    return tuned or name
 
 
 def model_entry(name: str) -> ModelEntry:

@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 @dataclass(frozen=True)
 class Needs:
-    videos: bool = False  # it looks at the videos themselves, and not at stored features
+    tower_frames: int = 0  # that it sees through its checkpoint's own vision tower
     regions: bool = False  # its first stream must be a map
     many_clips: bool = False  # it learns its language from scratch
     glove: bool = False  # the published word vectors
@@ -18,3 +18,8 @@ class Needs:
     caption_files: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by test set
     licences: dict[str, str] = field(default_factory=dict)  # of the pretrained weights above
     marks: tuple[str, ...] = ()  # what a reader must know before quoting its scores
+
+    @property
+    def videos(self) -> bool:
+        """Even where `features` names none to extract."""
+        return self.tower_frames > 0

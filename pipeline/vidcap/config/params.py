@@ -48,7 +48,7 @@ class Params:
     @property
     def needs_training(self) -> bool:
         """Otherwise the data set needs only its test split."""
-        return any(experiment.streams for experiment in self.experiments.values())
+        return any(model_entry(row.model.name).trains for row in self.experiments.values())
 
     @property
     def needs_videos(self) -> bool:
@@ -196,34 +196,38 @@ def _feature(entry: dict[str, Any], defaults: ExtractParams) -> Feature | Import
 def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
     name = model_name(entry)
     model = model_entry(name)
-    if entry.get("model") == name:
+    if model.searches or entry.get("model") == name:
         del entry["model"]
-    if not model.trains:
+    if not model.searches:
         return Experiment(model=architecture(name, entry))
-    train = _section(entry, "train", TrainParams, **_mapping(top.get("train")))
+    model_keys = {key: entry[key] for key in entry if key not in _EXPERIMENT_KEYS}
+    for section, keys in (("train", TrainParams), ("decode", DecodeParams)):
+        for key in model_keys:
+            if key in keys.model_fields and key not in model.settings.model_fields:
+                raise VidcapError(f"write {key} as {section}: {{{key}: {model_keys[key]}}}")
+    built = architecture(name, model_keys)
+    if model.trains:
+        train = _section(entry, "train", TrainParams, **_mapping(top.get("train")))
+    else:
+        train = validated(TrainParams, {"max_words": built.settings["max_words"]})
     decode_defaults = {"beam": model.beam, "max_words": train.max_words}
     decode = _section(
         entry, "decode", DecodeParams, **decode_defaults | _mapping(top.get("decode"))
     )
-    if model.is_neural:
+    if model.is_neural or not model.trains:
         check_ranking(decode)
-    model_keys = {key: entry[key] for key in entry if key not in _EXPERIMENT_KEYS}
-    for section, keys in (("train", TrainParams), ("decode", DecodeParams)):
-        for key in model_keys:
-            if key in keys.model_fields:
-                raise VidcapError(f"write {key} as {section}: {{{key}: {model_keys[key]}}}")
     given: dict[str, Any] = {key: entry[key] for key in ("streams", "init") if key in entry}
     experiment = validated(
         Experiment,
         {
-            "model": architecture(name, model_keys),
+            "model": built,
             "train": train,
             "decode": decode,
             "stated_settings": tuple(model_keys),
             **given,
         },
     )
-    if not experiment.streams:
+    if not (experiment.streams or built.needs.videos):
         raise VidcapError("streams: name at least one of the features")
     if model.is_neural and decode.retrieved_consensus and not experiment.model.needs.retrieval:
         raise VidcapError("retrieved_consensus needs a model that retrieves, with neighbours")

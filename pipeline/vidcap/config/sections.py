@@ -10,6 +10,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     field_validator,
+    model_validator,
 )
 
 from vidcap.catalog.models import MAX_WORDS, model_entry
@@ -88,7 +89,7 @@ class ImportedFeature(Strict):
 
 class TrainParams(Strict):
     seeds: Annotated[tuple[NonNegativeInt, ...], OneOrMany, Field(min_length=1)] = (1,)
-    epochs: PositiveInt = 20
+    epochs: PositiveInt = 100  # a cap
     batch_size: PositiveInt = 128
     captions_per_video: PositiveInt | None = None
     typical_captions: PositiveInt | None = None
@@ -98,7 +99,7 @@ class TrainParams(Strict):
     min_count: PositiveInt = 2
     max_words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 30
     precision: Precision = "auto"
-    patience: PositiveInt | None = None
+    patience: PositiveInt | None = 5
     schedule: Literal["constant", "cosine"] = "constant"
     label_smoothing: Share = 0.0
     scheduled_sampling: Share = 0.0
@@ -106,6 +107,13 @@ class TrainParams(Strict):
     self_critical_epochs: NonNegativeInt = 0
     self_critical_rate: PositiveFloat = 1e-4
     self_critical_samples: Annotated[int, Field(ge=2)] = 8
+
+    @model_validator(mode="before")
+    @classmethod
+    def _planned_length(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """What is spread over all the epochs needs them to be known, and all to be run."""
+        is_planned = values.get("schedule") == "cosine" or values.get("scheduled_sampling")
+        return {"epochs": 20, "patience": None} | values if is_planned else values
 
     @field_validator("seeds")
     @classmethod

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.media.jobs import Features, Sample, Windows
+from vidcap.media.jobs import Features, Sample, Span, Windows
 
 if TYPE_CHECKING:
     from vidcap.running.int8.runner import Int8Runner
@@ -21,6 +21,7 @@ class Ticket:
 
     samples: tuple[Sample, ...]
     size: int
+    span: Span
     outputs: list[list[NDArray[np.float16]]] = field(default_factory=list)  # [window][recipe]
 
     @property
@@ -31,7 +32,9 @@ class Ticket:
         """For each recipe, in the order of the request's counts."""
         return [
             Features(
-                np.stack([self.outputs[n][place] for n in sample.window_numbers]), sample.seconds
+                np.stack([self.outputs[n][place] for n in sample.window_numbers]),
+                sample.seconds,
+                self.span,
             )
             for place, sample in enumerate(self.samples)
         ]
@@ -44,7 +47,7 @@ class Batcher:
         self._running: deque[tuple[list[Ticket], Callable[[], Outputs]]] = deque()
 
     def add(self, frames: Windows) -> Ticket:
-        ticket = Ticket(frames.samples, len(frames.windows))
+        ticket = Ticket(frames.samples, len(frames.windows), frames.span)
         self._waiting.extend((ticket, frames, number) for number in range(ticket.size))
         while len(self._waiting) >= self.runner.batch_size:
             self._submit()

@@ -153,8 +153,6 @@ class Extractor:
 
     def _started(self, group: int, answer: Answer) -> "Ticket | Features":
         if isinstance(answer, Windows):
-            if self._features[self._groups[group][0]].recipe.input == "pixels":
-                return Features(answer.frames(), answer.samples[0].seconds, answer.span)
             return self.batcher(group).add(answer)
         if isinstance(answer, Segments):
             return self._sound_network(group).features(answer)
@@ -218,8 +216,6 @@ class Extractor:
 
 
 def _checked(features: Features, recipe: Recipe, video: Video) -> Features:
-    if recipe.input == "pixels":
-        return features
     values = features.values.astype(np.float16, copy=False)
     magnitudes = values.view(np.uint16) & 0x7FFF  # far quicker than float16 arithmetic
     largest = magnitudes.max(initial=0)
@@ -230,4 +226,4 @@ def _checked(features: Features, recipe: Recipe, video: Video) -> Features:
         )
     if largest == 0 and recipe.weights and values.size:
         raise VidcapError(f"{recipe} gave only zeros for {video.path}. Check its weights")
-    return Features(values, features.seconds)
+    return Features(values, features.seconds, features.span)

@@ -47,7 +47,8 @@ def fill_cache(
             # The first recipe comes last: once it is there, so are its companions.
             for place, extracted in reversed(list(enumerate(result.features))):
                 values = extracted.values.astype("float16", copy=False)
-                content = encode_entry(values, extracted.seconds, extractor.computed_in(place))
+                computed_in = extractor.computed_in(place)
+                content = encode_entry(values, extracted.seconds, computed_in, extracted.span)
                 cache.put(cache.path(features[place].recipe, key), content)
             report(key, result.error)
 

@@ -34,7 +34,6 @@ def _frames(sampling: Sampling) -> FrameRequest:
 
 REQUESTS: dict[Input, Callable[[Sampling], Request]] = {
     "frames": _frames,
-    "pixels": lambda sampling: FrameRequest(sampling.counts, span=sampling.span),
     "optical flow": lambda sampling: FlowRequest(_frames(sampling), sampling.grid),
     "sound": lambda sampling: SoundRequest(
         sampling.counts[0], sampling.span, sampling.in_ffmpegs_mix

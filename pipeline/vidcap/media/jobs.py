@@ -137,7 +137,7 @@ class Features:
 
     values: NDArray[Any]
     seconds: Seconds
-    span: Span | None = None  # with whole frames: the seconds of the file that the clip covers
+    span: Span | None = None  # of a network's frames: the seconds of the file that the clip covers
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A pretrained language model that is frozen, but for low-rank adapters (Hu et al., 2022)."""
+"""Any family of causal language models, with adapters, run from embeddings."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from vidcap.backbones.pretrained import import_extra, load_model, weights_checksum
+from vidcap.backbones.pretrained import import_extra, load_model
+from vidcap.models.adapters import Adaptable
 from vidcap.support.errors import VidcapError
 
 # For each layer, its keys and its values: (videos, rows, heads, tokens, width).
@@ -26,23 +27,17 @@ class Scales(NamedTuple):
     soft_cap: float = 0.0  # of the logits; 0 is none
 
 
-class AdaptedModel(nn.Module):
-    """Only the adapters are saved, with a checksum of the weights that they were trained on."""
-
-    checksum: Tensor
-
+class AdaptedModel(Adaptable):
     def __init__(self, checkpoint: str, rank: int) -> None:
-        super().__init__()
-        peft = import_extra("peft", "language_model")
-        self.checkpoint = checkpoint
         whole = load_model("AutoModelForCausalLM", checkpoint)
+        super().__init__(checkpoint, whole.base_model)
         embedding, head = whole.get_input_embeddings(), whole.get_output_embeddings()
         if head is None or head.weight is not embedding.weight:
             raise VidcapError(
                 f"{checkpoint} reads and writes with different embeddings. language_model needs "
                 "one that shares them, as GPT-2 and SmolLM2 do"
             )
-        self.network, config = whole.base_model, whole.config.get_text_config()
+        config = whole.config.get_text_config()
         self.scales = Scales(
             float(getattr(embedding, "embed_scale", 1)),
             (getattr(config, "logit_scale", None) or 1) / getattr(config, "logits_scaling", 1),
@@ -57,20 +52,7 @@ class AdaptedModel(nn.Module):
         self.max_masked_tokens = min(getattr(config, key, None) or math.inf for key in _WINDOW_KEYS)
         if self._disagreement(whole, token_ids, self._masked_outputs):
             self.max_masked_tokens = 0
-        for part in self.network.modules():
-            if isinstance(part, nn.Dropout):
-                part.p = 0.0  # it is slow on a CPU, and few weights are trained
-        adapters = peft.LoraConfig(
-            r=rank,
-            lora_alpha=2 * rank,
-            target_modules="all-linear",
-            fan_in_fan_out=whole.config.model_type == "gpt2",  # it stores its matrices transposed
-        )
-        peft.inject_adapter_in_model(adapters, self.network)
-        self.register_buffer(
-            "checksum", torch.tensor([*bytes.fromhex(weights_checksum(checkpoint))])
-        )
-        self.register_state_dict_post_hook(_leave_out_frozen)  # type: ignore[no-untyped-call]
+        self.add_adapters(rank, self.network, is_transposed=whole.config.model_type == "gpt2")
 
     @property
     def embeddings(self) -> Tensor:
@@ -150,25 +132,9 @@ class AdaptedModel(nn.Module):
     def set_extra_state(self, state: Tensor) -> None:
         self.scales = Scales(*state.tolist())
 
-    def frozen(self, prefix: str) -> dict[str, Tensor]:
-        tensors = self.network.state_dict(prefix=f"{prefix}network.")
-        return {name: tensor for name, tensor in tensors.items() if ".lora_" not in name}
-
     def _load_from_state_dict(
         self, state_dict: dict[str, Tensor], prefix: str, *args: Any, **options: Any
     ) -> None:
-        if state_dict.get(f"{prefix}checksum", self.checksum).tolist() != self.checksum.tolist():
-            raise VidcapError(
-                f"the weights of {self.checkpoint} are not those that this model was trained on"
-            )
         # Adapters that were saved without scales were trained without them.
         state_dict.setdefault(f"{prefix}_extra_state", torch.tensor(Scales()))
-        state_dict.update(self.frozen(prefix))
         super()._load_from_state_dict(state_dict, prefix, *args, **options)
-
-
-def _leave_out_frozen(
-    model: AdaptedModel, state_dict: dict[str, Tensor], prefix: str, metadata: object
-) -> None:
-    for name in model.frozen(prefix):
-        del state_dict[name]

@@ -48,6 +48,18 @@ class Captions:
         row_counts = torch.arange(1, len(has_word) + 1, device=words.device)[:, None]
         return cls(words, tuple(rows for rows in (has_word * row_counts).amax(0).tolist() if rows))
 
+    def packed(self) -> tuple[Tensor, Tensor]:
+        """Each video's captions end to end, with any padding last.
+
+        For each (videos, words): its place in the video's `words.flatten()`, and which of the
+        videos x rows it belongs to.
+        """
+        videos, rows, length = self.words.shape
+        is_real = (self.words != PAD).flatten(1).int()
+        places = is_real.argsort(dim=1, descending=True, stable=True)[:, : is_real.sum(1).max()]
+        first_rows = rows * torch.arange(videos, device=places.device)[:, None]
+        return places, first_rows + places // length
+
 
 @dataclass(frozen=True)
 class TeacherForcing:

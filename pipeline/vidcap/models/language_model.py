@@ -101,25 +101,22 @@ class LanguageModel(CaptionModel):
         self, encoding: Encoding, captions: Captions, sampling: float = 0.0
     ) -> TeacherForcing:
         """One pass reads a video's prefix and then all its captions, each blind to the others."""
-        videos, rows, length = captions.words.shape
-        is_real = (captions.words != PAD).flatten(1).int()
-        word_count = int(is_real.sum(1).max())
-        if sampling or _VIDEO_TOKENS + word_count > self.decoder.max_masked_tokens:
+        videos, _, length = captions.words.shape
+        places, numbers = captions.packed()
+        if sampling or _VIDEO_TOKENS + places.shape[1] > self.decoder.max_masked_tokens:
             return super().teacher_force(encoding, captions, sampling)
-        places = is_real.argsort(dim=1, descending=True, stable=True)[:, :word_count]
-        targets, row = captions.words.flatten(1).gather(1, places), places // length
+        targets = captions.words.flatten(1).gather(1, places)
         history = histories_of(captions.words).flatten(1, 2).take_along_dim(places[..., None], 1)
 
         embeddings = self._embeddings()
         inputs = torch.cat([encoding.prefix, embeddings[history[..., 0]]], 1)
         of_prefix = torch.arange(_VIDEO_TOKENS, device=places.device).expand(videos, -1)
         positions = torch.cat([of_prefix, _VIDEO_TOKENS + places % length], 1)
-        owner = torch.cat([torch.full_like(of_prefix, -1), row], 1)
+        owner = torch.cat([torch.full_like(of_prefix, -1), numbers], 1)
         sees = ((owner[:, :, None] == owner[:, None]) | (owner[:, None] == -1)).tril()
         outputs = self.decoder.forward_masked(inputs, positions, sees)[:, _VIDEO_TOKENS:]
 
         log_probs, real = self._next_words(outputs, embeddings, history, encoding), targets != PAD
-        numbers = row + rows * torch.arange(videos, device=row.device)[:, None]
         return TeacherForcing(log_probs[real], targets[real], numbers[real], [])
 
     def _embeddings(self) -> Tensor:

@@ -1,13 +1,16 @@
 """One experiment's stages: `inputs`, `train` and `decode`. Every system goes through the same."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vidcap.backbones.resolve import Extractable, embeds_text, resolve
 from vidcap.backbones.weights import fetch
+from vidcap.catalog.models import model_entry
 from vidcap.config.sections import Feature, TrainParams
 from vidcap.datasets.dataset import DataCard, stored_id
+from vidcap.extraction.stores import extract_store
 from vidcap.planning import layout
 from vidcap.planning.extra_text import read_prepared
 from vidcap.planning.layout import DecodePlan, ExtractPlan, TrainPlan, plan_file, read_record
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
     from vidcap.training.job import TrainingJob
     from vidcap.training.model_folder import ModelFolder
 
+_OWN_TOKENS = "its own tokens"  # no feature can have this name
+
 
 class PlannedExperiment:
     """torch is imported only by the methods that need it, so that `inputs` is quick."""
@@ -32,12 +37,15 @@ class PlannedExperiment:
         self.plan = read_record(TrainPlan, plan_file("train", name))
         self.needs = self.plan.model.needs
         self.stores = {name: FeatureStore(layout.FEATURES / name) for name in self.plan.streams}
-        self._footage = read_json(layout.VIDEO_HASHES) if self.needs.videos else {}
+        self._footage = read_json(layout.VIDEO_HASHES) if self.plan.tower else {}
 
     def write_inputs(self) -> None:
         """Training depends on `fit.json` alone, so a new test clip retrains nothing."""
         fit_ids = [*self._captions("train"), *self._captions("val")]
-        write_json(self._inputs("fit"), self._features_of(fit_ids))
+        footage = (
+            {_OWN_TOKENS: digest([self._footage[id] for id in fit_ids])} if self._footage else {}
+        )
+        write_json(self._inputs("fit"), self._features_of(fit_ids) | footage)
         splits, aliases = self._scored_clips(), read_json(layout.ALIASES)
         clips = [
             (id, split, aliases.get(id), self._footage.get(id)) for id, split in splits.items()
@@ -50,6 +58,7 @@ class PlannedExperiment:
         from vidcap.report.model_card import write_model_card
 
         note(f"{self.name}: fitting {self.plan.model.name}")
+        self._extract_tokens()
         job, folder = self.training_job(), layout.TRAINED / self.name
         seconds_by_seed = system_class(job.model.name).fit(job, folder)
         data = read_record(DataCard, layout.DATA_CARD)
@@ -62,9 +71,8 @@ class PlannedExperiment:
         """Write the model folder, and caption with it as anyone who loads it will."""
         from vidcap.planning.predictions import predict
 
-        skip_errors = self._decode_plan().skips_broken_videos
-        folder = self._write_model_folder()
-        predictions = predict(folder, self.stores, self._scored_clips(), skip_errors)
+        self._extract_tokens()
+        predictions = predict(self._write_model_folder(), self.stores, self._scored_clips())
         layout.write_record(layout.predictions_file(self.name), predictions)
 
     def training_job(self) -> "TrainingJob":
@@ -99,6 +107,17 @@ class PlannedExperiment:
             live_curves=curves if live_curves.are_wanted() else None,
         )
 
+    def _extract_tokens(self) -> None:
+        """No `extract` stage makes a stream that `features` does not name, so it is made here."""
+        if not (tower := self.plan.tower):
+            return
+        videos, extractable = layout.read_videos(), resolve(tower)
+        hashes = {id: videos.hashes[id] for id in (*self._captions("train"), *self._scored_clips())}
+        folder = scratch() / "training" / digest([extractable.recipe.key, hashes])[:32]
+        skip = tower.on_error == "skip"
+        extract_store(folder, extractable, replace(videos, hashes=hashes), skip_errors=skip)
+        self.stores[_OWN_TOKENS] = FeatureStore(folder)
+
     def _decode_plan(self) -> DecodePlan:
         return read_record(DecodePlan, plan_file("decode", self.name))
 
@@ -109,8 +128,8 @@ class PlannedExperiment:
         return copy_with_decoding(trained, served, self._decode_plan().decode)
 
     def _captions(self, split: str) -> dict[str, tuple[str, ...]]:
-        """Of the clips that it learns from. Without streams, there are none."""
-        if not self.stores:
+        """Of the clips that it learns from. A system that does not train has none."""
+        if not model_entry(self.plan.model.name).trains:
             return {}
         every = layout.read_captions(split)
         usable = {id: texts for id, texts in every.items() if self._is_usable(id)}
@@ -130,7 +149,7 @@ class PlannedExperiment:
         return {id: split for id, split in splits.items() if self._is_usable(id)}
 
     def _is_usable(self, id: str) -> bool:
-        has_video = id in self._footage or not self.needs.videos
+        has_video = id in self._footage or not self.plan.tower
         return has_video and all(id in store for store in self.stores.values())
 
     def _features_of(self, ids: list[str]) -> dict[str, object]:
@@ -150,12 +169,17 @@ class PlannedExperiment:
 
     def _text_tower(self) -> Extractable | None:
         """The first stream's backbone, if it embeds captions."""
+        if not self.plan.streams:
+            return None
         feature = read_record(ExtractPlan, plan_file("extract", self.plan.streams[0])).feature
         return resolve(feature) if isinstance(feature, Feature) and embeds_text(feature) else None
 
     def _backbone_licences(self) -> Iterator[tuple[str, str]]:
-        for stream, store in self.stores.items():
-            plan = read_record(ExtractPlan, plan_file("extract", stream))
+        for stream in self.plan.streams:
+            store, plan = (
+                self.stores[stream],
+                read_record(ExtractPlan, plan_file("extract", stream)),
+            )
             name = stream if store.recipe.backbone == IMPORTED else store.recipe.backbone
             yield name, plan.licence or "not known: ask whoever made the features"
 

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from vidcap.backbones.pretrained import identity, local_folder, pinned
-from vidcap.backbones.resolve import checksum, describe, embeds_text
+from vidcap.backbones.pretrained import identity, local_folder, pinned, tower_feature
+from vidcap.backbones.resolve import checksum, content_checksum, describe, embeds_text, with_commit
+from vidcap.catalog.backbones import TOKENS
 from vidcap.catalog.models import model_entry
+from vidcap.catalog.revisions import REVISIONS
 from vidcap.config.params import Params, architecture, validated
-from vidcap.config.sections import Architecture, Feature
+from vidcap.config.sections import Architecture, Experiment, Feature
 from vidcap.planning import fingerprint, layout
 from vidcap.planning.extra_text import ExtraText, prepared_file, read_prepared
 from vidcap.planning.layout import DecodePlan, TrainPlan, earlier_record, plan_file
@@ -27,11 +29,15 @@ def experiment_plans(
     if experiment.init:
         model, sources["init"] = _started_from(name, params)
     model = _with_commit(model, earlier_record(TrainPlan, plan_file("train", name)))
+    tower = None
+    if model.needs.videos:
+        model, tower = _with_tower(model, experiment, params)
+        sources |= {"tower": digest(REVISIONS)} if tower else {}
     needs = model.needs
     if needs.regions and has_videos:
         _require_regions(experiment.streams[0], params)
     if needs.extra_text:
-        _require_text_tower(experiment.streams[0], params)
+        _require_text_tower(next(iter(experiment.streams), TOKENS), params)
         text = texts.get(prepared_file(needs.extra_text))
         sources["extra_text"] = digest(text.groups if text else read_prepared(needs.extra_text))
     if needs.checkpoint and local_folder(needs.checkpoint):
@@ -53,6 +59,7 @@ def experiment_plans(
     train = TrainPlan(
         model=model,
         streams=experiment.streams,
+        tower=tower,
         train=experiment.train,
         code=fingerprint.train_code(model.name),
         self_critical_code=fingerprint.self_critical_code() if is_self_critical else None,
@@ -62,7 +69,6 @@ def experiment_plans(
     return train, DecodePlan(
         decode=experiment.decode,
         code=fingerprint.decode_code(model.name),
-        skips_broken_videos=needs.videos and params.extract.on_error == "skip",
     )
 
 
@@ -72,6 +78,36 @@ def _with_commit(model: Architecture, earlier: TrainPlan | None) -> Architecture
         return model
     recorded = str(earlier.model.settings.get("checkpoint")) if earlier else None
     return architecture(model.name, model.settings | {"checkpoint": pinned(checkpoint, recorded)})
+
+
+def _with_tower(
+    model: Architecture, experiment: Experiment, params: Params
+) -> tuple[Architecture, Feature | None]:
+    """A video-language model, and its tower's tokens unless they are its last stream already."""
+    needs, streams = model.needs, experiment.streams
+    tower = tower_feature(str(needs.checkpoint), needs.tower_frames)
+    last = params.features[streams[-1]] if streams else None
+    if not (isinstance(last, Feature) and last.layer == TOKENS):
+        last = None
+    if len(streams) - bool(last) > needs.retrieval:
+        raise VidcapError(
+            f"streams: its last or only one must be {{backbone: {tower.backbone}, layer: {TOKENS}}}"
+            ", or be left out. With train and neighbours, one to retrieve by may come before it"
+        )
+    if last is None:
+        return model, tower.model_copy(update=dict(params.extract))
+    if _weights_of(last) != _weights_of(tower):
+        raise VidcapError(
+            f"{streams[-1]} holds the tokens of {last.weights_path or last.backbone}, and the "
+            f"checkpoint is {needs.checkpoint}. They must be one model, at one commit"
+        )
+    if "frames" in experiment.stated_settings and needs.tower_frames != last.frames:
+        raise VidcapError(f"frames: it sees the {last.frames} of {streams[-1]}. Set them there")
+    return architecture(model.name, model.settings | {"frames": last.frames}), None
+
+
+def _weights_of(feature: Feature) -> object:
+    return content_checksum(feature) or (feature.backbone, with_commit(feature).commit)
 
 
 def _at_commit_of(model: Architecture, stated: dict[str, JsonValue]) -> dict[str, JsonValue]:
@@ -92,7 +128,7 @@ def _require_regions(stream: str, params: Params) -> None:
 
 
 def _require_text_tower(stream: str, params: Params) -> None:
-    feature = params.features[stream]
+    feature = params.features.get(stream)
     if not (isinstance(feature, Feature) and embeds_text(feature)):
         raise VidcapError(
             f"extra_text is matched with the first stream, and {stream} cannot embed captions. Use "

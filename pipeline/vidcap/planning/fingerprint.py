@@ -91,10 +91,11 @@ def decode_code(model: str) -> str:
     entry = model_entry(model)
     system = entry.system.partition(":")[0].removeprefix("vidcap.")
     others: tuple[str, ...] = _SCORING + _REPORTING
-    if entry.trains:  # the others read videos, or files of captions, themselves
+    if entry.searches:  # the others read files of captions themselves
         others += _READING + _EXTRACTING
-    files = _imported("planning.experiment", system, "media.worker")
-    return code_checksum(_without(files, others, but=(*_CIDER, "scoring/caption_files.py")))
+    files = _imported("planning.experiment", system)
+    used = (*_CIDER, "backbones/pretrained.py", "scoring/caption_files.py")
+    return code_checksum(_without(files, others, but=used))
 
 
 def score_code(metrics: Iterable[str] = ()) -> str:

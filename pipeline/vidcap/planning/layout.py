@@ -56,6 +56,7 @@ class ExtractPlan(Strict):
 class TrainPlan(Strict):
     model: Architecture
     streams: tuple[str, ...]
+    tower: Feature | None = None  # a last stream that `features` does not name
     train: TrainParams
     code: str
     self_critical_code: str | None = None
@@ -66,7 +67,6 @@ class TrainPlan(Strict):
 class DecodePlan(Strict):
     decode: DecodeParams
     code: str
-    skips_broken_videos: bool = False  # for a system that needs the videos
 
 
 class ImageTextPlan(Strict):

@@ -88,7 +88,7 @@ def write_model_card(
         parts.append(f"**This folder {notice}**\n")
     parts.append(f"Made with vidcap {__version__}.\n")
     parts += [f"{mark}\n" for mark in card.model.needs.marks]
-    if card.streams or card.model.needs.videos:
+    if card.streams:
         parts.append(_USAGE)
     parts += [to_markdown(table) for table in tables if table.rows]
     write_text(folder / "README.md", "\n".join(parts))

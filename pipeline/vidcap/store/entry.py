@@ -20,7 +20,10 @@ class EntryDigest:
 
 
 def encode_entry(
-    features: NDArray[np.float16], seconds: NDArray[np.float64], computed_in: str
+    features: NDArray[np.float16],
+    seconds: NDArray[np.float64],
+    computed_in: str,
+    span: tuple[float, float] | None = None,
 ) -> bytes:
     """The file's bytes, which are the same whenever the numbers are."""
     buffer = io.BytesIO()
@@ -28,6 +31,8 @@ def encode_entry(
         file.create_dataset("features", data=features, dtype="<f2", track_times=False)
         file.create_dataset("seconds", data=seconds, dtype="<f8", track_times=False)
         file.attrs["computed_in"] = np.bytes_(computed_in)
+        if span:
+            file.attrs["span"] = np.array(span, "<f8")
     body = buffer.getbuffer()[_BLOCK:]
     return _first_block(hashlib.sha256(body).hexdigest(), features.shape) + body
 

@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from vidcap.media.jobs import Features
 from vidcap.store.entry import read_digest
 from vidcap.store.index import read_index
 from vidcap.support.errors import VidcapError
@@ -55,8 +56,14 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
 
     def seconds(self, id: str) -> NDArray[np.float64]:
         """When in the video each feature was taken. NaN for imported features."""
+        return self.with_times(id).seconds
+
+    def with_times(self, id: str) -> Features:
+        """A clip's features, as extraction gave them."""
         with self._reading(id) as path, h5py.File(path, "r", locking=False) as file:
-            return np.asarray(file["seconds"])
+            span = file.attrs.get("span")
+            span = None if span is None else (float(span[0]), float(span[1]))
+            return Features(np.asarray(file["features"]), np.asarray(file["seconds"]), span)
 
     def path(self, id: str) -> Path:
         return self.folder / self.index.entries[id].file

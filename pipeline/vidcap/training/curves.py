@@ -1,7 +1,9 @@
 """What training records of each epoch. The report reads this too, so it needs no torch."""
 
+import math
 from collections.abc import Sequence
 
+from vidcap.config.sections import TrainParams
 from vidcap.support.strict import Strict
 
 
@@ -11,6 +13,7 @@ class Epoch(Strict):
     loss: float | None = None  # for each word; None in the self-critical phase
     reward: float | None = None
     val_cider: float
+    val_loss: float | None = None  # for each word; it is measured only for `patience`
 
 
 def kept_epochs(curves: Sequence[Epoch]) -> list[Epoch]:
@@ -20,3 +23,28 @@ def kept_epochs(curves: Sequence[Epoch]) -> list[Epoch]:
         if epoch.val_cider >= kept.get(epoch.seed, epoch).val_cider:
             kept[epoch.seed] = epoch
     return list(kept.values())
+
+
+def is_improving(epochs: Sequence[Epoch], patience: int) -> bool:
+    """Whether one of a seed's last `patience` epochs had the best CIDEr-D or loss so far.
+
+    CIDEr-D alone would mislead: it is noisy, and stays flat while a model that is still learning
+    writes one caption for every video.
+    """
+    scores = [epoch.val_cider for epoch in epochs]
+    fits = [-epoch.val_loss for epoch in epochs if epoch.val_loss is not None]
+    return any(
+        max(values[-patience:]) > max(values[:-patience], default=-math.inf)
+        for values in (scores, fits)
+        if len(values) == len(epochs)
+    )
+
+
+def was_cut_short(curves: Sequence[Epoch], train: TrainParams) -> bool:
+    """Whether a seed reached `train.epochs` while validation was still improving."""
+    first_phase = [epoch for epoch in curves if epoch.loss is not None]
+    by_seed = ([epoch for epoch in first_phase if epoch.seed == seed] for seed in train.seeds)
+    return any(
+        len(epochs) == train.epochs and is_improving(epochs, train.patience or 1)
+        for epochs in by_seed
+    )

@@ -70,11 +70,14 @@ def read_ahead(read: Callable[[Item], Loaded], items: Iterable[Item]) -> Iterato
 
 
 def in_groups(
-    stores: Sequence[FeatureStore], ids: Sequence[str], device: torch.device
+    stores: Sequence[FeatureStore],
+    ids: Sequence[str],
+    device: torch.device,
+    most_videos: int = _VIDEOS_IN_A_GROUP,
 ) -> Iterator[list[Stream]]:
     """All of `ids` in order, in groups of a bounded size, on `device`."""
     bytes_per_video = sum(store.size / len(store) for store in stores)
-    size = max(1, min(_VIDEOS_IN_A_GROUP, int(_BYTES_IN_A_GROUP / max(bytes_per_video, 1))))
+    size = max(1, min(most_videos, int(_BYTES_IN_A_GROUP / max(bytes_per_video, 1))))
     groups = (ids[at : at + size] for at in range(0, len(ids), size))
     for streams in read_ahead(lambda group: load(stores, group, device), groups):
         with memory_for("a group of videos' features"):

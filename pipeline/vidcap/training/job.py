@@ -84,6 +84,18 @@ class TrainingData:
         return [[self.tokenizer.encode(s)[:limit] for s in video] for video in sentences]
 
     @cached_property
+    def val_encoded(self) -> list[list[list[int]]]:
+        """A few captions of each validation clip, longest first."""
+        limit, tokenizer = self.job.train.max_words + 1, self.tokenizer
+        videos = (
+            texts[:_MOST_CAPTIONS_FOR_ONE_ENCODING] for texts in self.job.val_captions.values()
+        )
+        encoded = (
+            [tokenizer.encode(tokenizer.split(t))[:limit] for t in texts] for texts in videos
+        )
+        return [sorted(captions, key=len, reverse=True) for captions in encoded]
+
+    @cached_property
     def captions_per_video(self) -> int:
         """Sharing an encoding makes batches less varied, which pays only where encoding costs."""
         if asked := self.job.train.captions_per_video:

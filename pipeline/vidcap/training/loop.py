@@ -11,8 +11,6 @@ import torch
 from torch import Tensor
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from vidcap.config.sections import DecodeParams
-from vidcap.decoding.beam import search_within_memory
 from vidcap.models.base import CaptionModel
 from vidcap.models.fitted import FittedModel
 from vidcap.models.streams import Stream, videos_of
@@ -20,7 +18,6 @@ from vidcap.support.devices import autocast, number_type
 from vidcap.support.errors import VidcapError
 from vidcap.support.memory import PieceLimit
 from vidcap.support.progress import Advance, note, progress
-from vidcap.text.tokens import tokenize
 from vidcap.training.batches import Group, caption_owners, piece_of
 from vidcap.training.checkpoint import (
     Checkpoint,
@@ -30,27 +27,16 @@ from vidcap.training.checkpoint import (
     load_optimiser,
     optimiser_tensors,
 )
-from vidcap.training.curves import Epoch
-from vidcap.training.features import in_groups, load, moved, read_ahead
+from vidcap.training.curves import Epoch, is_improving
+from vidcap.training.features import load, moved, read_ahead
 from vidcap.training.job import TrainingData
 from vidcap.training.live_curves import LiveCurves
 from vidcap.training.objectives import CrossEntropy, SelfCritical
 from vidcap.training.ranks import GradientExchange, Rank
 from vidcap.training.setup import new_model, new_optimiser
+from vidcap.training.validation import Validation, validation_cider, validation_loss
 
 _TRAINING_PER_SAVING = 20  # short epochs are not all saved, so that saving costs 5% at most
-
-
-@torch.no_grad()
-def validate(model: CaptionModel, data: TrainingData, device: torch.device) -> float:
-    """CIDEr-D of greedy captions of the validation split."""
-    greedy, sentences = DecodeParams(max_words=data.job.train.max_words), []
-    limit = PieceLimit("video")
-    for streams in in_groups(data.stores, data.val_ids, device):
-        with torch.compiler.set_stance("force_eager"):
-            beams = search_within_memory(model.eval(), streams, greedy, limit)
-        sentences += [tokenize(data.tokenizer.to_text(beam[0].token_ids)) for beam in beams]
-    return float(data.validation.score(sentences).mean())
 
 
 class Trainer:
@@ -85,7 +71,7 @@ class Trainer:
     def run(self) -> Checkpoint:
         """Give the curves, and as `best` the weights with the best validation CIDEr-D."""
         if isinstance(self.model, FittedModel):
-            score = validate(self.model, self.data, self.rank.device)
+            score = validation_cider(self.model, self.data, self.rank.device)
             curves = [Epoch(seed=self.seed, epoch=1, val_cider=score)]
             return Checkpoint(Position(curves=curves, seconds=self._lap()), {"best": self.best})
         first_phase = finished_file(self._first_work, self.seed)
@@ -187,13 +173,15 @@ class Trainer:
 
     def _record(self, number: int, name: str, measure: float) -> None:
         judged = cast(CaptionModel, self.average.module) if self.average else self.model
-        device = self.rank.device
-        score = validate(judged, self.data, device) if self.rank.number == 0 else 0.0
-        score = float(self.rank.sum(torch.tensor(score, dtype=torch.float64, device=device)))
+        score = self._from_first_rank(validation_cider, judged)
+        has_loss = self.params.patience and not self.position.phase
+        val_loss = self._from_first_rank(validation_loss, judged) if has_loss else None
         if all(score >= epoch.val_cider for epoch in self.position.curves):
             self.best = _snapshot(judged)
         self.position.curves.append(
-            Epoch(seed=self.seed, epoch=number, val_cider=score, **{name: measure})
+            Epoch(
+                seed=self.seed, epoch=number, val_cider=score, val_loss=val_loss, **{name: measure}
+            )
         )
         self.position.epoch += 1
         self.position.seconds += self._lap()
@@ -201,16 +189,21 @@ class Trainer:
             self._live_curves.update(self.position.curves)
         self._say(f"epoch {number}: {name} {measure:.3f}, validation CIDEr-D {100 * score:.1f}")
 
+    def _from_first_rank(self, validate: Validation, model: CaptionModel) -> float:
+        device = self.rank.device
+        value = validate(model, self.data, device) if self.rank.number == 0 else 0.0
+        return float(self.rank.sum(torch.tensor(value, dtype=torch.float64, device=device)))
+
     def _lap(self) -> float:
         """The seconds since this was last asked."""
         earlier, self._clock = self._clock, time.monotonic()
         return self._clock - earlier
 
     def _out_of_patience(self) -> bool:
-        patience, scores = self.params.patience, [epoch.val_cider for epoch in self.position.curves]
-        if patience is None or self.position.epoch < patience or len(scores) <= patience:
+        patience = self.params.patience
+        if patience is None or self.position.epoch < patience:
             return False
-        return max(scores[-patience:]) <= max(scores[:-patience])
+        return not is_improving(self.position.curves, patience)
 
     def _schedule(self, done: float, steps: int) -> float:
         """Cosine: up over the first twentieth of the phase, then down to 0."""

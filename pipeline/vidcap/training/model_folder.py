@@ -38,7 +38,7 @@ DECODE_FILE = "decode.json"
 
 class StreamCard(Strict):
     recipe: Recipe
-    shape: tuple[int, ...]  # of one time's features
+    shape: tuple[int, ...] = ()  # of one time's features, as they were in training
 
 
 class ModelCard(Strict):

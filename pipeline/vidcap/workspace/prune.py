@@ -15,6 +15,7 @@ from vidcap.config.params import Params, read_yaml
 from vidcap.config.sections import Feature
 from vidcap.extraction.stores import hash_videos
 from vidcap.planning import layout
+from vidcap.planning.layout import TrainPlan, earlier_record, plan_file
 from vidcap.planning.outputs import (
     OUTPUT_PARENTS,
     is_as_a_stage_left_it,
@@ -133,7 +134,8 @@ def _wanted(params: Params, stores: list[FeatureStore], cache: WorkCache) -> set
     }
     if layout.VIDEO_HASHES.exists():
         videos.update(read_json(layout.VIDEO_HASHES).values())
-    for feature in params.features.values():
+    plans = (earlier_record(TrainPlan, plan_file("train", name)) for name in params.experiments)
+    for feature in (*params.features.values(), *(plan.tower for plan in plans if plan)):
         if isinstance(feature, Feature):
             with suppress(VidcapError):  # without its weights it cannot have begun
                 recipes.append(resolve(feature).recipe)

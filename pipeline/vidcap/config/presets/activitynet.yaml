@@ -17,7 +17,6 @@ experiments:
 
 train:
   seeds: [1, 2, 3]
-  epochs: 20
   min_count: 3
   max_words: 40
 

@@ -26,7 +26,6 @@ experiments:
 
 train:
   seeds: [1, 2, 3]
-  epochs: 20
   learning_rate: 0.0001
   min_count: 1 # all 23,377 training words; the paper counts about 30,000 over all splits
 

@@ -31,7 +31,6 @@ experiments:
 
 train:
   seeds: [1, 2, 3]
-  epochs: 30
   learning_rate: 0.0001
   min_count: 1 # all 9,462 training words; the paper counts about 13,000 over all splits
 

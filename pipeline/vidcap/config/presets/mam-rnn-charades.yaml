@@ -24,7 +24,6 @@ experiments:
 
 train:
   seeds: [1, 2, 3]
-  epochs: 30
   batch_size: 64
   learning_rate: 0.0002
   max_words: 50

@@ -31,7 +31,6 @@ experiments:
 
 train:
   seeds: [1, 2, 3]
-  epochs: 30
   learning_rate: 0.0002
   captions_per_video: 20
   min_count: 6 # 2,702 words; the paper has 2,743

@@ -17,7 +17,6 @@ experiments:
 
 train:
   seeds: [1, 2, 3]
-  epochs: 30
   min_count: 2
   max_words: 25
 
