@@ -18,6 +18,7 @@ GROUPS = (
     "training",
     "convergence",
     "search",
+    "vlm",
     "scoring",
     "footprint",
     "scale",

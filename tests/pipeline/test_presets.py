@@ -9,7 +9,7 @@ import runpy
 import pytest
 
 from support.lab import Lab
-from support.pretrained import image_text_feature, tiny_language_model
+from support.pretrained import image_text_feature, tiny_language_model, tiny_vlm
 from support.videos import write_video
 from vidcap import read_dataset
 from vidcap.catalog.models import MODELS
@@ -42,7 +42,7 @@ def test_a_preset_runs(preset, through_dvc, real, tmp_path, monkeypatch):
     lab = Lab(tmp_path / "lab")
     create_workspace(lab.folder, preset)
     params = read_yaml(lab.folder / "params.yaml")
-    if preset == "few-clips":  # it is written for a table of one's own
+    if params["dataset"]["format"] == "table":  # it is written for a table of one's own
         params["dataset"]["format"] = "msvd"
         write_msrvtt_captions(lab.folder / "data/msrvtt/videodatainfo.json")
     format = params["dataset"]["format"]
@@ -68,12 +68,19 @@ def test_a_preset_runs(preset, through_dvc, real, tmp_path, monkeypatch):
         "videos": str(videos),
         "splits": str(tmp_path),
     }
-    params["train"] |= {"epochs": 1, "seeds": [1], "min_count": 1, "max_words": 8}
+    short = {"epochs": 1, "seeds": [1], "min_count": 1, "max_words": 8}
+    params["train"] = params.get("train", {}) | short
     for feature in params["features"].values():
-        is_image_text = "siglip" in feature["backbone"]
-        small = {"frames": 2, "size": 64, "weights": "random"}
-        feature |= image_text_feature() if is_image_text else small
+        if "siglip" in feature["backbone"]:
+            feature |= image_text_feature()
+        elif feature.get("layer") == "tokens":
+            feature["weights"] = tiny_vlm()
+        else:
+            feature |= {"frames": 2, "size": 64, "weights": "random"}
     for experiment in params["experiments"].values():
+        if experiment["model"] == "vlm":
+            experiment |= {"checkpoint": tiny_vlm()}
+            experiment["decode"] = experiment.get("decode", {}) | {"max_words": 3}
         if "hidden_size" in MODELS[experiment["model"]].settings.model_fields:
             experiment["hidden_size"] = 32
         if experiment["model"] == "language_model":
@@ -91,7 +98,7 @@ def test_a_preset_runs(preset, through_dvc, real, tmp_path, monkeypatch):
     printed = (lab.folder / "reports/results.md").read_text()
 
     assert all(f"| {name} " in printed for name in params["experiments"])
-    if not is_image_text:  # random weights are marked
+    if all(feature.get("weights") == "random" for feature in params["features"].values()):
         assert all(f"| {name} (a" in printed for name in params["experiments"])
     for table in params["report"].get("tables", ()):
         section = printed.partition(f"## {TABLES[table].title}")[2].partition("##")[0]

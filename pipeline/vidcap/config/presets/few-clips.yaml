@@ -16,7 +16,6 @@ experiments:
     streams: [frames]
     extra_text: {format: msrvtt, root: data/msrvtt}
   own_captions: {model: language_model, streams: [frames]} # best, without the extra text
-  # vlm: {model: vlm}   # a pretrained video-language model, which is slow on a CPU
 
 train:
   epochs: 3

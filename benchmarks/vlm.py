@@ -1,0 +1,64 @@
+"""`vidcap caption` against the loop from the video-language model's card, as whole commands.
+
+`python -m benchmarks.vlm FOLDER` adds a row for a tuned model's folder.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import chdir
+from dataclasses import astuple
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.common import Row, real_data, run_measured
+from vidcap import read_dataset
+from vidcap.backbones.pretrained import folder_of, pinned, weights_checksum
+from vidcap.catalog.models import VlmSettings
+from vidcap.scoring.intervals import estimates
+from vidcap.scoring.scorer import Scorer
+
+_CARD_LOOP = Path(__file__).with_name("card_loop.py")
+
+
+def rows(times: int, tuned: Path | None = None) -> Iterator[Row]:
+    """On validation clips of MSR-VTT-800. The loop is scored on its answer's first sentence."""
+    settings, real = VlmSettings(), real_data()
+    annotations = ["msrvtt/test_videodatainfo.json"]
+    dataset = read_dataset("msrvtt", real, annotations=annotations, splits="msrvtt_800")
+    references = {clip.id: clip.captions for clip in dataset.split("val")[: 32 * times]}
+    files = [real / f"msrvtt_800/videos/{id}.mp4" for id in references]
+    weights_checksum(pinned(settings.checkpoint))  # the download is not timed
+    asked = folder_of(settings.checkpoint), settings.prompt, settings.frames
+    peer, _ = run_measured(sys.executable, _CARD_LOOP, *asked, "peer.json", *files)
+    answers = json.loads(Path("peer.json").read_text())
+    theirs = {id: re.split(r"(?<=\w{3}[.!?])\s|\n", text)[0] for id, text in answers.items()}
+
+    def described(seconds: float, captions: dict[str, str]) -> str:
+        (scored,) = Scorer(references).score([captions])
+        cider = estimates([scored.statistics])["CIDEr"]
+        interval = f"[{100 * cider.low:.1f}, {100 * cider.high:.1f}]"
+        return f"{seconds:.0f} s, CIDEr-D {100 * cider.value:.1f} {interval}"
+
+    for name, options in {
+        "pretrained": [],
+        **({"tuned": ["--model", tuned]} if tuned else {}),
+    }.items():
+        ours, _ = run_measured("vidcap", "caption", *files, *options, "--out", f"{name}.jsonl")
+        records = map(json.loads, Path(f"{name}.jsonl").read_text().splitlines())
+        captions = {Path(record["file_name"]).stem: record["caption"] for record in records}
+        same = sum(captions[id] == theirs[id] for id in references)
+        yield Row(
+            f"Captioning {len(files)} clips, {name}",
+            described(peer, theirs),
+            described(ours, captions),
+            f"{peer / ours:.2f}x; {same} captions are the loop's",
+        )
+
+
+if __name__ == "__main__":
+    model_folder = Path(sys.argv[1]).absolute()
+    with TemporaryDirectory() as folder, chdir(folder):
+        for row in rows(1, model_folder):
+            print(" | ".join(astuple(row)), flush=True)

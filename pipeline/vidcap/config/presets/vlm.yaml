@@ -1,0 +1,16 @@
+# A video-language model, as it is and tuned on a few hundred of your own clips.
+#
+# It needs: pip install 'vidcap[transformers]'. docs/vlm.md explains each part.
+dataset: {format: table, root: data/mine} # the videos, and a table with video and caption columns
+
+features:
+  tokens: {backbone: "hf:HuggingFaceTB/SmolVLM2-256M-Video-Instruct", layer: tokens, frames: 1}
+
+experiments:
+  vlm: {model: vlm, streams: [tokens]}
+  vlm_tuned:
+    model: vlm
+    streams: [tokens]
+    train: {epochs: 1, typical_captions: 8, captions_per_video: 8, batch_size: 32, schedule: cosine}
+
+report: {against: vlm}
