@@ -18,6 +18,8 @@ from vidcap.support.files import digest
 
 Summaries = Mapping[str, Summary]
 
+_WITHIN = "≈"
+
 
 class _Marks:
     """Letters for the caveats of a table's rows."""
@@ -146,16 +148,25 @@ def published_table(paper: PublishedTable, ours: Summaries, data: DataCard) -> T
     for name, row in paper.rows.items():
         summary = ours.get(name)
         cells = [
-            f"{_score(summary, metric) if summary else '-'} ({'-' if figure is None else figure})"
+            _beside_published(summary, metric, figure)
             for metric, figure in zip(paper.metrics, row.figures, strict=True)
         ]
+        within = sum(_WITHIN in cell for cell in cells)
+        published = sum(figure is not None for figure in row.figures)
+        count = f"{within} of {published}" if summary and summary.has_interval else "-"
         caveats = [*summary.marks, *_differences(paper, row, summary, data)] if summary else []
-        rows.append([marks.after(name, caveats), *cells])
-    lead = "Ours, and in brackets the published figure. A row with a letter is not comparable."
-    header = ["Model", *(CAPTION_METRICS[metric].title for metric in paper.metrics)]
-    return Table(
-        paper.title, header, rows, [lead, *marks.notes(), *_provenance(ours.values(), data)]
-    )
+        rows.append([marks.after(name, caveats), *cells, count])
+    titles = {metric: CAPTION_METRICS[metric].title for metric in paper.metrics}
+    notes = [
+        f"Ours, then the published figure. {_WITHIN} means that it lies within our 95% interval, "
+        "< that our whole interval is below it, and > that our whole interval is above it. A "
+        "figure in brackets is not tested. A row with a letter is not comparable.",
+        *_interval_widths(ours.values(), titles),
+        *[_too_few(data)] * any(not summary.has_interval for summary in ours.values()),
+        *marks.notes(),
+        *_provenance(ours.values(), data),
+    ]
+    return Table(paper.title, ["Model", *titles.values(), "Within"], rows, notes)
 
 
 def csv_rows(summaries: Summaries, data: DataCard) -> list[list[object]]:
@@ -210,6 +221,32 @@ def _score(summary: Summary, metric: str) -> str:
     scale = summary.result.test.metrics[metric].scale
     seed_std = f" ± {scale * summary.seed_std[metric]:.1f}" if summary.seed_std else ""
     return f"{scale * summary.scores[metric].value:.1f}{seed_std}"
+
+
+def _beside_published(summary: Summary | None, metric: str, figure: float | None) -> str:
+    if summary is None:
+        return f"- ({'-' if figure is None else figure})"
+    score = summary.scores[metric]
+    # The papers give one decimal, so the interval is rounded as they are.
+    value, low, high = (round(100 * number, 1) for number in (score.value, score.low, score.high))
+    if figure is None or not summary.has_interval:
+        return f"{value} ({'-' if figure is None else figure})"
+    return f"{value} {'<' if high < figure else '>' if low > figure else _WITHIN} {figure}"
+
+
+def _interval_widths(summaries: Iterable[Summary], titles: Mapping[str, str]) -> list[str]:
+    """To lie within a wide interval says little."""
+    rows = [summary.scores for summary in summaries if summary.has_interval]
+    if not rows:
+        return []
+    widths = ", ".join(
+        f"{100 * max(row[key].high - row[key].low for row in rows) / 2:.1f} for {title}"
+        for key, title in titles.items()
+    )
+    return [
+        f"The widest intervals are ± {widths}; results.csv has each. They cover the choice of "
+        "test clips, and not the luck of the seeds, ours or the paper's."
+    ]
 
 
 def _data_name(data: DataCard) -> str:

@@ -19,6 +19,7 @@ _LATEX = {
     "*": "{*}",
     "±": r"$\pm$",
     "≤": r"$\leq$",
+    "≈": r"$\approx$",
 }
 
 
@@ -66,7 +67,8 @@ def to_csv(rows: Iterable[Sequence[object]]) -> str:
 
 
 def _markdown(text: str) -> str:
-    special = r"[\\`*<>|&$~]|\](?=[(\[:])|(?<!\w)_|_(?!\w)"
+    # Between spaces, < and > start nothing, and read better in a terminal as they are.
+    special = r"[\\`*|&$~]|(?<! )[<>]|[<>](?! )|\](?=[(\[:])|(?<!\w)_|_(?!\w)"
     return re.sub(special, r"\\\g<0>", " ".join(text.split()))
 
 
