@@ -33,12 +33,13 @@ Answer = TypeVar("Answer")
 class NotDownloaded(VidcapError):
     """Published weights that are not here. `cause` is the message without its advice."""
 
-    def __init__(self, cause: str, setting: str = "weights") -> None:
-        super().__init__(cause, setting)
-        self.cause, self.setting = cause, setting
+    def __init__(self, cause: str, setting: str = "weights", place: Path | None = None) -> None:
+        super().__init__(cause, setting, place)
+        self.cause, self.setting, self.place = cause, setting, place
 
     def __str__(self) -> str:
-        return f"{self.cause}. Fetch it another way and set {self.setting}: PATH in params.yaml"
+        advice = f"Save it as {self.place}, or" if self.place else "Fetch it another way and"
+        return f"{self.cause}. {advice} set {self.setting}: PATH in params.yaml"
 
 
 def commit_of(source: str, recorded: str | None = None, setting: str = "weights") -> str | None:
@@ -104,7 +105,8 @@ def manually_downloaded(download: ManualDownload) -> Path:
     if not path.is_file():
         raise NotDownloaded(
             f"{download.file} has no known checksum, so vidcap does not download it "
-            f"(it is published at {download.address})"
+            f"(it is published at {download.address})",
+            place=path,
         )
     return path
 

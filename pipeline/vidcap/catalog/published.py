@@ -1,4 +1,4 @@
-"""The results tables of the two papers, x 100, with the features behind each row.
+"""The published data sets, and the two papers' tables, x 100, with the features behind each row.
 
 MAM-RNN: "Multi-level Attention Model Based RNN for Video Captioning", IJCAI 2017.
 MA-LSTM: "Learning Multimodal Attention LSTM Networks for Video Captioning", ACM Multimedia 2017.
@@ -10,6 +10,57 @@ from dataclasses import dataclass
 V, G, C, A = "vgg", "googlenet", "c3d", "mfcc"
 FLOW_CNN, MOTION_CNN, DETECTORS = "a flow CNN", "a CNN on motion descriptors", "detectors"
 B1, B2, B3, B4 = "Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4"
+
+
+@dataclass(frozen=True)
+class DataSize:
+    clips: int  # of all splits; the other counts are of the training split
+    train_clips: int
+    captions: int
+    words: int
+    distinct_words: int
+
+
+@dataclass(frozen=True)
+class PublishedDataset:
+    """What to say about a data set before it is here."""
+
+    annotations: str
+    videos: str
+    size: DataSize
+
+
+DATASETS = {
+    "msvd": PublishedDataset(
+        "AllVideoDescriptions.txt (or the multilingual CSV) with youtube_mapping.txt, which gives "
+        "the split; or sents_train_lc_nopunc.txt, sents_val_lc_nopunc.txt and "
+        "sents_test_lc_nopunc.txt",
+        "YouTubeClips.tar from the University of Texas at Austin's YouTubeClips page, unpacked. "
+        "Where the captions say vid1 and the files have YouTube's names, youtube_mapping.txt must "
+        "be beside the captions",
+        DataSize(1970, 1200, 48_774, 342_912, 9462),
+    ),
+    "msrvtt": PublishedDataset(
+        "train_val_videodatainfo.json and test_videodatainfo.json",
+        "video0.mp4 to video9999.mp4, from Microsoft Research's MSR-VTT release",
+        DataSize(10_000, 6513, 130_260, 1_207_727, 23_377),
+    ),
+    "charades": PublishedDataset(
+        "Charades_v1_train.csv and Charades_v1_test.csv",
+        "those of the Allen Institute for AI's Charades page, named by their ids",
+        DataSize(9832, 7569, 10_969, 243_995, 3027),
+    ),
+    "activitynet": PublishedDataset(
+        "train.json, val_1.json and val_2.json",
+        "ActivityNet's whole videos, named v_ID or by their YouTube ids",
+        DataSize(54_448, 33_726, 33_726, 454_092, 10_279),
+    ),
+    "youcook2": PublishedDataset(
+        "youcookii_annotations_trainval.json",
+        "YouCook2's whole videos, named by their YouTube ids",
+        DataSize(13_828, 9323, 9323, 81_999, 2204),
+    ),
+}
 
 
 @dataclass(frozen=True)

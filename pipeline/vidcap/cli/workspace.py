@@ -51,7 +51,7 @@ def upgrade() -> None:
 
 
 def check() -> None:
-    """Check the params, data, weights, device and disk, and list what will run."""
+    """Check the params, data, weights, device and disk; list what will run, and for how long."""
     from vidcap.config.params import load_params
     from vidcap.planning.layout import PARAMS
     from vidcap.workspace.check import check

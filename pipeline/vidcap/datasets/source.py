@@ -5,6 +5,7 @@ from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
+from vidcap.catalog.published import DATASETS
 from vidcap.config.sections import DatasetParams
 from vidcap.media.finding import files_under
 from vidcap.support.errors import VidcapError
@@ -55,6 +56,11 @@ class Source:
                 return candidates
         wanted = ", ".join(pattern for patterns in choices for pattern in patterns)
         state = "holds no annotation file" if self.root.is_dir() else "is not a folder"
+        if published := DATASETS.get(self.params.format):
+            raise NoAnnotations(
+                f"{self.root} {state}. Put these there: {published.annotations}. "
+                "dataset.annotations names any other file"
+            )
         raise NoAnnotations(
             f"{self.root} {state}. The {self.params.format} format looks there for {wanted}; "
             "dataset.annotations names any other file, and format: subtitles reads .srt and .vtt"

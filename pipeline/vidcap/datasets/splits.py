@@ -108,7 +108,8 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
         return _with(dataset, lambda clip: hashed_split(clip.video) if clip.captions else "")
     raise VidcapError(
         f"{source.root}: MSVD's standard split needs youtube_mapping.txt, or lists of clips named "
-        "train, val and test (in the root, or in the folder that dataset.splits names)"
+        "train.txt, val.txt and test.txt. Put them in this folder, or name the lists' folder in "
+        "dataset.splits"
     )
 
 

@@ -31,15 +31,19 @@ def make_store(name: str) -> None:
     )
 
 
+def shares_pass(feature: Feature, other: Feature) -> bool:
+    """Whether extracting `feature` also gives `other`: the same network, and no more frames."""
+    ours, theirs = (each.model_dump(exclude=_KEYS_THAT_MAY_DIFFER) for each in (feature, other))
+    return ours == theirs and other.frames <= feature.frames
+
+
 def _companions(feature: Feature, extractable: Extractable) -> list[Extractable]:
-    """The other planned features of the same network that take no more frames."""
+    """The other planned features that share its pass."""
     companions: dict[str, Extractable] = {}
     for path in sorted(plan_file("extract", "any").parent.glob("*.json")):
         other = read_record(ExtractPlan, path).feature
-        if isinstance(other, Feature) and other.frames <= feature.frames:
-            same = other.model_dump(exclude=_KEYS_THAT_MAY_DIFFER) == feature.model_dump(
-                exclude=_KEYS_THAT_MAY_DIFFER
-            )
-            if same and (companion := resolve(other)).recipe.key != extractable.recipe.key:
+        if isinstance(other, Feature) and shares_pass(feature, other):
+            companion = resolve(other)
+            if companion.recipe.key != extractable.recipe.key:
                 companions[companion.recipe.key] = companion
     return list(companions.values())

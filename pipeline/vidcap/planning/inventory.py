@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from vidcap.catalog.published import DATASETS
 from vidcap.config.params import Params
 from vidcap.config.sections import DatasetParams
 from vidcap.datasets import read_source
@@ -115,10 +116,12 @@ def take_inventory(params: Params) -> Inventory:
     sets[""] = dataset = with_copies_together(dataset, contents)
     needed = SPLITS if params.needs_training else ("test",)
     if empty := [split for split in needed if not dataset.split(split)]:
+        remedy = "give each clip its split in a split column, or in lists that dataset.splits names"
+        if (published := DATASETS.get(params.dataset.format)) and not params.dataset.splits:
+            remedy = f"that folder needs {published.annotations}"
         raise VidcapError(
             f"{user_path(params.dataset.root)}: no clip is in {' or '.join(empty)}. Training needs "
-            "train, val and test: give each clip its split in a split column, or in lists that "
-            "dataset.splits names"
+            f"train, val and test: {remedy}"
         )
     overlapping = _published_overlap(sets, contents) if params.needs_training else {}
     card, cards = _card(params.dataset, dataset, overlapping.get("", {})), {}

@@ -96,7 +96,8 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
 def computing_type(weight: torch.Tensor) -> torch.dtype:
     """What autocast would make of a weight here."""
     device = weight.device.type
-    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
+    is_cast = not weight.is_meta and torch.is_autocast_enabled(device)
+    return torch.get_autocast_dtype(device) if is_cast else weight.dtype
 
 
 def map_vectors(

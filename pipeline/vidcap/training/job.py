@@ -39,6 +39,13 @@ class TrainingJob(Strict):
     live_curves: Path | None = None  # a folder for TensorBoard logs, one for each seed
 
 
+def captions_per_encoding(train: TrainParams, vectors: int) -> int:
+    """Sharing an encoding makes batches less varied, which pays only where encoding costs."""
+    to_fill_a_batch = math.ceil(train.batch_size / MOST_VIDEOS)
+    default = max(to_fill_a_batch, min(vectors, _MOST_CAPTIONS_FOR_ONE_ENCODING))
+    return train.captions_per_video or default
+
+
 class TrainingData:
     """A job's stores and captions, ready for use. Validation captions give no words."""
 
@@ -97,13 +104,8 @@ class TrainingData:
 
     @cached_property
     def captions_per_video(self) -> int:
-        """Sharing an encoding makes batches less varied, which pays only where encoding costs."""
-        if asked := self.job.train.captions_per_video:
-            return asked
         shapes = (store.index.entries[id].shape for store in self.stores for id in self.ids)
-        vectors = max(math.prod(shape[:-1]) for shape in shapes)
-        to_fill_a_batch = math.ceil(self.job.train.batch_size / MOST_VIDEOS)
-        return max(to_fill_a_batch, min(vectors, _MOST_CAPTIONS_FOR_ONE_ENCODING))
+        return captions_per_encoding(self.job.train, max(math.prod(s[:-1]) for s in shapes))
 
     @cached_property
     def reward(self) -> Cider:

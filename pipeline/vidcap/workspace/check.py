@@ -1,8 +1,10 @@
 """`vidcap check`: what would stop a run, found before hours are spent."""
 
+import math
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
@@ -11,9 +13,11 @@ from vidcap.backbones.pretrained import local_folder
 from vidcap.backbones.resolve import describe
 from vidcap.backbones.weights import check_reachable, hub_source, local_copy, manually_downloaded
 from vidcap.catalog.backbones import ManualDownload
+from vidcap.catalog.published import DATASETS
 from vidcap.config.params import Params
 from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import SPLITS
+from vidcap.media.finding import files_under
 from vidcap.planning.inventory import Inventory
 from vidcap.planning.layout import LOCK
 from vidcap.planning.outputs import require_free_outputs
@@ -29,17 +33,29 @@ from vidcap.planning.safeguard import stores_on_disk
 from vidcap.scoring.java import java
 from vidcap.store.cache import WorkCache
 from vidcap.support.errors import VidcapError
-from vidcap.support.paths import home
+from vidcap.support.paths import home, user_path
 from vidcap.support.progress import size_text
 from vidcap.text.glove import GLOVE
 from vidcap.workspace.reruns import reruns
+from vidcap.workspace.workload import (
+    Workload,
+    feature_shape,
+    passes,
+    published_workload,
+    pulled_workload,
+    stream_shapes,
+    workload_of,
+)
 
 _FILE_OVERHEAD = 4096  # bytes of HDF5 around each video's features
+_UNITS = {"days": 86400, "h": 3600, "min": 60, "s": 1}
+
+Level = Literal["ok", "warning", "error"]
 
 
 @dataclass(frozen=True)
 class Finding:
-    level: Literal["ok", "warning", "error"]
+    level: Level
     topic: str
     text: str
 
@@ -48,15 +64,19 @@ def check(params: Params) -> Iterator[Finding]:
     inventory, is_readable = None, True
     try:
         inventory = inventory_or_pulled(params)
+        workload: Workload | None = (
+            workload_of(params, inventory) if inventory else pulled_workload()
+        )
     except VidcapError as error:
-        is_readable = False
+        is_readable, workload = False, published_workload(params)
         yield Finding("error", "data", str(error))
     else:
         yield from _data(params, inventory)
-    videos = len(inventory.videos) if inventory else 0
+    yield from _published_videos(params, inventory, is_readable)
+    has_videos = bool(inventory and inventory.videos)
     try:
         require_free_outputs(params)
-        make_plans(params, videos > 0, extra_text=inventory.extra_text if inventory else {})
+        make_plans(params, has_videos, extra_text=inventory.extra_text if inventory else {})
     except VidcapError as error:
         yield Finding("error", "params", str(error))
     else:
@@ -68,25 +88,16 @@ def check(params: Params) -> Iterator[Finding]:
         yield from (
             Finding("warning", "params", warning) for warning in warnings(params, inventory)
         )
-        yield from _weights(params, videos)
-        yield from _disk(params, videos)
-        if is_readable:
-            yield from _reruns(params, inventory)
+        yield from _weights(params, will_extract=workload is None or workload.videos > 0)
+        stages = (yield from _reruns(params, inventory)) if is_readable else None
+        if workload:
+            model_bytes = yield from _time(params, workload, stages)
+            yield from _disk(params, workload, model_bytes)
+        else:
+            yield Finding("warning", "time", "time and disk are estimated from the annotations")
     if params.report.java:
         yield _java()
     yield _device()
-
-
-def store_size(feature: Feature, videos: int) -> int:
-    """At most: a clip with fewer frames takes less."""
-    backbone = describe(feature)
-    layer = backbone.layer(feature.layer)
-    row = (
-        backbone.maps[layer] * feature.grid**2
-        if layer in backbone.maps
-        else backbone.vectors[layer]
-    )
-    return videos * (2 * feature.frames * row + _FILE_OVERHEAD)
 
 
 def _data(params: Params, inventory: Inventory | None) -> Iterator[Finding]:
@@ -102,13 +113,26 @@ def _data(params: Params, inventory: Inventory | None) -> Iterator[Finding]:
         yield Finding("error" if lacking else "warning", "videos", f"{missing}: {consequence}")
 
 
-def _weights(params: Params, videos: int) -> Iterator[Finding]:
+def _published_videos(
+    params: Params, inventory: Inventory | None, is_readable: bool
+) -> Iterator[Finding]:
+    """Which videos a published data set needs, and where."""
+    published = DATASETS.get(params.dataset.format)
+    folder = user_path(params.dataset.videos or ".", user_path(params.dataset.root))
+    are_missing = inventory.missing() if inventory else not (is_readable or files_under(folder))
+    if published and params.needs_videos and are_missing:
+        level: Level = "warning" if inventory else "error"
+        yield Finding(level, "videos", f"put them anywhere below {folder}: {published.videos}")
+
+
+def _weights(params: Params, will_extract: bool) -> Iterator[Finding]:
     sources = {}
+    by_download: dict[ManualDownload, list[str]] = {}
     for name, feature in params.features.items():
         if isinstance(feature, Feature):
             if feature.weights == "random":
                 yield Finding("warning", "weights", f"{name} has random weights")
-            elif feature.weights == "pretrained" and videos:
+            elif feature.weights == "pretrained" and will_extract:
                 backbone = describe(feature)
                 if backbone.repacks and local_copy(backbone.repacks.original):
                     sources[backbone.repacks.original] = "weights"
@@ -117,7 +141,9 @@ def _weights(params: Params, videos: int) -> Iterator[Finding]:
                 if backbone.source or backbone.manual_download:
                     yield Finding("ok", "terms", f"{name}: {backbone.licence}")
                 if backbone.manual_download:
-                    yield _manual_download(name, backbone.manual_download)
+                    by_download.setdefault(backbone.manual_download, []).append(name)
+    for download, names in by_download.items():
+        yield _manual_download(", ".join(names), download)
     for needs in (experiment.model.needs for experiment in params.experiments.values()):
         if needs.glove:
             sources[GLOVE] = "embeddings"
@@ -132,49 +158,121 @@ def _weights(params: Params, videos: int) -> Iterator[Finding]:
         yield Finding("error", "weights", str(error)) if error else Finding("ok", "weights", source)
 
 
-def _manual_download(feature: str, download: ManualDownload) -> Finding:
+def _manual_download(features: str, download: ManualDownload) -> Finding:
     try:
         return Finding("ok", "weights", str(manually_downloaded(download)))
     except VidcapError as error:
-        return Finding("error", "weights", f"{feature}: {error}")
+        return Finding("error", "weights", f"{features}: {error}")
 
 
-def _disk(params: Params, videos: int) -> Iterator[Finding]:
+def _time(
+    params: Params, workload: Workload, stages: Collection[str] | None
+) -> Generator[Finding, None, int]:
+    """Of the `stages` that may run, or of all. Return the bytes of the models that they train."""
+    from vidcap.support.devices import devices
+    from vidcap.workspace.estimates import seconds_for_a_frame, training_cost
+    from vidcap.workspace.operations import NoEstimate
+
+    def may_run(stage: str, names: Iterable[str]) -> list[str]:
+        return [name for name in names if stages is None or f"{stage}@{name}" in stages]
+
+    try:
+        device = devices()[0]
+    except VidcapError:  # the line on the device says why
+        return 0
+    extraction, training, model_bytes, left_out = 0.0, 0.0, 0, []
+    for each in passes(params, may_run("extract", params.features), workload):
+        stage = f"extract@{', '.join(each.features)}"
+        try:
+            seconds = each.frames * seconds_for_a_frame(list(each.features.values()))
+        except NoEstimate as why:
+            left_out.append(f"{stage} ({why})")
+            continue
+        extraction += seconds
+        yield Finding("ok", "time", f"{stage}: about {_duration(seconds)} for {each.clips} clips")
+    for name in may_run("train", params.experiments):
+        experiment = params.experiments[name]
+        train = experiment.train
+        try:
+            cost = training_cost(experiment, stream_shapes(params, experiment), workload.size)
+        except NoEstimate as why:
+            left_out.append(f"{name} ({why})")
+            continue
+        most = cost.epoch_seconds * train.epochs * len(train.seeds)
+        training += most
+        model_bytes += 4 * cost.parameters * len(train.seeds)
+        left_out += [f"{name}'s self-critical phase"] * bool(train.self_critical_epochs)
+        yield Finding(
+            "ok",
+            "time",
+            f"train@{name}: about {_duration(cost.epoch_seconds)} an epoch, so up to "
+            f"{_duration(most)} for {train.epochs} epochs x {len(train.seeds)} "
+            f"seed{'s' * (len(train.seeds) > 1)}",
+        )
+    if left_out:
+        yield Finding("ok", "time", f"not estimated: {'; '.join(left_out)}")
+    if extraction or training:
+        parts = {"about {} of extraction": extraction, "up to about {} of training": training}
+        total = " and ".join(text.format(_duration(time)) for text, time in parts.items() if time)
+        yield Finding(
+            "ok",
+            "time",
+            f"in all, on {device}, for {workload.scope}: {total}. Decoding the videos, captioning "
+            "and scoring come on top",
+        )
+    return model_bytes
+
+
+def _duration(seconds: float) -> str:
+    """To two figures, which is more than an estimate deserves."""
+    unit, length = next(
+        (unit, length) for unit, length in _UNITS.items() if seconds >= 2 * length or length == 1
+    )
+    return f"{max(1, float(f'{seconds / length:.2g}')):g} {unit}"
+
+
+def _disk(params: Params, workload: Workload, model_bytes: int) -> Iterator[Finding]:
     made = {store.folder.name: store.size for store in stores_on_disk()}
     to_come = 0
     for name, feature in params.features.items():
-        if isinstance(feature, Feature) and videos:
-            size = store_size(feature, videos)
+        if isinstance(feature, Feature) and workload.videos:
+            size = workload.videos * (2 * math.prod(feature_shape(feature)) + _FILE_OVERHEAD)
             to_come += max(0, size - made.get(name, 0))
             yield Finding("ok", "store", f"{name}: up to {size_text(size)}")
+    if model_bytes:
+        yield Finding("ok", "store", f"the models' weights: about {size_text(model_bytes)}")
     cache = WorkCache().nearest_folder()
     same_disk = cache.stat().st_dev == home().stat().st_dev
-    # Features lie once in the work cache and once in DVC's.
-    for folder, needed in (
-        {home(): 2 * to_come}.items() if same_disk else {home(): to_come, cache: to_come}.items()
-    ):
+    # Features lie in the work cache and in DVC's, and weights in a checkpoint and in DVC's cache.
+    needs = Counter({home(): to_come + 2 * model_bytes})
+    needs[home() if same_disk else cache] += to_come
+    for folder, needed in needs.items():
         free = shutil.disk_usage(folder).free
         text = f"{size_text(needed)} needed and {size_text(free)} free in {folder}"
         yield Finding("error" if needed > free else "ok", "disk", text)
 
 
-def _reruns(params: Params, inventory: Inventory | None) -> Iterator[Finding]:
+def _reruns(
+    params: Params, inventory: Inventory | None
+) -> Generator[Finding, None, list[str] | None]:
+    """Return the stages that may run, unless that is any."""
     if not LOCK.exists():
         yield Finding("ok", "rerun", "nothing has run here yet, so every stage will")
-        return
+        return None
     try:
         hashes = video_list(params, inventory)
     except VidcapError as error:
         yield Finding("error", "videos", str(error))
-        return
+        return None
     try:
         stages = reruns(params, stage_inputs(plans_for(params, inventory), hashes, inventory))
     except (VidcapError, OSError) as error:
         yield Finding("warning", "rerun", str(error))
-        return
+        return None
     yield Finding("ok", "rerun", f"will run: {', '.join(stages.certain) or 'nothing'}")
     if stages.possible:
         yield Finding("ok", "rerun", f"then, if their inputs change: {', '.join(stages.possible)}")
+    return [*stages.certain, *stages.possible]
 
 
 def _java() -> Finding:

@@ -1,0 +1,129 @@
+"""How much there is to do: the size of the data, and the passes that extraction still needs."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from vidcap.backbones.resolve import describe, resolve, with_commit
+from vidcap.backbones.weights import local_copy
+from vidcap.catalog.published import DATASETS, DataSize
+from vidcap.config.params import Params
+from vidcap.config.sections import Experiment, Feature
+from vidcap.planning import layout
+from vidcap.planning.features import shares_pass
+from vidcap.planning.inventory import Inventory
+from vidcap.store.cache import WorkCache
+from vidcap.store.reader import FeatureStore
+from vidcap.support.errors import VidcapError
+from vidcap.text.tokens import tokenize
+
+
+@dataclass(frozen=True)
+class Workload:
+    size: DataSize
+    videos: int  # the clips to extract from
+    checksums: dict[str, str]  # of those that are here already, by id
+    scope: str  # which clips those are, for people
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One network's run over the clips that its first feature lacks."""
+
+    features: dict[str, Feature]
+    clips: int
+
+    @property
+    def frames(self) -> int:
+        """At most: short clips have fewer, and two samplings may share some."""
+        return self.clips * sum({feature.frames for feature in self.features.values()})
+
+
+def published_workload(params: Params) -> Workload | None:
+    """For annotations that are not here yet."""
+    if (published := DATASETS.get(params.dataset.format)) is None:
+        return None
+    clips = published.size.clips
+    return Workload(published.size, clips, {}, f"all {clips} clips of {params.dataset.format}")
+
+
+def pulled_workload() -> Workload:
+    captions = list(layout.read_captions("train").values())
+    return Workload(_size(len(captions), captions), 0, {}, "the clips that were pulled")
+
+
+def workload_of(params: Params, inventory: Inventory) -> Workload:
+    """The clips that have a video or, until there is one to train on, all of them."""
+    train, total = inventory.dataset.split("train"), len(inventory.clips)
+    listed = inventory.clips.keys() & inventory.checksums.keys()
+    usable = [clip for clip in train if clip.id in listed]
+    here = {id: inventory.checksums[id] for id in listed & inventory.videos.keys()}
+    if not (params.needs_videos and (usable if params.needs_training else listed)):
+        size = _size(total, [clip.captions for clip in train])
+        return Workload(size, total, here, f"all {total} clips")
+    scope = f"{len(listed)} clips"
+    if (times := round(total / len(listed))) > 1:
+        scope += f" (all {total} would take about {times} times the time and disk)"
+    return Workload(_size(len(listed), [clip.captions for clip in usable]), len(here), here, scope)
+
+
+def passes(params: Params, names: Collection[str], workload: Workload) -> Iterator[Pass]:
+    """For the features with those names, in the order of `params.yaml`."""
+    features = {name: f for name, f in params.features.items() if isinstance(f, Feature)}
+    done: set[str] = set()
+    for name, feature in features.items():
+        if name not in names or name in done:
+            continue
+        stored = _stored(name, feature, workload.checksums) if workload.checksums else 0
+        if stored < workload.videos:
+            shared = {key: f for key, f in features.items() if shares_pass(feature, f)}
+            shared = {name: feature} | (shared if describe(feature).is_network else {})
+            done |= shared.keys()
+            yield Pass(shared, workload.videos - stored)
+
+
+def feature_shape(feature: Feature) -> tuple[int, ...]:
+    """Of one clip, at most: (times, width) or (times, rows, columns, width)."""
+    backbone = describe(feature)
+    layer = backbone.layer(feature.layer)
+    if layer in backbone.maps:
+        return feature.frames, feature.grid, feature.grid, backbone.maps[layer]
+    return feature.frames, backbone.vectors[layer]
+
+
+def stream_shapes(params: Params, experiment: Experiment) -> list[tuple[int, ...]] | None:
+    """None until its imported features are here. Without the videos, a pulled store tells."""
+    shapes = []
+    for name in experiment.streams:
+        shape, feature = None, params.features[name]
+        with suppress(VidcapError):
+            entries = FeatureStore(layout.FEATURES / name).index.entries.values()
+            shape = max((entry.shape for entry in entries), default=None)
+        with suppress(VidcapError):
+            shape = feature_shape(feature) if isinstance(feature, Feature) else shape
+        if shape is None:
+            return None
+        shapes.append(shape)
+    return shapes
+
+
+def _size(clips: int, train_captions: Sequence[Sequence[str]]) -> DataSize:
+    captions = [caption for of_a_clip in train_captions for caption in of_a_clip]
+    words = tokenize("\n".join(captions))
+    return DataSize(clips, len(train_captions), len(captions), len(words), len(set(words)))
+
+
+def _stored(name: str, feature: Feature, checksums: dict[str, str]) -> int:
+    """How many of the clips are in the work cache, or in a store that was pulled."""
+    backbone = describe(with_commit(feature))
+    sources = (backbone.source, backbone.repacks and backbone.repacks.original)
+    would_download = feature.weights == "pretrained" and backbone.source
+    if would_download and not any(source and local_copy(source) for source in sources):
+        return 0  # a recipe holds the checksum of its weights
+    stored: set[str] = set()
+    with suppress(VidcapError):  # weights that are missing, or no store yet
+        recipe, cache = resolve(feature).recipe, WorkCache()
+        stored = {id for id, video in checksums.items() if cache.path(recipe, video).exists()}
+        if (store := FeatureStore(layout.FEATURES / name)).recipe.key == recipe.key:
+            stored |= {id for id in checksums if id in store or id in store.index.skipped}
+    return len(stored)
