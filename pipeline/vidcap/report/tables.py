@@ -1,9 +1,6 @@
-"""A table as Markdown, CSV or LaTeX. In each, text stays text."""
+"""A table as Markdown or LaTeX. In both, text stays text."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 _LATEX = {
@@ -54,16 +51,6 @@ def to_latex(table: Table) -> str:
         *(r"\end{tabular}", r"\end{table*}"),
     ]
     return "\n".join(lines) + "\n"
-
-
-def to_csv(rows: Iterable[Sequence[object]]) -> str:
-    """Text that a spreadsheet would run as a formula is led by an apostrophe."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [f"'{c}" if isinstance(c, str) and re.match(r"\s*[=+@-]", c) else c for c in row]
-        for row in rows
-    )
-    return text.getvalue()
 
 
 def _markdown(text: str) -> str:

@@ -20,7 +20,8 @@ from vidcap.report.results_tables import (
     published_table,
 )
 from vidcap.report.summary import References, summarise
-from vidcap.report.tables import Table, to_csv, to_latex, to_markdown
+from vidcap.report.tables import Table, to_latex, to_markdown
+from vidcap.support.csv_text import to_csv
 from vidcap.support.files import write_json, write_text
 
 
