@@ -1,10 +1,12 @@
-"""Filling the work cache from a Ray cluster whose nodes see the same paths."""
+"""Sharing videos among Ray nodes that see the same paths, and filling the work cache that way."""
 
 import logging
 import os
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from vidcap.backbones.resolve import Extractable
 from vidcap.extraction.extractor import Extractor, Video
@@ -22,11 +24,31 @@ except ImportError:
 
 _VIDEOS_IN_A_TASK = 32
 
+Result = TypeVar("Result")
+
 
 def extract_on_ray(
     features: Sequence[Extractable], videos: Sequence[Video], cache: WorkCache, report: Report
 ) -> None:
-    """A task that dies with its node runs again elsewhere, and skips what it had finished."""
+    """A task that runs again skips what it had finished."""
+    work = partial(_extract_chunk, tuple(features), cache.folder.absolute())
+    with_gpus = can_use_a_gpu(features[0].recipe)
+    share_on_ray(work, videos, len(videos), lambda outcome: report(*outcome), cache, with_gpus)
+
+
+def share_on_ray(
+    work: Callable[[Sequence[Video], int], Iterable[Result]],
+    videos: Iterable[Video],
+    count: int,
+    report: Callable[[Result], None],
+    cache: WorkCache,
+    can_use_gpus: bool = True,
+) -> None:
+    """`work` takes some of the `count` videos, and its number of cores, and gives results.
+
+    Each is reported as it comes. A task that dies with its node runs again elsewhere, and Ray then
+    drops as many results as it had delivered, so `work` must always give them in the same order.
+    """
     # A node finds a user's backbone in the workspace, and uses the GPU that Ray gives it.
     folder = cache.folder.absolute()
     variables = {"DVC_ROOT": str(home()), "VIDCAP_CACHE": str(folder), "VIDCAP_DEVICES": ""}
@@ -40,28 +62,44 @@ def extract_on_ray(
         ) from None
     try:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        with_gpus = [
-            node for node in nodes if node.get("GPU") and can_use_a_gpu(features[0].recipe)
-        ]
+        with_gpus = [node for node in nodes if node.get("GPU") and can_use_gpus]
         cores = [node["CPU"] / node["GPU"] for node in with_gpus if node.get("CPU")]
         cpus = max(1, int(min(cores or [min(node.get("CPU", 4), 4) for node in nodes])))
         task = ray.remote(num_cpus=cpus, num_gpus=int(bool(with_gpus)), max_retries=5, max_calls=0)(
-            _extract_chunk
+            _results
         )
-        size = max(1, min(_VIDEOS_IN_A_TASK, len(videos) // (4 * len(nodes))))
-        running = [
-            task.remote(tuple(features), videos[at : at + size], folder, cpus)
-            for at in range(0, len(videos), size)
-        ]
+        size = max(1, min(_VIDEOS_IN_A_TASK, count // (4 * len(nodes))))
+        waiting = iter(videos)
+        chunks = iter(lambda: list(islice(waiting, size)), [])
+        tasks = (task.remote(work, chunk, cpus) for chunk in chunks)
+        # Only so many tasks are queued, so that memory does not grow with the number of videos.
+        slots = int(sum(node.get("CPU", 0) for node in nodes)) // cpus
+        running = list(islice(tasks, 4 * max(1, slots)))
         while running:
-            (done,), running = ray.wait(running)
-            for outcome in ray.get(done).items():
-                report(*outcome)
+            (ready,), running = ray.wait(running)
+            if (result := next(ready, None)) is None:
+                running += islice(tasks, 1)
+            else:
+                report(ray.get(result))
+                running.append(ready)
     except ray.exceptions.RayError as error:
         cause = getattr(error, "cause", error)
         raise VidcapError(f"on the Ray cluster: {cause}. Finished videos are kept") from None
     finally:
         ray.shutdown()
+
+
+def require_on_this_node(*paths: Path | None) -> None:
+    for path in paths:
+        if path and not path.exists():
+            raise VidcapError(f"a node cannot see {path}: every node needs it at that path")
+
+
+def _results(
+    work: Callable[[Sequence[Video], int], Iterable[Result]], videos: Sequence[Video], cpus: int
+) -> Iterator[Result]:
+    """Ray streams what a generator function gives."""
+    yield from work(videos, cpus)
 
 
 @lru_cache(maxsize=1)
@@ -71,13 +109,11 @@ def _extractor(features: tuple[Extractable, ...]) -> Extractor:
 
 
 def _extract_chunk(
-    features: tuple[Extractable, ...], videos: Sequence[Video], folder: Path, cpus: int
-) -> dict[str, str | None]:
-    for path in (folder, videos[0].path, features[0].weights):
-        if path and not path.exists():
-            raise VidcapError(f"a node cannot see {path}: every node needs it at that path")
+    features: tuple[Extractable, ...], folder: Path, videos: Sequence[Video], cpus: int
+) -> list[tuple[str, str | None]]:
+    require_on_this_node(folder, videos[0].path, features[0].weights)
     outcomes: dict[str, str | None] = {}
     fill_cache(
         _extractor(features), features, videos, WorkCache(folder), outcomes.__setitem__, cpus
     )
-    return outcomes
+    return sorted(outcomes.items())

@@ -29,7 +29,7 @@ from vidcap.media.jobs import (
     WaveformRequest,
     Windows,
 )
-from vidcap.media.pool import Finished, Part, decode
+from vidcap.media.pool import Finished, Part, decode_with_pauses
 from vidcap.running.int8.runner import Int8Runner
 from vidcap.store.recipe import Recipe
 from vidcap.support.errors import VidcapError
@@ -99,16 +99,29 @@ class Extractor:
         self, videos: Iterable[Video], workers: int | None = None
     ) -> Generator[Extracted, None, None]:
         """Give each span as soon as it is ready, so that a long file's are never all in memory."""
+        with closing(self.run_with_pauses(videos, workers, None)) as clips:
+            yield from filter(None, clips)
+
+    def run_with_pauses(
+        self, videos: Iterable[Video], workers: int | None, pause: float | None
+    ) -> Generator[Extracted | None, None, None]:
+        """Whenever the decoders are silent for `pause` seconds, give what waits, and then None."""
         under_way: dict[_UnderWay, None] = {}
         jobs = ((_UnderWay(video), self._job(video)) for video in videos)
-        with closing(decode(jobs, workers)) as events:
+        with closing(decode_with_pauses(jobs, workers, pause)) as events:
             for event in events:
-                under_way[event.tag] = None
-                yield from self._take(event)
+                if event:
+                    under_way[event.tag] = None
+                    yield from self._take(event)
+                else:
+                    for batcher in self._batchers.values():
+                        batcher.flush()
                 for work in list(under_way):
                     yield from self._ready(work)
                     if not work.open_spans:
                         del under_way[work]
+                if not event:
+                    yield None
         for batcher in self._batchers.values():
             batcher.flush()
         for work in under_way:

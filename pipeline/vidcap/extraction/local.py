@@ -1,10 +1,11 @@
-"""Filling the work cache from this machine's devices."""
+"""Sharing videos among this machine's devices, and filling the work cache that way."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
+from typing import TypeVar
 
 from vidcap.backbones.resolve import Extractable
 from vidcap.extraction.extractor import Extractor, Video
@@ -14,6 +15,7 @@ from vidcap.store.entry import encode_entry
 from vidcap.store.recipe import Recipe
 
 Report = Callable[[str, str | None], None]  # takes a clip's `footage_key`, and its error if any
+Device = TypeVar("Device")
 
 
 def can_use_a_gpu(recipe: Recipe) -> bool:
@@ -56,29 +58,37 @@ def fill_cache(
 def extract_locally(
     features: Sequence[Extractable], videos: Sequence[Video], cache: WorkCache, report: Report
 ) -> None:
-    """One thread for each device, each with its share of the decode workers."""
     names: list[str | None] = [None]
     if can_use_a_gpu(features[0].recipe):
         from vidcap.support.devices import devices
 
         names = [str(device) for device in devices()]
-    workers = min(max(1, worker_count() // len(names)), len(videos))
-    if len(names) == 1:
-        fill_cache(Extractor(features, names[0]), features, videos, cache, report, workers)
+
+    def extract(name: str | None, share: Iterable[Video], workers: int) -> None:
+        fill_cache(Extractor(features, name), features, share, cache, report, workers)
+
+    share_among(names, extract, videos, len(videos))
+
+
+def share_among(
+    devices: Sequence[Device],
+    work: Callable[[Device, Iterable[Video], int], object],
+    videos: Iterable[Video],
+    count: int,
+) -> None:
+    """One thread for each device, with its share of the videos and of the decode workers."""
+    workers = min(max(1, worker_count() // len(devices)), count)
+    if len(devices) == 1:
+        work(devices[0], videos, workers)
         return
-    waiting, stop = iter(videos), threading.Event()
+    waiting, turn, stop = iter(videos), threading.Lock(), threading.Event()
 
-    def share() -> Iterator[Video]:
-        while not stop.is_set() and (video := next(waiting, None)):
-            yield video
+    def take() -> Video | None:
+        with turn:
+            return None if stop.is_set() else next(waiting, None)
 
-    with ThreadPoolExecutor(len(names)) as threads:
-        shards = [
-            threads.submit(
-                fill_cache, Extractor(features, name), features, share(), cache, report, workers
-            )
-            for name in names
-        ]
+    with ThreadPoolExecutor(len(devices)) as threads:
+        shards = [threads.submit(work, device, iter(take, None), workers) for device in devices]
         try:
             for shard in wait(shards, return_when=FIRST_EXCEPTION).done:
                 shard.result()

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from typing import Generic, TypeVar
@@ -116,6 +116,14 @@ def decode(
     A job whose decoder fails is tried once more, carefully and with PyAV. Closing the generator
     ends the workers.
     """
+    with closing(decode_with_pauses(jobs, workers, None)) as events:
+        yield from filter(None, events)
+
+
+def decode_with_pauses(
+    jobs: Iterable[tuple[Tag, Job]], workers: int | None, pause: float | None
+) -> Generator[Part[Tag] | Finished[Tag] | None, None, None]:
+    """`decode`, which also gives None for every `pause` seconds without an answer."""
     deadline = _setting("VIDCAP_DECODE_DEADLINE", 120)
     pool = [_Worker(deadline) for _ in range(workers or worker_count())]
     events: queue.Queue[Part[Tag] | Finished[Tag] | BaseException | None]
@@ -155,10 +163,18 @@ def decode(
     for worker in pool:
         threading.Thread(target=feed, args=[worker], daemon=True).start()
     try:
-        for _ in pool:
-            while (event := events.get()) is not None:
-                if isinstance(event, BaseException):
-                    raise event
+        working = len(pool)
+        while working:
+            try:
+                event = events.get(timeout=pause)
+            except queue.Empty:
+                yield None
+                continue
+            if isinstance(event, BaseException):
+                raise event
+            if event is None:
+                working -= 1
+            else:
                 yield event
     finally:
         closed.set()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import torch
@@ -10,12 +11,13 @@ import torch
 from vidcap.support.errors import VidcapError, unknown
 
 _NUMBERS_IN_THE_CACHE = 1 << 18
+_ONLY_DEVICE = ContextVar("only_device", default="")
 
 
 def devices() -> list[torch.device]:
     """Those in `VIDCAP_DEVICES`, or else every GPU, or else the CPU."""
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    asked = os.environ.get("VIDCAP_DEVICES", "").replace(",", " ").split()
+    asked = (_ONLY_DEVICE.get() or os.environ.get("VIDCAP_DEVICES", "")).replace(",", " ").split()
     for name in asked:
         if name.startswith("mps"):
             raise VidcapError("VIDCAP_DEVICES: mps is untested, so vidcap does not use it. Use cpu")
@@ -27,6 +29,16 @@ def devices() -> list[torch.device]:
         # Under torchrun each process tries its own GPU, since that takes some of its memory.
         _start_cuda(chosen_gpus[int(os.environ.get("LOCAL_RANK", 0)) % len(chosen_gpus)])
     return chosen
+
+
+@contextmanager
+def only_device(device: torch.device) -> Iterator[None]:
+    """Within the block, and for this thread alone, `devices` gives just that one."""
+    token = _ONLY_DEVICE.set(str(device))
+    try:
+        yield
+    finally:
+        _ONLY_DEVICE.reset(token)
 
 
 def _make_cuda_repeatable() -> None:

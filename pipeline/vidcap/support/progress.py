@@ -3,12 +3,13 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 SECONDS_BETWEEN_LINES = 15
 
 Advance = Callable[[int], None]
+_Show = Callable[[int, str], None]  # takes the amount done, and that in words
 
 
 def note(message: str) -> None:
@@ -23,41 +24,51 @@ def size_text(size: float) -> str:
 
 
 @contextmanager
-def progress(title: str, total: int, quiet: bool = False) -> Iterator[Advance]:
-    """Give a function to call with each amount of work done."""
+def progress(title: str, total: int, quiet: bool = False, unit: str = "") -> Iterator[Advance]:
+    """Give a function to call with each amount of work done. With a `unit`, it shows the rate."""
     if quiet:
         yield lambda amount: None
         return
-    if not sys.stderr.isatty():
-        yield _plain_lines(title, total)
-        return
+    start, done = time.monotonic(), 0
+
+    def advance(amount: int) -> None:
+        nonlocal done
+        done += amount
+        if done:
+            # The mean since the start, since work that ends in batches has no rate of the moment.
+            rate = done / max(time.monotonic() - start, 1e-6)
+            speed = f"{rate:,.2f} {unit}/s, " if unit else ""
+            left = timedelta(seconds=round((total - done) / rate))
+            show(done, f"{done}/{total}, {speed}{left} left")
+
+    with _bar(title, total) if sys.stderr.isatty() else nullcontext(_plain_lines(title)) as show:
+        yield advance
+
+
+@contextmanager
+def _bar(title: str, total: int) -> Iterator[_Show]:
     from rich import progress as bars
     from rich.console import Console
 
-    columns = (
+    with bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-    )
-    with bars.Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+        bars.TextColumn("{task.fields[status]}"),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),  # lines on the same terminal go above the bar
     ) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda amount: bar.advance(task, amount)
+        task = bar.add_task(title, total=total, status=f"0/{total}")
+        yield lambda done, status: bar.update(task, completed=done, status=status)
 
 
-def _plain_lines(title: str, total: int) -> Advance:
-    start = shown = time.monotonic()
-    done = 0
+def _plain_lines(title: str) -> _Show:
+    shown = time.monotonic()
 
-    def advance(amount: int) -> None:
-        nonlocal done, shown
-        done += amount
-        now = time.monotonic()
-        if done and now - shown >= SECONDS_BETWEEN_LINES:
-            left = timedelta(seconds=round((now - start) * (total - done) / done))
-            note(f"{title}: {done}/{total}, {left} left")
-            shown = now
+    def show(done: int, status: str) -> None:
+        nonlocal shown
+        if time.monotonic() - shown >= SECONDS_BETWEEN_LINES:
+            note(f"{title}: {status}")
+            shown = time.monotonic()
 
-    return advance
+    return show
