@@ -22,6 +22,7 @@ GROUPS = (
     "scoring",
     "footprint",
     "scale",
+    "bulk",
     "spans",
     "pages",
 )

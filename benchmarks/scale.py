@@ -40,13 +40,13 @@ def _measure(folder: Path, count: int) -> list[tuple[float, float]]:
     for numbers in (range(count), (), range(count, count + 10)):
         with (root / "captions.csv").open("a") as table:
             for number in numbers:
-                _write_noise(root / f"{number}.mp4", number)
+                write_noise(root / f"{number}.mp4", number)
                 table.write(f"{number},a shape moves\n")
         measurements.append(run_measured("dvc", "repro", "extract", folder=folder))
     return measurements
 
 
-def _write_noise(path: Path, seed: int) -> None:
+def write_noise(path: Path, seed: int) -> None:
     """Every clip differs, so that DVC finds no features to deduplicate."""
     with av.open(str(path), "w") as file:
         stream = file.add_stream("mpeg4", rate=8, options={"threads": "1"})

@@ -1,10 +1,15 @@
-"""Extraction on a real Ray cluster of two nodes, on the loopback interface."""
+"""Extraction and captioning on a real Ray cluster of two nodes, on the loopback interface."""
+
+import json
+import shutil
+from pathlib import Path
 
 import psutil
 import pytest
 from ray.cluster_utils import Cluster
 
-from support.lab import FLOW, Lab, contents, is_gone, wait_for
+from support.lab import FLOW, WAYS, Lab, contents, is_gone, wait_for
+from support.videos import write_video
 
 NODE = {
     "num_cpus": 1,
@@ -28,6 +33,21 @@ def cluster(monkeypatch):
         cluster.shutdown()
 
 
+def is_decoding(raylet):
+    try:
+        return any("vidcap.media.worker" in p.cmdline() for p in raylet.children(recursive=True))
+    except psutil.NoSuchProcess:
+        return False
+
+
+def remove_at_once(cluster, node, raylet):
+    family = raylet.children(recursive=True)
+    cluster.remove_node(node, allow_graceful=False)
+    for member in family:
+        if not is_gone(member):
+            member.kill()
+
+
 def test_a_node_dies_and_the_store_equals_a_local_one(tmp_path, cluster):
     cluster, second = cluster
     spread, local = (Lab.create(tmp_path / name, 24, frames=24) for name in ("spread", "local"))
@@ -35,21 +55,8 @@ def test_a_node_dies_and_the_store_equals_a_local_one(tmp_path, cluster):
         lab.set("features.motion", FLOW | {"frames": 12, "size": 64})
     raylet = psutil.Process(second.all_processes["raylet"][0].process.pid)
     process = spread.start("dvc", "repro", "extract", RAY_ADDRESS=cluster.address)
-
-    def is_decoding():
-        try:
-            return any(
-                "vidcap.media.worker" in p.cmdline() for p in raylet.children(recursive=True)
-            )
-        except psutil.NoSuchProcess:
-            return False
-
-    wait_for(lambda: spread.cached() and is_decoding())
-    family = raylet.children(recursive=True)
-    cluster.remove_node(second, allow_graceful=False)
-    for member in family:
-        if not is_gone(member):
-            member.kill()
+    wait_for(lambda: spread.cached() and is_decoding(raylet))
+    remove_at_once(cluster, second, raylet)
     assert len(spread.cached()) < 24
     assert process.wait(300) == 0, (tmp_path / "spread.log").read_text()
     local.extract()
@@ -72,3 +79,23 @@ def test_int8_uses_the_shared_cache_and_no_gpu(tmp_path, cluster):
         process.kill()
     assert list(tmp_path.glob("shared/int8/*/*.onnx"))
     assert not (lab.folder / ".vidcap/cache").exists()
+
+
+def test_captions_come_once_each_though_a_node_dies(tmp_path, cluster):
+    cluster, second = cluster
+    lab = Lab(tmp_path / "lab", RAY_ADDRESS=cluster.address)
+    shutil.copytree(Path(__file__).parents[1] / "released/format-1/model", lab.folder / "model")
+    expected = {f"v/{n}.mp4": f"it slides {WAYS[n % 4]}" for n in range(4, 52)}
+    for number, name in enumerate(expected):
+        write_video(lab.folder / name, number % 4)
+    (lab.folder / "v/0.mp4").touch()
+    raylet = psutil.Process(second.all_processes["raylet"][0].process.pid)
+    process = lab.start("vidcap", "caption", "v", "--model", "model", "--out", "out.jsonl")
+    out = lab.folder / "out.jsonl"
+    wait_for(lambda: process.poll() is not None or (out.exists() and is_decoding(raylet)))
+    remove_at_once(cluster, second, raylet)
+    assert len(out.read_text().splitlines()) < len(expected)
+    assert process.wait(300) == 1, (tmp_path / "lab.log").read_text()
+    broken, *records = map(json.loads, out.read_text().splitlines())
+    assert broken == {"file_name": "v/0.mp4", "error": "the file is empty"}
+    assert sorted((r["file_name"], r["caption"]) for r in records) == sorted(expected.items())

@@ -92,7 +92,8 @@ def test_captioning_a_folder_away_from_the_workspace(lab, tmp_path):
         "vidcap", "caption", "new", "--model", "model", "--json", "--best", 3, fails=True
     )
     found = json.loads(ran.out)
-    assert [each["video"] for each in found] == ["new/0.mp4", "new/1.mp4"]
+    assert [each["video"] for each in found] == ["new/0.mp4", "new/1.mp4", "new/broken.mp4"]
+    assert found[2]["error"] == "the file is empty"
     scores = [each["score"] for each in found[0]["best"]]
     assert len(scores) == 3 and scores == sorted(scores, reverse=True)
     assert "new/broken.mp4: the file is empty" in ran.text

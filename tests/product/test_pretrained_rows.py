@@ -215,7 +215,7 @@ def test_caption_with_no_model(tmp_path):
     command = ["vidcap", "caption", video, "--checkpoint", tiny_vlm()]
     cues = json.loads(run(tmp_path, *command, "--every", 2, "--json").out)
     assert (cues[0]["start"], cues[-1]["end"]) == (0, 4) and all(cue["caption"] for cue in cues)
-    assert "--beam needs --model" in run(tmp_path, *command, "--beam", 3, fails=True).text
+    assert "--seed needs --model" in run(tmp_path, *command, "--seed", 3, fails=True).text
 
     (tmp_path / "broken.mp4").write_text("no video")
     captioner = vidcap.PretrainedCaptioner(checkpoint=tiny_vlm(), frames=1, max_words=2)

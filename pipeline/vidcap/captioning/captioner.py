@@ -10,6 +10,7 @@ from typing import Any, overload
 
 from vidcap.backbones.pretrained import local_folder
 from vidcap.backbones.resolve import recover
+from vidcap.captioning.pace import PAUSE, Pace
 from vidcap.captioning.system import (
     Caption,
     ClipFeatures,
@@ -42,6 +43,7 @@ class Cue:
 class Captioner:
     def __init__(self, system: System, weights: Iterable[PathLike] = ()) -> None:
         self.system, self._weights = system, [Path(path) for path in weights]
+        self._pace = Pace()
 
     @staticmethod
     def load(
@@ -123,29 +125,31 @@ class Captioner:
         return {file: by_file[file] for file in files if file in by_file}, errors
 
     def caption_videos(self, videos: Sequence[Video]) -> Iterator[tuple[Extracted, list[Caption]]]:
+        """`caption_as_ready`, with a progress bar."""
+        count = sum(len(video.spans) for video in videos)
+        with progress("captioning", count, quiet=count < 2, unit="clips") as advance:
+            for captioned in self.caption_as_ready(videos, min(worker_count(), len(videos))):
+                yield captioned
+                advance(1)
+
+    def caption_as_ready(
+        self, videos: Iterable[Video], workers: int
+    ) -> Iterator[tuple[Extracted, list[Caption]]]:
         """Each span of each video, in the order that they are ready. One that failed has none."""
-        for batch in in_batches(self._extract(videos), self.system.batch_size):
-            yield from ((clip, []) for clip in batch if clip.error)
-            if usable := [clip for clip in batch if not clip.error]:
-                captions = self.system.caption([ClipFeatures(clip.features) for clip in usable])
-                yield from zip(usable, captions, strict=True)
+        with closing(self._extractor.run_with_pauses(videos, workers, PAUSE)) as clips:
+            for batch in in_batches(clips, self.system.batch_size, self._pace.is_due):
+                yield from ((clip, []) for clip in batch if clip.error)
+                if usable := [clip for clip in batch if not clip.error]:
+                    with self._pace.timing(len(usable)):
+                        captions = self.system.caption([ClipFeatures(c.features) for c in usable])
+                    yield from zip(usable, captions, strict=True)
 
     def features(self, path: PathLike) -> list[Features]:
         """Each stream's features, as a store would hold them, from one pass over the video."""
-        (clip,) = self._extract([Video(str(path), Path(path))])
+        (clip,) = self._extractor.run([Video(str(path), Path(path))], workers=1)
         if clip.error:
             raise VidcapError(f"{path}: {clip.error}")
         return clip.features
-
-    def _extract(self, videos: Sequence[Video]) -> Iterator[Extracted]:
-        count = sum(len(video.spans) for video in videos)
-        with (
-            closing(self._extractor.run(videos, min(worker_count(), len(videos)))) as clips,
-            progress("captioning", count, quiet=count < 2) as advance,
-        ):
-            for clip in clips:
-                yield clip
-                advance(1)
 
     @cached_property
     def _extractor(self) -> Extractor:

@@ -1,6 +1,7 @@
 """`System`: whatever fills a row of the table. The stages and `Captioner` load it the same way."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
@@ -111,13 +112,26 @@ class _HasFeatures(Protocol):
 Item = TypeVar("Item", bound=_HasFeatures)
 
 
-def in_batches(clips: Iterable[Item], most_clips: int) -> Iterator[list[Item]]:
-    batch, size = [], 0
+def in_batches(
+    clips: Iterable[Item | None],
+    most_clips: int,
+    is_due: Callable[[int, float], bool] = lambda clips, seconds: False,
+) -> Iterator[list[Item]]:
+    """A batch ends early if it `is_due`, given its length and how long its first clip has waited.
+
+    None stands for a pause in the clips' arrival, and is a chance to ask that.
+    """
+    batch: list[Item] = []
+    size, opened = 0, 0.0
     for clip in clips:
-        batch.append(clip)
-        size += sum(stream.values.nbytes for stream in clip.features)
-        if len(batch) == most_clips or size >= _BYTES_IN_A_BATCH:
+        if not batch:
+            size, opened = 0, time.monotonic()
+        if clip:
+            batch.append(clip)
+            size += sum(stream.values.nbytes for stream in clip.features)
+        is_full = len(batch) == most_clips or size >= _BYTES_IN_A_BATCH
+        if batch and (is_full or is_due(len(batch), time.monotonic() - opened)):
             yield batch
-            batch, size = [], 0
+            batch = []
     if batch:
         yield batch

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 _FIGURES = (".html", ".png", ".pdf", ".svg")
+_LONG = {"prompt": "Describe this video in detail.", "one_sentence": False, "max_words": 200}
 
 
 def score(
@@ -51,6 +52,15 @@ def caption(
         Path | None, Option(metavar="FOLDER", help="Such as models/best. Else a pretrained one.")
     ] = None,
     as_json: AsJson = False,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.jsonl", help="Or .csv. A rerun goes on with it.")
+    ] = None,
+    sidecars: Annotated[
+        bool, Option("--sidecars", help="Write NAME.txt beside each video.")
+    ] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Redo captions written with another model or settings.")
+    ] = False,
     best: Annotated[int, Option(min=1, help="How many captions of each video to give.")] = 1,
     beam: Annotated[int | None, Option(help="By default, as the model was scored.")] = None,
     seed: Annotated[int | None, Option(help="By default, the best on validation.")] = None,
@@ -72,6 +82,8 @@ def caption(
     chapters: Annotated[bool, Option("--chapters", help="Chapters in place of subtitles.")] = False,
     ffmetadata: Annotated[bool, Option("--ffmetadata", help="Chapters in ffmpeg's form.")] = False,
     prompt: Annotated[str | None, Option(help="What to ask the pretrained model.")] = None,
+    frames: Annotated[int | None, Option(help="How many the pretrained model sees.")] = None,
+    long: Annotated[bool, Option("--long", help="Describe in detail, with no --model.")] = False,
     checkpoint: Annotated[
         str | None, Option(help="Another pretrained model: a folder, or OWNER/NAME.")
     ] = None,
@@ -85,8 +97,10 @@ def caption(
     forms = [form for form, is_asked in flags.items() if is_asked]
     if (explain or is_timed) and len(files) > 1:
         raise VidcapError(f"--explain, --every and --scenes take one video, not {len(files)}")
-    if bool(explain) + (every is not None) + scenes > 1:
-        raise VidcapError("give only one of --explain, --every and --scenes")
+    if bool(explain) + (every is not None) + scenes + bool(out) + sidecars > 1:
+        raise VidcapError("give only one of --explain, --every, --scenes, --out and --sidecars")
+    if replace and not (out or sidecars):
+        raise VidcapError("--replace needs --out or --sidecars")
     if forms[as_json:] and not is_timed:
         raise VidcapError(f"--{forms[-1]} needs --every or --scenes")
     if len(forms) > 1 and forms != ["json", "srt"]:  # that pair has always given JSON
@@ -95,64 +109,39 @@ def caption(
         if target.suffix.lower() not in _FIGURES:
             raise VidcapError("--explain: " + unknown("suffix", target.suffix, _FIGURES))
 
-    decode = _given(
-        beam=beam, ensemble=ensemble, consensus=consensus, retrieved_consensus=retrieved_consensus
-    )
-    of_folders = _given(best=best > 1 or None, seed=seed, weights=weights, explain=explain)
-    settings = _given(prompt=prompt, checkpoint=checkpoint)
-    for flag in settings if model else decode | of_folders:
+    of_folders = _given(seed=seed, ensemble=ensemble, retrieved_consensus=retrieved_consensus)
+    of_pretrained = _given(prompt=prompt, checkpoint=checkpoint, frames=frames, long=long or None)
+    for flag in of_pretrained if model else of_folders | _given(weights=weights, explain=explain):
         verb = "cannot go with" if model else "needs"
         raise VidcapError(f"--{flag.replace('_', '-')} {verb} --model")
+    if of_pretrained.pop("long", False):
+        of_pretrained = _LONG | of_pretrained
 
-    from vidcap.captioning.captioner import Captioner, PretrainedCaptioner
+    from vidcap.captioning.bulk import Outcome
+    from vidcap.captioning.record_file import RecordFile
+    from vidcap.captioning.sidecars import Sidecars
+    from vidcap.captioning.spec import CaptionerSpec
+    from vidcap.cli.caption_lists import Printer, caption_list
 
-    if model:
-        known = [*(weights or []), *_known_weights()]
-        decode |= _beam_for_ranking(model, best, beam, consensus)
-        captioner = Captioner.load(model, seed=seed, weights=known, **decode)
-    else:
-        captioner = PretrainedCaptioner(**settings)
+    settings = of_folders | of_pretrained | _given(beam=beam, consensus=consensus)
+    known = tuple(path.absolute() for path in [*(weights or []), *_known_weights()] if model)
+    spec = CaptionerSpec(model and model.absolute(), settings, known, best)
     if is_timed:
+        captioner = spec.load()
         cues = captioner.scenes(files[0]) if every is None else captioner.cues(files[0], every)
         _print_cues(cues, files[0], next(iter(forms), "vtt"), best)
-        return
-    if explain:
-        by_file, errors = {files[0]: _explained(captioner, files[0], explain)}, list[str]()
+    elif explain:
+        captions = _explained(spec.load(), files[0], explain)
+        Printer(files, best, as_json).add(Outcome.of(0, captions[:best]))
+    elif out or sidecars:
+        with RecordFile(out, spec, replace) if out else Sidecars(spec, replace) as output:
+            caption_list(spec, files, output, as_json)
     else:
-        by_file, errors = captioner.rank_files(files)
-    if as_json:
-        _print_json(
-            [{"video": str(file), **_described(ranked, best)} for file, ranked in by_file.items()]
-        )
-    else:
-        for file, ranked in by_file.items():
-            for candidate in ranked[:best]:
-                print(
-                    *[file] * (len(files) > 1),
-                    *[f"{candidate.score:.3f}"] * (best > 1),
-                    candidate.text,
-                    sep="\t",
-                )
-    if errors:
-        raise VidcapError(
-            "\n  ".join([f"{len(errors)} of {len(files)} videos cannot be used:", *errors])
-        )
+        caption_list(spec, files, None, as_json)
 
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def _beam_for_ranking(
-    model: Path, best: int, beam: int | None, consensus: int | None
-) -> dict[str, int]:
-    """The folder's beam is kept if it is wide enough, so the first caption is the scored one."""
-    from vidcap.training.model_folder import ModelFolder
-
-    if beam is not None and beam < best:
-        raise VidcapError(f"--best {best} needs a beam at least as wide")
-    is_too_narrow = ModelFolder(model).decode.beam < max(best, 2 if consensus else 1)
-    return {"beam": max(best, 5)} if beam is None and is_too_narrow else {}
 
 
 def _explained(captioner: "Captioner", file: Path, targets: list[Path]) -> "list[Caption]":
@@ -166,37 +155,25 @@ def _explained(captioner: "Captioner", file: Path, targets: list[Path]) -> "list
 
 
 def _print_cues(cues: "list[Cue]", file: Path, form: str, best: int) -> None:
+    from vidcap.captioning.bulk import Outcome
+    from vidcap.cli.caption_lists import json_text
     from vidcap.media.playback import playback_of
     from vidcap.report.subtitles import delayed, merged, to_chapters, to_ffmetadata, to_subtitles
 
     cues = merged(cues)
     if form == "json":
-        _print_json(
-            [
-                {
-                    "video": str(file),
-                    "start": cue.start,
-                    "end": cue.end,
-                    **_described(cue.captions, best),
-                }
-                for cue in cues
-            ]
-        )
+        records = [
+            {"video": str(file), "start": cue.start, "end": cue.end}
+            | Outcome.of(0, cue.captions[:best]).fields()
+            for cue in cues
+        ]
+        print(json_text(records))
         return
     cues = delayed(cues, playback_of(file).delay)  # players count from the container's start
     if form in ("vtt", "srt"):
         print(to_subtitles(cues, form), end="")
     else:
         print((to_chapters if form == "chapters" else to_ffmetadata)(cues), end="")
-
-
-def _described(captions: "list[Caption]", best: int) -> dict[str, object]:
-    ranked = [{"caption": caption.text, "score": caption.score} for caption in captions[:best]]
-    return {"caption": captions[0].text, "best": ranked}
-
-
-def _print_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False, indent=1))
 
 
 def _known_weights() -> list[Path]:

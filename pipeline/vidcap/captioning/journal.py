@@ -1,0 +1,115 @@
+"""A hidden file beside captions that says which of them vidcap wrote, with what, and from what.
+
+An entry is added before its caption is written. So wherever a kill falls, each caption that vidcap
+wrote has an entry, and one that matches no entry is a person's.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from vidcap.support.files import digest, file_digest
+from vidcap.support.progress import note
+
+
+class Status(Enum):
+    CURRENT = auto()
+    BY_HAND = auto()  # a person wrote or corrected it
+    OTHER_SYSTEM = auto()
+    VIDEO_CHANGED = auto()
+
+
+class Version(NamedTuple):
+    """Of a video. The stamp saves reading it again; the checksum lets it be copied or touched."""
+
+    stamp: str
+    sha256: str
+
+    @staticmethod
+    def of(video: Path) -> "Version":
+        with suppress(OSError):  # its decoder will give the cause
+            if video.is_file():
+                return Version(_stamp(video), file_digest(video))
+        return Version("", "")
+
+
+class Entry(NamedTuple):
+    name: str  # what the caption is kept under
+    video: str
+    checksum: str  # of the caption
+    system: str  # `CaptionerSpec.key`
+    settings: str  # the same for people
+    stamp: str
+    sha256: str
+    text: str  # just as it was written; or why there is no caption
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def __iter__(self) -> Iterator[Entry]:
+        with suppress(FileNotFoundError), self.path.open("rb") as lines:
+            for line in lines:
+                try:
+                    entry = Entry(**json.loads(line))
+                except (ValueError, TypeError):  # a kill tore it, so its caption was not written
+                    continue
+                yield entry
+
+    @cached_property
+    def latest(self) -> dict[str, Entry]:
+        """Each name's last entry, without its text."""
+        return {
+            entry.name: entry._replace(text="", settings=sys.intern(entry.settings))
+            for entry in self
+        }
+
+    def add(self, entry: Entry) -> None:
+        append_line(self.path, json.dumps(entry._asdict()) + "\n")
+
+    def status(self, name: str, caption: object, system: str, video: Path | None) -> Status:
+        """Of the caption that is under `name` now. Without a `video`, that is not looked at."""
+        entry = self.latest.get(name)
+        if entry is None or not entry.checksum:
+            return Status.BY_HAND
+        has_changed = video is not None and self._has_changed(entry, video)
+        if entry.checksum != checksum(caption):
+            if has_changed:
+                note(f"{video} has changed, but keeps its caption, which was corrected by hand")
+            return Status.BY_HAND
+        if entry.system != system:
+            return Status.OTHER_SYSTEM
+        return Status.VIDEO_CHANGED if has_changed else Status.CURRENT
+
+    def _has_changed(self, entry: Entry, video: Path) -> bool:
+        """A video that cannot be read just now keeps its caption."""
+        with suppress(OSError):
+            if _stamp(video) != entry.stamp and (now := Version.of(video)).sha256:
+                if now.sha256 != entry.sha256:
+                    return True
+                self.add(entry._replace(stamp=now.stamp))
+        return False
+
+
+def checksum(caption: object) -> str:
+    return digest(caption)[:16]
+
+
+def append_line(path: Path, line: str) -> None:
+    """The file is opened each time, since an editor may have put another in its place."""
+    with path.open("a+b") as file:
+        size = file.tell()
+        is_unended = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
+        file.write(b"\n" * is_unended + line.encode())
+
+
+def _stamp(video: Path) -> str:
+    status = video.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
