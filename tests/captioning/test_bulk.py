@@ -81,7 +81,9 @@ def test_two_devices_print_a_line_for_each_video_in_order(expected, capsys, monk
     monkeypatch.setenv("VIDCAP_DEVICES", "cpu,cpu")
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
     systems, caption = set(), TrainedModel.caption
-    monkeypatch.setattr(TrainedModel, "caption", lambda s, c: systems.add(s) or caption(s, c))
+    monkeypatch.setattr(
+        TrainedModel, "caption", lambda s, c: systems.add(s) or print("a remark") or caption(s, c)
+    )
     app(COMMAND, standalone_mode=False)
     names = [*list(expected)[:6], r"6\n\t.mp4", r"7\xe9.mp4"]
     out, err = capsys.readouterr()

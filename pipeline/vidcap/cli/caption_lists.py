@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from vidcap.captioning.bulk import InOrder, Outcome, caption_files
@@ -28,19 +29,24 @@ class Printer:
     def __init__(self, files: Sequence[Path], best: int, as_json: bool) -> None:
         self._files, self._best, self._as_json = files, best, as_json
         self._in_order = InOrder()
+        # On a terminal, the progress bar puts its own stream in place, to keep lines above it.
+        self._stream = None if sys.stdout.isatty() else sys.stdout
         if as_json and not files:
             print("[]")
 
     def add(self, outcome: Outcome) -> None:
         for ready in self._in_order.add(outcome):
             (self._print_json if self._as_json else self._print_lines)(ready)
-        sys.stdout.flush()
 
     def _print_json(self, outcome: Outcome) -> None:
         fields = {"video": str(self._files[outcome.number]), **outcome.fields()}
         start = "[\n" if outcome.number == 0 else ""
         end = "\n]" if outcome.number == len(self._files) - 1 else ","
-        print(start + " " + json_text(fields).replace("\n", "\n ") + end)
+        print(
+            start + " " + json_text(fields).replace("\n", "\n ") + end,
+            file=self._stream,
+            flush=True,
+        )
 
     def _print_lines(self, outcome: Outcome) -> None:
         for ranked in outcome.best:
@@ -49,6 +55,8 @@ class Printer:
                 *[f"{ranked['score']:.3f}"] * (self._best > 1),
                 " ".join(ranked["caption"].split()),
                 sep="\t",
+                file=self._stream,
+                flush=True,
             )
 
 
@@ -70,7 +78,9 @@ def caption_list(
             failed.append(_on_one_line(file))
             note(f"{failed[-1]}: {outcome.error}")
 
-    caption_files(spec, output.taking(lacking) if output else lacking, len(lacking), report)
+    # Ray prints its remarks, such as of a lost node, where they would break the JSON.
+    with redirect_stdout(sys.stdout if sys.stdout.isatty() else sys.stderr):
+        caption_files(spec, output.taking(lacking) if output else lacking, len(lacking), report)
     if output:
         found = (f"{n} {words}" for status, words in _FOUND.items() if (n := output.found[status]))
         note(", ".join([f"{len(lacking) - len(failed)} captioned", *found]))

@@ -98,8 +98,8 @@ def require_on_this_node(*paths: Path | None) -> None:
 def _results(
     work: Callable[[Sequence[Video], int], Iterable[Result]], videos: Sequence[Video], cpus: int
 ) -> Iterator[Result]:
-    """Ray streams what a generator function gives."""
-    yield from work(videos, cpus)
+    """Ray streams what a generator function gives. It calls `send`, which a list does not have."""
+    yield from (result for result in work(videos, cpus))
 
 
 @lru_cache(maxsize=1)
