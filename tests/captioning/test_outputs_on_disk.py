@@ -181,6 +181,16 @@ def test_a_slip_in_the_last_line_is_not_taken_for_a_tear(out, slip):
     assert Path(out).read_text() == text
 
 
+@pytest.mark.parametrize("out", EVERY)
+@pytest.mark.parametrize("end", [b"\r", b"\r\n"])
+def test_other_line_ends_change_no_caption(out, end):
+    caption(out, stop_after=2)
+    path = Path("v/a.txt" if out == "sidecars" else out)
+    path.write_bytes(path.read_bytes().replace(b"\n", end))
+    assert caption(out) == ["c.mp4"]
+    assert caption(out, beam=1, replace=True) == ["a.mp4", "b.mp4", "c.mp4"]
+
+
 def test_a_table_that_a_spreadsheet_saved_again():
     out = FILES[1]
     caption(out, stop_after=2)

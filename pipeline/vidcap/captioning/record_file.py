@@ -46,8 +46,6 @@ class RecordFile(Output):
         except BlockingIOError:
             self._lock.close()
             raise VidcapError(f"another vidcap is writing {self.path}") from None
-        if not self._size():
-            self._lock.truncate(0)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -127,7 +125,7 @@ class RecordFile(Output):
             try:
                 for number, record in enumerate(self._format.read(file), 1):
                     is_suspect = record.problem or not record.text.endswith("\n")
-                    if is_suspect and not file.peek(1) and self._is_torn(record):
+                    if is_suspect and self._is_torn(record):
                         return
                     if record.problem:
                         raise VidcapError(

@@ -39,7 +39,7 @@ class JsonLines:
     def is_cut_short(self, record: Record) -> bool:
         """Whether it is the start of a record, and cannot be a whole one with a slip in it."""
         start, text = '{"file_name": "', record.text
-        return start.startswith(text[: len(start)]) and not text.rstrip(" ").endswith(("}", "\n"))
+        return start.startswith(text[: len(start)]) and not re.search("[}\r\n]", text)
 
 
 class Csv:
@@ -95,7 +95,8 @@ def _checked(text: str, fields: object) -> Record:
 
 def _lines(file: BinaryIO) -> Iterator[str]:
     """A kill may have cut the last character in two, and that half is left out."""
-    return (codecs.utf_8_decode(line, "strict", False)[0] for line in file)
+    lines = (line for chunk in file for line in chunk.splitlines(keepends=True))
+    return (codecs.utf_8_decode(line, "strict", False)[0] for line in lines)
 
 
 def _rows(file: BinaryIO) -> Iterator[tuple[str, list[str] | None]]:

@@ -124,8 +124,8 @@ def caption(
     from vidcap.cli.caption_lists import Printer, caption_list
 
     settings = of_folders | of_pretrained | _given(beam=beam, consensus=consensus)
-    known = tuple(path.absolute() for path in [*(weights or []), *_known_weights()] if model)
-    spec = CaptionerSpec(model and model.absolute(), settings, known, best)
+    known = [*(weights or []), *_known_weights()] if model else []
+    spec = CaptionerSpec(model and model.absolute(), settings, (*map(Path.absolute, known),), best)
     if is_timed:
         captioner = spec.load()
         cues = captioner.scenes(files[0]) if every is None else captioner.cues(files[0], every)
