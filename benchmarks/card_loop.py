@@ -23,7 +23,10 @@ def main(checkpoint: str, prompt: str, count: str, target: str, *clips: str) -> 
     for clip in clips:
         frames = vidcap.read_frames(clip, int(count))
         with av.open(clip) as file:
-            rate, total = float(file.streams.video[0].average_rate), file.streams.video[0].frames
+            rate, total = (
+                float(file.streams.video[0].average_rate or 25),
+                file.streams.video[0].frames,
+            )
         metadata = {"fps": rate, "total_num_frames": total, "duration": total / rate}
         inputs = processor(
             text=text,
