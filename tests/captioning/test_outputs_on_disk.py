@@ -191,6 +191,15 @@ def test_other_line_ends_change_no_caption(out, end):
     assert caption(out, beam=1, replace=True) == ["a.mp4", "b.mp4", "c.mp4"]
 
 
+def test_a_table_whose_header_was_sorted_away_is_refused_and_kept():
+    caption("v/out.csv")
+    path = Path("v/out.csv")
+    path.write_bytes(in_order := b"".join(sorted(path.read_bytes().splitlines(keepends=True))))
+    with pytest.raises(VidcapError, match="headers"):
+        caption("v/out.csv")
+    assert path.read_bytes() == in_order
+
+
 def test_a_table_that_a_spreadsheet_saved_again():
     out = FILES[1]
     caption(out, stop_after=2)

@@ -144,6 +144,7 @@ def test_pixels_that_are_not_square_get_the_shape_that_a_player_shows(stored, pi
         assert np.abs(frames.pixels.astype(int) - shown[frames.indices]).mean() < 1.5
 
 
-def test_an_absurd_pixel_shape_is_taken_for_square():
-    ffmpeg("", *PICTURE, "-vf", "setsar=90/1", *H264, "a.mp4")
+@pytest.mark.parametrize("pixel_aspect", ["90/1", "ratio=121/120:max=200"])
+def test_an_absurd_or_nearly_square_pixel_is_taken_for_square(pixel_aspect):
+    ffmpeg("", *PICTURE, "-vf", f"setsar={pixel_aspect}", *H264, "a.mp4")
     assert read_frames("a.mp4", 1).pixels.shape == (1, 96, 192, 3)

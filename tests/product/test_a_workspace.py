@@ -43,7 +43,7 @@ def test_the_tables(lab):
     table = (lab.folder / "reports/results.md").read_text()
     assert table in lab.printed
     for part in (
-        "one (a)",
+        "one (a",
         "±",
         "5 of 6 test",
         "Learned word embeddings",

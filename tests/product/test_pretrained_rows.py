@@ -159,6 +159,7 @@ def test_a_new_clip_runs_the_vision_tower_once_and_a_new_prompt_never(copy, caps
         copy.set("experiments.vlm.prompt", prompt)
         prepare(load_params(copy.folder / "params.yaml"))
         PlannedExperiment("vlm").train()
+        PlannedExperiment("vlm").decode()
         assert said in capsys.readouterr().err
 
 

@@ -87,9 +87,10 @@ def tiny_job(folder, name, settings=None, videos=4, **train):
         stores[stream] = folder / stream
         import_store(stores[stream], [source])
     captions = {f"v{video}": (SENTENCES[video % 4],) * 2 for video in range(videos)}
+    quick = {"learning_rate": 0.02, "precision": "fp32"}
     return TrainingJob(
         model=architecture(name, **settings or {}),
-        train=TrainParams(**{"learning_rate": 0.02, "precision": "fp32"} | train),
+        train=TrainParams(**{"epochs": 20, "patience": None} | quick | train),
         stores=stores,
         train_captions=captions,
         val_captions=captions,

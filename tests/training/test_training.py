@@ -14,6 +14,7 @@ from support.lab import contents
 from support.models import tiny_job
 from vidcap import VidcapError
 from vidcap.captioning.system import load_system
+from vidcap.config.sections import TrainParams
 from vidcap.store.exchange import import_store
 from vidcap.training import loop
 from vidcap.training.batches import caption_batches
@@ -115,9 +116,10 @@ def test_the_best_epoch_is_kept_and_patience_stops(monkeypatch):
     ("train", "epochs_run", "is_marked"),
     [
         ({}, 13, False),
-        ({"epochs": 13}, 13, False),
+        ({"epochs": 11}, 11, False),
         ({"epochs": 7}, 7, True),
-        ({"epochs": 3, "schedule": "cosine"}, 3, False),
+        ({"epochs": 1}, 1, False),
+        ({"epochs": 7, "patience": None}, 7, False),  # so the loss is not measured
         ({"schedule": "cosine"}, 20, False),
     ],
 )
@@ -126,14 +128,18 @@ def test_training_goes_on_while_the_validation_loss_falls(
 ):
     """The score is flat, as when a model writes one caption. The loss falls for eight epochs."""
     validated_as(monkeypatch, [0.1] * 20, [max(9.0 - epoch, 2.0) for epoch in range(20)])
-    folder = trained("a", "mean_pool", **train)
+    job = tiny_job(Path("a"), "mean_pool").model_copy(update={"train": TrainParams(**train)})
+    train_experiment(job, Path("model"))
+    folder = ModelFolder("model")
+    assert folder.card.train == job.train
     assert len(folder.card.curves) == epochs_run
     assert any("still improving" in mark for mark in load_system(folder).marks) == is_marked
 
 
-def test_the_validation_loss_is_the_mean_over_words():
+def test_the_validation_loss_is_the_mean_over_known_words():
     job = tiny_job(Path(), "mean_pool", batch_size=3)
-    data, cpu = TrainingData(job), torch.device("cpu")
+    unseen = {id: (f"{first} zebra", second) for id, (first, second) in job.val_captions.items()}
+    data, cpu = TrainingData(job.model_copy(update={"val_captions": unseen})), torch.device("cpu")
     model = new_model(data, 1)
     torch.nn.init.zeros_(model.output.weight)
     log_probs = model.output.bias.detach().log_softmax(0)

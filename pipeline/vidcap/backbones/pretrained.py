@@ -72,7 +72,7 @@ def tower_feature(checkpoint: str, frames: int) -> Feature:
     """The tokens that a video-language model reads. Any other kind of model is refused."""
     if folder := local_folder(checkpoint):
         config = folder / "config.json"
-        source = {"backbone": f"hf:local/{folder.resolve().name}", "weights": str(folder)}
+        source = {"backbone": f"hf:local/{folder.resolve().name}", "weights": f"{checkpoint}/"}
     else:
         name, commit = pinned(checkpoint).split("@")
         config = fetch(hub_source(f"{name}@{commit}", "config.json"), "checkpoint")

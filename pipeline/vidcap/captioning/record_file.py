@@ -32,6 +32,7 @@ class RecordFile(Output):
         self._journal = Journal(path.with_name(f".{path.name}.vidcap"))
         self._outdated: set[int] = set()  # hashes of records' texts
         self._has_failures = False
+        self._torn = ""
 
     def __enter__(self) -> Self:
         if self._size() and not any(self._journal):
@@ -86,6 +87,8 @@ class RecordFile(Output):
                 f"{self.path} also has the other model's captions of {some(left_out)}. Give those "
                 "videos too, or name another file"
             )
+        if self._torn:
+            note(f"{self.path}: its last record is cut short, and is made again: {self._torn!r}")
         if gone:
             note(f"{self.path} keeps the captions of videos that are gone: {some(gone)}")
         return [file for name, file in by_name.items() if name not in done]
@@ -126,6 +129,7 @@ class RecordFile(Output):
                 for number, record in enumerate(self._format.read(file), 1):
                     is_suspect = record.problem or not record.text.endswith("\n")
                     if is_suspect and self._is_torn(record):
+                        self._torn = record.text
                         return
                     if record.problem:
                         raise VidcapError(
@@ -139,7 +143,8 @@ class RecordFile(Output):
     def _is_torn(self, record: Record) -> bool:
         written = chain([self._format.header], (entry.text for entry in self._journal))
         return self._format.is_cut_short(record) or any(
-            text.startswith(record.text) and text != record.text + "\n" for text in written
+            text.startswith(record.text) and text not in (record.text, record.text + "\n")
+            for text in written
         )
 
     def _rewrite(self, *selections: Callable[[Record], bool]) -> None:

@@ -98,6 +98,7 @@ CHECKSUMS = {
 # The commit of every repository on the hub that a built-in backbone, a default or a preset names.
 COMMITS = {
     "HuggingFaceTB/SmolVLM2-256M-Video-Instruct": "9cda5c165b28c68a52e9bb542d2b89f0f6963709",
+    "HuggingFaceTB/SmolVLM2-500M-Video-Instruct": "4cde9d208e19519c36917aa170fffc7e381aa0ad",
     "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     "openai-community/gpt2": "607a30d783dfa663caf39e06633721c8d4cfcd7e",
     "stanfordnlp/glove": "1db2080b2d94def6e5b0386a523102f9d8849e9d",

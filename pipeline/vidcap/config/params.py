@@ -211,9 +211,9 @@ def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
     else:
         train = validated(TrainParams, {"max_words": built.settings["max_words"]})
     decode_defaults = {"beam": model.beam, "max_words": train.max_words}
-    decode = _section(
-        entry, "decode", DecodeParams, **decode_defaults | _mapping(top.get("decode"))
-    )
+    stated = {key: model_keys[key] for key in model_keys.keys() & DecodeParams.model_fields}
+    decode_defaults |= _mapping(top.get("decode")) | stated
+    decode = _section(entry, "decode", DecodeParams, **decode_defaults)
     if model.is_neural or not model.trains:
         check_ranking(decode)
     given: dict[str, Any] = {key: entry[key] for key in ("streams", "init") if key in entry}

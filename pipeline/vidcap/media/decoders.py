@@ -85,7 +85,8 @@ class Converter:
     def __init__(self, first: av.VideoFrame, stream: VideoStream) -> None:
         self._reformatter = VideoReformatter()
         pixel_aspect = stream.sample_aspect_ratio or 1
-        if not 1 / _WIDEST_PIXEL <= pixel_aspect <= _WIDEST_PIXEL:
+        is_nearly_square = abs(pixel_aspect - 1) < 0.01  # as rounding a size leaves it
+        if is_nearly_square or not 1 / _WIDEST_PIXEL <= pixel_aspect <= _WIDEST_PIXEL:
             pixel_aspect = 1
         self._width, self._height = max(1, round(first.width * pixel_aspect)), first.height
         display = first.side_data.get(SideData.DISPLAYMATRIX)

@@ -58,7 +58,7 @@ class PlannedExperiment:
         from vidcap.report.model_card import write_model_card
 
         note(f"{self.name}: fitting {self.plan.model.name}")
-        self._extract_tokens()
+        self._extract_tokens([*self._captions("train"), *self._captions("val")])
         job, folder = self.training_job(), layout.TRAINED / self.name
         seconds_by_seed = system_class(job.model.name).fit(job, folder)
         data = read_record(DataCard, layout.DATA_CARD)
@@ -71,7 +71,7 @@ class PlannedExperiment:
         """Write the model folder, and caption with it as anyone who loads it will."""
         from vidcap.planning.predictions import predict
 
-        self._extract_tokens()
+        self._extract_tokens(list(self._scored_clips()))
         predictions = predict(self._write_model_folder(), self.stores, self._scored_clips())
         layout.write_record(layout.predictions_file(self.name), predictions)
 
@@ -83,8 +83,10 @@ class PlannedExperiment:
         inputs = read_json(self._inputs("fit"))
 
         def work_folder(plan: TrainPlan) -> Path:
-            # Seeds are left out, so that adding one finds the others trained.
-            key = plan.model_dump(mode="json", exclude={"train": {"seeds"}})
+            # Without the seeds, adding one finds the others trained. The rest changes no weight.
+            key = plan.model_dump(
+                mode="json", exclude={"train": {"seeds"}, "tower": {"on_error", "decoder"}}
+            )
             return scratch() / "training" / digest([key, inputs, train, val])[:32]
 
         first_phase = work_folder(_without_self_critical_phase(self.plan))
@@ -107,12 +109,12 @@ class PlannedExperiment:
             live_curves=curves if live_curves.are_wanted() else None,
         )
 
-    def _extract_tokens(self) -> None:
+    def _extract_tokens(self, ids: list[str]) -> None:
         """No `extract` stage makes a stream that `features` does not name, so it is made here."""
         if not (tower := self.plan.tower):
             return
         videos, extractable = layout.read_videos(), resolve(tower)
-        hashes = {id: videos.hashes[id] for id in (*self._captions("train"), *self._scored_clips())}
+        hashes = {id: videos.hashes[id] for id in ids}
         folder = scratch() / "training" / digest([extractable.recipe.key, hashes])[:32]
         skip = tower.on_error == "skip"
         extract_store(folder, extractable, replace(videos, hashes=hashes), skip_errors=skip)

@@ -14,7 +14,7 @@ from vidcap.config.params import Params, architecture, validated
 from vidcap.config.sections import Architecture, Experiment, Feature
 from vidcap.planning import fingerprint, layout
 from vidcap.planning.extra_text import ExtraText, prepared_file, read_prepared
-from vidcap.planning.layout import DecodePlan, TrainPlan, earlier_record, plan_file
+from vidcap.planning.layout import DecodePlan, ExtractPlan, TrainPlan, earlier_record, plan_file
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest, read_json
 from vidcap.support.paths import user_path
@@ -96,6 +96,13 @@ def _with_tower(
         )
     if last is None:
         return model, tower.model_copy(update=dict(params.extract))
+    earlier = earlier_record(ExtractPlan, plan_file("extract", streams[-1]))
+    if (
+        earlier
+        and isinstance(earlier.feature, Feature)
+        and earlier.feature.backbone == last.backbone
+    ):
+        last = with_commit(last, earlier.feature.commit)  # as its own plan will have it
     if _weights_of(last) != _weights_of(tower):
         raise VidcapError(
             f"{streams[-1]} holds the tokens of {last.weights_path or last.backbone}, and the "

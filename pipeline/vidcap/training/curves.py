@@ -41,10 +41,10 @@ def is_improving(epochs: Sequence[Epoch], patience: int) -> bool:
 
 
 def was_cut_short(curves: Sequence[Epoch], train: TrainParams) -> bool:
-    """Whether a seed reached `train.epochs` while validation was still improving."""
+    """Whether a seed reached `train.epochs`, and one of its last two epochs was its best."""
     first_phase = [epoch for epoch in curves if epoch.loss is not None]
     by_seed = ([epoch for epoch in first_phase if epoch.seed == seed] for seed in train.seeds)
-    return any(
-        len(epochs) == train.epochs and is_improving(epochs, train.patience or 1)
-        for epochs in by_seed
+    last = min(2, train.epochs - 1)  # the first epoch improves on nothing
+    return last > 0 and any(
+        len(epochs) == train.epochs and is_improving(epochs, last) for epochs in by_seed
     )

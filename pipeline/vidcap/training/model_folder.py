@@ -11,7 +11,7 @@ import numpy as np
 import safetensors.numpy
 import safetensors.torch
 from numpy.typing import NDArray
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator
 from torch import Tensor
 
 from vidcap.catalog.models import model_entry
@@ -49,6 +49,12 @@ class ModelCard(Strict):
     clips: int = 0  # in the training split
     curves: tuple[Epoch, ...] = ()
     is_warm_start: bool | None = None
+
+    @field_validator("train", mode="before")
+    @classmethod
+    def _without_patience(cls, train: object) -> object:
+        """The file leaves out what is None, so there it does not mean the default."""
+        return {"patience": None} | train if isinstance(train, dict) else train
 
     def build(self, vocabulary_size: int) -> CaptionModel:
         shapes = [StreamShape(s.shape[-1], math.prod(s.shape[:-1])) for s in self.streams.values()]

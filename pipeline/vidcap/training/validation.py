@@ -11,6 +11,7 @@ from vidcap.models.base import CaptionModel
 from vidcap.models.streams import Stream, videos_of
 from vidcap.support.memory import PieceLimit
 from vidcap.text.tokens import tokenize
+from vidcap.text.vocabulary import UNKNOWN
 from vidcap.training.batches import Group, caption_owners, padded_captions, piece_of
 from vidcap.training.features import in_groups
 from vidcap.training.job import TrainingData
@@ -32,7 +33,10 @@ def validation_cider(model: CaptionModel, data: TrainingData, device: torch.devi
 
 @torch.no_grad()
 def validation_loss(model: CaptionModel, data: TrainingData, device: torch.device) -> float:
-    """The cross-entropy of a word, in batches that are no larger than those of training."""
+    """The cross-entropy of a word, in batches that are no larger than those of training.
+
+    Unknown words do not count, since a model that never meets one finds them ever less likely.
+    """
     captions, limit, total = iter(data.val_encoded), PieceLimit("caption"), 0.0
     videos = max(1, data.job.train.batch_size // max(map(len, data.val_encoded)))
     for streams in in_groups(data.stores, data.val_ids, device, videos):
@@ -40,7 +44,7 @@ def validation_loss(model: CaptionModel, data: TrainingData, device: torch.devic
         summed = partial(_summed_loss, model.eval(), streams, groups)
         with torch.compiler.set_stance("force_eager"):
             total += limit.run(summed, len(caption_owners(groups)))
-    return total / sum(len(caption) for video in data.val_encoded for caption in video)
+    return total / sum(id != UNKNOWN for video in data.val_encoded for ids in video for id in ids)
 
 
 def _summed_loss(
@@ -51,5 +55,6 @@ def _summed_loss(
         videos, captions = piece_of(groups, piece)
         encoding = model.encode_features(videos_of(streams, videos))
         forced = model.teacher_force(encoding, padded_captions(captions, streams[0].mask.device))
-        losses.append(forced.losses(model.logits(forced.outputs), 0.0).sum())
+        of_words = forced.losses(model.logits(forced.outputs), 0.0)
+        losses.append(of_words.masked_fill(forced.targets == UNKNOWN, 0).sum())
     return float(torch.stack(losses).sum())

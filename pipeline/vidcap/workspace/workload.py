@@ -86,8 +86,8 @@ def feature_shape(feature: Feature) -> tuple[int, ...]:
     """Of one clip, at most: (times, width) or (times, rows, columns, width)."""
     backbone = describe(feature)
     layer = backbone.layer(feature.layer)
-    if layer in backbone.maps:
-        return feature.frames, feature.grid, feature.grid, backbone.maps[layer]
+    if side := backbone.grid(layer, feature.grid):
+        return feature.frames, side, side, backbone.maps[layer]
     return feature.frames, backbone.vectors[layer]
 
 
