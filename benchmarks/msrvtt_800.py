@@ -13,18 +13,8 @@ from benchmarks.common import environment
 from vidcap.report.tables import to_markdown
 from vidcap.support.errors import VidcapError, exit_on_error
 
-PAIRS = (
-    "mam_rnn:nearest_pool5",
-    "ma_lstm:nearest_fc7_flow",
-    "mam_rnn_frame:mam_rnn_none",
-    "mam_rnn:mam_rnn_frame",
-    "mam_rnn:mam_rnn_none",
-    "ma_lstm:ma_lstm_fc7",
-    "ma_lstm:m_lstm",
-    "ma_lstm_basic:m_lstm_basic",
-    "ma_lstm:ma_lstm_basic",
-    "m_lstm:m_lstm_basic",
-)
+# The tables test each row against `nearest` on fc7 and flow. These have their own features'.
+PAIRS = ("mam_rnn:nearest_pool5", "maam:nearest_pool5", "fgm:nearest_fc7_flow", "ma_lstm:m_lstm")
 
 
 def main(folder: Path) -> None:

@@ -87,7 +87,7 @@ def test_a_preset_runs(preset, through_dvc, real, tmp_path, monkeypatch):
             experiment["checkpoint"] = tiny_language_model()
         if experiment["model"] == "gru_rcn":
             experiment["channels"] = 8
-        if experiment["model"] == "mam_rnn":
+        if experiment["model"] == "mam_rnn" and "embeddings" not in experiment:
             experiment["embeddings"] = str(tmp_path / "glove")
     (lab.folder / "params.yaml").write_text(json.dumps(params))
     if through_dvc:

@@ -119,9 +119,16 @@ class CaptionModel(nn.Module):
         """Where attention is over chunks of frames, how many frames of one video each holds."""
         return None
 
-    def learning_rate_scales(self) -> dict[Tensor, float]:
-        """Parameters that train at a share of the learning rate."""
-        return {}
+    def word_biases(self) -> list[Tensor]:
+        """The biases of its last layers. They start at each word's frequency in training."""
+        return []
+
+    def video_weights(self) -> list[Tensor]:
+        """Matrices, or columns of them, that read only the video. They learn slowly.
+
+        `training/optimiser.py` says why.
+        """
+        return []
 
     def require_trainable(self) -> None:
         """Refuse a new model that would be wrong. One that was trained before still opens."""

@@ -7,12 +7,14 @@ from torch.nn import functional as F
 
 from vidcap.catalog.models import HrneSettings
 from vidcap.models.base import Attention, Step
+from vidcap.models.initialising import accumulate_inputs, keep_variance
 from vidcap.models.layers import (
     AdditiveAttention,
     Lstm,
     LstmState,
     Memory,
     concat_features,
+    matrices,
     run_lstm,
 )
 from vidcap.models.neural import NeuralModel
@@ -34,6 +36,12 @@ class Hrne(NeuralModel):
         self.attention = AdditiveAttention(size, size, settings.attention_size)
         self.decoder = Lstm(embedded + size, size)
         self.maxout = nn.Linear(embedded + 2 * size, 2 * size)
+        keep_variance(self.frames)
+        accumulate_inputs(self.within)
+        accumulate_inputs(self.across)
+
+    def video_weights(self) -> list[Tensor]:
+        return matrices(self.frames, self.within, self.across)
 
     def chunks(self, streams: Sequence[Stream]) -> tuple[Tensor, Tensor]:
         """Each chunk's vector, the mean of the first LSTM's states in it; and which are real."""

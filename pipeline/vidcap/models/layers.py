@@ -17,6 +17,12 @@ def module_list(modules: Iterable[Module]) -> Sequence[Module]:
     return cast(Sequence[Module], nn.ModuleList(cast(Iterable[nn.Module], modules)))
 
 
+def matrices(*modules: object) -> list[Tensor]:
+    """The weights of modules, or of lists of them, without the biases."""
+    weights = nn.ModuleList(cast(Iterable[nn.Module], modules)).parameters()
+    return [weight for weight in weights if weight.ndim > 1]
+
+
 def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
     """Zero where `mask` is false, and all zeros where it is false everywhere."""
     return scores.masked_fill(~mask, torch.finfo(scores.dtype).min).softmax(-1) * mask

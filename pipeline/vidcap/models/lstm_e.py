@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor, nn
 
 from vidcap.catalog.models import LstmESettings
 from vidcap.models.base import Captions, Step, TeacherForcing
+from vidcap.models.initialising import hold_first_input, keep_variance
 from vidcap.models.layers import Lstm, LstmState
 from vidcap.models.neural import NeuralModel
 from vidcap.models.streams import Stream, StreamShape, join_means, total_width
@@ -21,11 +21,11 @@ class LstmE(NeuralModel):
         self.coherence = settings.coherence  # lambda
         self.video = nn.Linear(total_width(shapes), settings.embedding_size, bias=False)  # T_v
         self.decoder = Lstm(settings.embedding_size, settings.hidden_size)
-        # The video is read only once. A forget gate that starts half shut would halve it at each
-        # word, and the model would learn one caption for every video.
-        with torch.no_grad():
-            _, forget_bias, _, _ = self.decoder.gates.bias.chunk(4)
-            forget_bias += 3
+        keep_variance(self.video)
+        hold_first_input(self.decoder)
+
+    def video_weights(self) -> list[Tensor]:
+        return [self.video.weight]
 
     def encode(self, streams: Sequence[Stream]) -> Tensor:
         embedded: Tensor = self.video(self.dropout(join_means(streams)))

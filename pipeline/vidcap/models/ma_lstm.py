@@ -11,12 +11,14 @@ from torch import Tensor, nn
 
 from vidcap.catalog.models import MaLstmSettings, MLstmSettings
 from vidcap.models.base import Attention, Step
+from vidcap.models.initialising import accumulate_inputs, hold_first_state, keep_variance
 from vidcap.models.layers import (
     AdditiveAttention,
     Lstm,
     LstmState,
     Memory,
     masked_softmax,
+    matrices,
     module_list,
     run_lstm,
 )
@@ -48,6 +50,8 @@ class ChildSumFusion(nn.Module):
         super().__init__()
         self.gates = nn.Linear(streams * size, 3 * size)  # each stream's W^i, W^o and W^g
         self.forget = module_list(nn.Linear(size, size) for _ in range(streams))
+        for forget in self.forget:
+            nn.init.constant_(forget.bias, 2.0)  # so that each stream's cells get through
 
     def forward(self, states: Sequence[LstmState]) -> LstmState:
         i, o, g = self.gates(torch.cat([h for h, _ in states], -1)).chunk(3, -1)  # eq. 3, 4
@@ -76,6 +80,13 @@ class MLstm(NeuralModel):
         self.encoders = module_list(nn.LSTM(size, size, batch_first=True) for _ in shapes)
         self.fusion = FUSIONS[settings.fusion](len(shapes), size)
         self.decoder = Lstm(settings.embedding_size + context, size)
+        for projection, encoder in zip(self.projections, self.encoders, strict=True):
+            keep_variance(projection)
+            accumulate_inputs(encoder)
+        hold_first_state(self.decoder)
+
+    def video_weights(self) -> list[Tensor]:
+        return matrices(self.projections, self.encoders, self.fusion)
 
     def encode(self, streams: Sequence[Stream]) -> Encoding:
         finals, memories = [], []

@@ -7,12 +7,14 @@ from torch import Tensor, nn
 
 from vidcap.catalog.models import MaamSettings
 from vidcap.models.base import Attention, Step
+from vidcap.models.initialising import pass_on
 from vidcap.models.layers import (
     AdditiveAttention,
     Lstm,
     LstmState,
     Memory,
     concat_features,
+    matrices,
     module_list,
 )
 from vidcap.models.neural import NeuralModel
@@ -37,14 +39,14 @@ class Maam(NeuralModel):
         self.decoder = module_list(
             [Lstm(settings.embedding_size + remembered, size), Lstm(size, size)]
         )
-        # The video passes through five LSTMs. With the usual small weights and half-shut
-        # gates, little of it would arrive, and the model would learn one caption for every video.
-        for lstm in (*self.encoder, self.memory, *self.decoder):
-            nn.init.kaiming_normal_(lstm.gates.weight)
-            with torch.no_grad():
-                input_bias, _, output_bias, _ = lstm.gates.bias.chunk(4)
-                input_bias += 2
-                output_bias += 2
+        # The video passes through five LSTMs. In the decoder's two, half of the cells carry it.
+        for lstm in (*self.encoder, self.memory):
+            pass_on(lstm, inputs=slice(-lstm.size), cells=lstm.size)
+        pass_on(self.decoder[0], inputs=slice(settings.embedding_size, -size), cells=size // 2)
+        pass_on(self.decoder[1], inputs=slice(size // 2), cells=size // 2)
+
+    def video_weights(self) -> list[Tensor]:
+        return matrices(self.encoder, self.memory)
 
     def encode(self, streams: Sequence[Stream]) -> Encoding:
         first, *others = streams

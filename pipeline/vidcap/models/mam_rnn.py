@@ -79,6 +79,9 @@ class MamRnn(CaptionModel):
             else nn.Sequential(self.dropout, nn.Linear(hidden, vocabulary_size))
         )
 
+    def word_biases(self) -> list[Tensor]:
+        return [bias for bias in self.output.parameters() if bias.ndim == 1]
+
     def encode(self, streams: Sequence[Stream]) -> Encoding:
         first, *others = streams
         if self.region_attention:

@@ -25,14 +25,8 @@ class MeanPool(NeuralModel):
         self.video = nn.Linear(total_width(shapes), 4 * size, bias=False)
         self.decoder = Lstm(size, size)
 
-    def learning_rate_scales(self) -> dict[Tensor, float]:
-        """Adam moves a gate in proportion to its number of inputs.
-
-        At the full rate, 4,096 features would saturate the gates and drown out the words. So the
-        video's weights may move the gates only as fast as the decoder's own do.
-        """
-        scale = min(1.0, self.decoder.gates.in_features / self.video.in_features)
-        return {self.video.weight: scale}
+    def video_weights(self) -> list[Tensor]:
+        return [self.video.weight]
 
     def encode(self, streams: Sequence[Stream]) -> Tensor:
         gates: Tensor = self.video(self.dropout(join_means(streams)))

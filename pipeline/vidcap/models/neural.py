@@ -23,6 +23,9 @@ class NeuralModel(CaptionModel):
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(output_size, vocabulary_size)
 
+    def word_biases(self) -> list[Tensor]:
+        return [self.output.bias]
+
     def logits(self, outputs: Tensor) -> Tensor:
         logits: Tensor = self.output(self.dropout(outputs))
         return logits

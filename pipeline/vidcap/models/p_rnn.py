@@ -41,6 +41,10 @@ class PRnn(NeuralModel):
         self.output.weight = self.embedding.weight  # the softmax reads the embedding, transposed
         nn.init.normal_(self.embedding.weight, std=embedded**-0.5)
 
+    def video_weights(self) -> list[Tensor]:
+        of_contexts = self.multimodal.weight[:, : -self.candidate.out_features]
+        return [of_contexts, *(attention.key.weight for attention in self.attention)]
+
     def encode(self, streams: Sequence[Stream]) -> Encoding:
         return tuple(
             attend.memory(self.dropout(stream.frames()), stream.mask)

@@ -8,7 +8,8 @@ from torch.nn import functional as F
 
 from vidcap.catalog.models import S2vtSettings
 from vidcap.models.base import CaptionModel, Captions, Step, TeacherForcing
-from vidcap.models.layers import LstmState, concat_features, module_list, run_lstm
+from vidcap.models.initialising import SHUT, accumulate_inputs, holding_cells, keep_variance
+from vidcap.models.layers import LstmState, concat_features, matrices, module_list, run_lstm
 from vidcap.models.neural import NeuralModel
 from vidcap.models.streams import Stream, StreamShape
 
@@ -23,6 +24,14 @@ class _OneStream(NeuralModel):
         self.frames = nn.Linear(width, embedded)
         self.lower = nn.LSTM(embedded, size, batch_first=True)
         self.upper = nn.LSTM(size + embedded + 1, size, batch_first=True)  # +1: is it writing?
+        keep_variance(self.frames)
+        accumulate_inputs(self.lower)
+        accumulate_inputs(self.upper)
+        with torch.no_grad():  # once it is writing, half of the upper cells hold what they read
+            weight, *_ = self.upper.parameters()
+            to_input_gate, to_forget_gate, _, _ = holding_cells(weight[:, -1])
+            to_input_gate -= SHUT
+            to_forget_gate += SHUT
 
     def read(self, stream: Stream) -> State:
         """While frames come, the word and the flag are zeros."""
@@ -62,6 +71,12 @@ class S2vt(CaptionModel):
             _OneStream(settings, shape.width, vocabulary_size) for shape in shapes
         )
         self.register_buffer("mix", torch.tensor(settings.mix or [1.0] * len(shapes)))
+
+    def word_biases(self) -> list[Tensor]:
+        return [member.output.bias for member in self.members]
+
+    def video_weights(self) -> list[Tensor]:
+        return [weights for m in self.members for weights in matrices(m.frames, m.lower)]
 
     def encode(self, streams: Sequence[Stream]) -> Encoding:
         states = tuple(m.read(stream) for m, stream in zip(self.members, streams, strict=True))

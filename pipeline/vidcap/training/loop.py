@@ -32,8 +32,9 @@ from vidcap.training.features import load, moved, read_ahead
 from vidcap.training.job import TrainingData
 from vidcap.training.live_curves import LiveCurves
 from vidcap.training.objectives import CrossEntropy, SelfCritical
+from vidcap.training.optimiser import new_optimiser, update
 from vidcap.training.ranks import GradientExchange, Rank
-from vidcap.training.setup import new_model, new_optimiser
+from vidcap.training.setup import new_model
 from vidcap.training.validation import Validation, validation_cider, validation_loss
 
 _TRAINING_PER_SAVING = 20  # short epochs are not all saved, so that saving costs 5% at most
@@ -122,7 +123,7 @@ class Trainer:
                 # The processes' gradients will be averaged, so each divides by its share.
                 divisor = objective.size(batches[number]) / self.rank.of
                 total += self._backward(objective, streams, shares[number], divisor, done)
-            self._update(objective.rate * self._schedule(done, objective.epochs * len(batches)))
+            self._update(objective.rate, self._schedule(done, objective.epochs * len(batches)))
             advance(1)
         return float(self.rank.sum(total)) / sum(map(objective.size, batches))
 
@@ -211,13 +212,11 @@ class Trainer:
             return 1.0
         return min(1.0, 20 * (done + 1 / steps)) * (1 + math.cos(math.pi * done)) / 2
 
-    def _update(self, rate: float) -> None:
+    def _update(self, rate: float, schedule: float) -> None:
         if self._exchange:
             self._exchange.average()
         torch.nn.utils.clip_grad_norm_(self.parameters, self.params.clip_norm)
-        for group in self.optimiser.param_groups:
-            group["lr"] = rate * group["scale"]
-        self.optimiser.step()
+        update(self.model, self.optimiser, rate, schedule)
         if self.average:
             self.average.update_parameters(self.model)
 

@@ -24,6 +24,7 @@ def new_model(data: TrainingData, seed: int) -> CaptionModel:
     model.use_tokenizer(data.tokenizer)
     for standardise, store in zip(model.standardise, data.stores, strict=True):
         standardise.set(*channel_statistics(store, data.ids))
+    _set_word_biases(model, data)
     if data.job.word_vectors:
         _set_word_vectors(model, data)
     if data.job.init:
@@ -40,15 +41,12 @@ def new_model(data: TrainingData, seed: int) -> CaptionModel:
     return model
 
 
-def new_optimiser(model: CaptionModel, weight_decay: float) -> torch.optim.AdamW:
-    """Each group of parameters has a `scale`, by which the loop multiplies the learning rate."""
-    scales = model.learning_rate_scales()
-    by_scale: dict[float, list[nn.Parameter]] = {}
-    for parameter in model.parameters():
-        if parameter.requires_grad:
-            by_scale.setdefault(scales.get(parameter, 1.0), []).append(parameter)
-    groups = [{"params": parameters, "scale": scale} for scale, parameters in by_scale.items()]
-    return torch.optim.AdamW(groups, weight_decay=weight_decay, fused=True)
+def _set_word_biases(model: CaptionModel, data: TrainingData) -> None:
+    """Else the first steps saturate the hidden units, only to say which words are common."""
+    for bias in model.word_biases():
+        token_ids = torch.tensor([id for video in data.encoded for ids in video for id in ids])
+        counts = 1 + token_ids.bincount(minlength=len(bias))
+        bias.copy_((counts / counts.sum()).log())
 
 
 def _set_word_vectors(model: CaptionModel, data: TrainingData) -> None:
