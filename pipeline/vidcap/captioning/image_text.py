@@ -21,7 +21,8 @@ class StoredFrames:
     def space(self, test_set: str) -> ImageTextSpace:
         recipe = self._store.recipe
         return ImageTextSpace(
-            f"{recipe.backbone.removeprefix('hf:')}@{recipe.weights!s:.8},frames={recipe.frames}",
+            f"{recipe.backbone.removeprefix('hf:')}@{recipe.weights!s:.8},"
+            + (f"fps={recipe.fps:g}" if recipe.fps else f"frames={recipe.frames}"),
             lambda ids: self._videos([stored_id(test_set, id) for id in ids]),
             self._embed,
         )

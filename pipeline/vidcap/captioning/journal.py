@@ -14,7 +14,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from vidcap.support.files import digest, file_digest
+from vidcap.media.finding import frame_files, video_digest
+from vidcap.support.files import digest, file_stamp
 from vidcap.support.progress import note
 
 
@@ -34,8 +35,8 @@ class Version(NamedTuple):
     @staticmethod
     def of(video: Path) -> "Version":
         with suppress(OSError):  # its decoder will give the cause
-            if video.is_file():
-                return Version(_stamp(video), file_digest(video))
+            if video.is_file() or video.is_dir():
+                return Version(_stamp(video), video_digest(video))
         return Version("", "")
 
 
@@ -111,5 +112,4 @@ def append_line(path: Path, line: str) -> None:
 
 
 def _stamp(video: Path) -> str:
-    status = video.stat()
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return " ".join(map(str, file_stamp([video, *frame_files(video)])))

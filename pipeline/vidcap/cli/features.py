@@ -22,7 +22,8 @@ def extract(
     backbone: Annotated[str, Option(help="Built in, a timm name, hf:NAME or module:factory.")],
     out: Annotated[Path, Option(metavar="STORE", help="A new store, or one to add to.")],
     layer: Annotated[str, Option(help="pool, map, or a layer's own name.")] = "pool",
-    frames: int = 25,
+    frames: Annotated[int | None, Option(help="How many of each video. By default 25.")] = None,
+    fps: Annotated[float | None, Option(help="How many a second, in place of --frames.")] = None,
     grid: Annotated[int, Option(help="The side of a map.")] = 7,
     size: Annotated[
         int | None, Option(help="The side of the input; else the backbone's own.")
@@ -40,9 +41,12 @@ def extract(
     from vidcap.extraction.stores import extract_store, hash_videos
     from vidcap.media.finding import named_videos
 
+    if frames is not None and fps is not None:
+        raise VidcapError("give --frames or --fps, not both")
     weights = weights if weights in ("pretrained", "random") else str(Path(weights).absolute())
     sampling = {
-        "frames": frames,
+        **({} if frames is None else {"frames": frames}),
+        "fps": fps,
         "grid": grid,
         "size": size,
         "decoder": decoder,

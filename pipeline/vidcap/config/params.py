@@ -32,7 +32,7 @@ from vidcap.support.files import read_text, require_size, shallow
 Section = TypeVar("Section", bound=BaseModel)
 
 _SECTIONS = ("dataset", "extract", "features", "experiments", "train", "decode", "report")
-_EXPERIMENT_KEYS = ("streams", "train", "decode", "init")
+_EXPERIMENT_KEYS = ("streams", "train", "decode", "init", "events")
 _MAX_PARAMS_BYTES = 10**6
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")  # it becomes a folder and part of a command
 
@@ -187,6 +187,8 @@ def _dataset(entry: dict[str, Any]) -> DatasetParams:
 def _feature(entry: dict[str, Any], defaults: ExtractParams) -> Feature | ImportedFeature:
     if "import" in entry:
         return validated(ImportedFeature, entry)
+    if "frames" in entry and entry.get("fps") is not None:
+        raise VidcapError("give frames or fps, not both")
     feature = validated(Feature, defaults.model_dump() | entry)
     if feature.backbone in BACKBONES:
         BACKBONES[feature.backbone].layer(feature.layer)
@@ -216,7 +218,7 @@ def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
     decode = _section(entry, "decode", DecodeParams, **decode_defaults)
     if model.is_neural or not model.trains:
         check_ranking(decode)
-    given: dict[str, Any] = {key: entry[key] for key in ("streams", "init") if key in entry}
+    given: dict[str, Any] = {key: entry[key] for key in ("streams", "init", "events") if key in entry}
     experiment = validated(
         Experiment,
         {

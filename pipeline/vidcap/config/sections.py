@@ -18,6 +18,7 @@ from vidcap.catalog.needs import Needs
 from vidcap.support.strict import Name, OneOrMany, Share, Strict, Texts
 
 MAX_FRAMES = 4096
+MAX_FPS = 60
 
 Column = Literal["video", "caption", "split", "start", "end", "duration", "category"]
 Precision = Literal["auto", "fp32"]
@@ -64,6 +65,7 @@ class Feature(ExtractParams):
     backbone: str
     layer: str = "pool"
     frames: Annotated[int, Field(ge=1, le=MAX_FRAMES)] = 25
+    fps: Annotated[float, Field(gt=0, le=MAX_FPS)] | None = None  # in place of `frames`
     grid: Annotated[int, Field(ge=1, le=64)] = 7
     size: Annotated[int, Field(ge=32, le=2048)] | None = None
     weights: str = "pretrained"  # or random, or a path
@@ -155,6 +157,7 @@ class Experiment(Strict):
     train: TrainParams = TrainParams()
     decode: DecodeParams = DecodeParams()
     init: str | None = None  # a model folder to start from
+    events: Literal["given", "found"] = "given"
     stated_settings: tuple[str, ...] = ()  # the others are that folder's
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from vidcap.datasets.dataset import Clip, clean_id, endings
-from vidcap.media.finding import files_under
+from vidcap.media.finding import videos_under
 from vidcap.support.errors import VidcapError
 
 
@@ -51,7 +51,7 @@ def match_names(clips: Iterable[Clip], names: Sequence[str], above: str = "") ->
 def find_videos(clips: Sequence[Clip], folder: Path) -> dict[str, Path]:
     """The file of each clip that has one below `folder`. An id may start above that folder."""
     above = folder.absolute().as_posix()
-    paths = [path.relative_to(folder) for path in files_under(folder) if path.exists()]
+    paths = [path.relative_to(folder) for path in videos_under(folder) if path.exists()]
     files = {clip.video: replace(clip, id=clip.video, span=None) for clip in clips}
     matches = match_names(files.values(), [path.as_posix() for path in paths], above)
     return {clip.id: folder / matches[clip.video] for clip in clips if clip.video in matches}

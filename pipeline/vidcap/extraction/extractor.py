@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ import numpy as np
 from vidcap.backbones.resolve import Extractable
 from vidcap.extraction.batching import Batcher, Ticket
 from vidcap.media.gathering import Gathering, gather
-from vidcap.media.inputs import REQUESTS, Sampling
+from vidcap.media.inputs import REQUESTS, Sampling, rate_request
 from vidcap.media.jobs import (
     NO_SEGMENTS,
     NO_SOUND,
@@ -21,7 +22,9 @@ from vidcap.media.jobs import (
     FlowRequest,
     FrameRequest,
     Job,
+    Piece,
     Pixels,
+    RateRequest,
     Request,
     Seconds,
     Segments,
@@ -65,7 +68,9 @@ class _UnderWay:
     def __init__(self, video: Video) -> None:
         self.video = video
         self.open_spans = set(range(len(video.spans)))
-        self.parts: dict[int, dict[int, Ticket | Features]] = {}  # by span, and then by group
+        # By span, and then by group. Only features that are sampled by time have several pieces.
+        self.parts: dict[int, dict[int, list[Ticket | Features]]] = {}
+        self.duration = 0.0  # of the file, as those pieces tell it
         # A whole file may yet prove damaged, until its last frame is decoded.
         self.is_trusted = None not in video.spans
 
@@ -130,17 +135,19 @@ class Extractor:
     def of_frames(self, pixels: Pixels, seconds: Seconds, duration: float) -> list[Features]:
         """Each recipe's features of frames that are in memory. They have no sound."""
         work, gatherings = _UnderWay(Video("the frames", Path("the frames"))), []
-        work.is_trusted, work.parts[0] = True, {}
+        work.is_trusted, work.parts[0], work.duration = True, {}, duration
         for group, places in enumerate(self._groups):
             request = self._request(places, None)
+            if isinstance(request, RateRequest):
+                request = request.request_for(None, request.count(duration))
             if isinstance(request, FrameRequest | FlowRequest):
                 gatherings.append(Gathering(group, request, seconds, duration))
             else:
                 silence = NO_SEGMENTS if isinstance(request, WaveformRequest) else NO_SOUND
-                work.parts[0][group] = self._started(group, silence)
+                work.parts[0][group] = [self._started(group, silence)]
         frames = enumerate(frame.copy for frame in pixels)
         for group, answer in gather(frames, gatherings):
-            work.parts[0][group] = self._started(group, answer)
+            work.parts[0][group] = [self._started(group, answer)]
         for batcher in self._batchers.values():
             batcher.flush()
         return next(self._ready(work)).features
@@ -153,7 +160,11 @@ class Extractor:
             if isinstance(event.answer, BadSpan):
                 failed, cause = [span], event.answer.cause
             elif span in work.open_spans:
-                work.parts.setdefault(span, {})[group] = self._started(group, event.answer)
+                answer, number = event.answer, 0
+                if isinstance(answer, Piece):
+                    answer, number, work.duration = answer.answer, answer.number, answer.duration
+                pieces = work.parts.setdefault(span, {}).setdefault(group, [])
+                pieces[number:] = [self._started(group, answer)]
         elif event.error:
             failed, cause = sorted(work.open_spans), event.error
         else:
@@ -174,10 +185,11 @@ class Extractor:
 
     def _ready(self, work: _UnderWay) -> Iterator[Extracted]:
         for span, parts in list(work.parts.items()) if work.is_trusted else ():
-            is_done = all(isinstance(part, Features) or part.is_done for part in parts.values())
+            pieces = chain.from_iterable(parts.values())
+            is_done = all(isinstance(piece, Features) or piece.is_done for piece in pieces)
             if is_done and len(parts) == len(self._groups):
                 work.open_spans.remove(span)
-                yield Extracted(work.video, span, self._assemble(work.video, work.parts.pop(span)))
+                yield Extracted(work.video, span, self._assemble(work, span))
 
     def _job(self, video: Video) -> Job:
         requests = (self._request(places, span) for span in video.spans for places in self._groups)
@@ -190,6 +202,9 @@ class Extractor:
         # A model from before the decoders had revisions learned from FFmpeg's louder mix.
         in_ffmpegs_mix = recipe.decoder_revision is None
         sampling = Sampling(counts, span, recipe.preprocess, recipe.grid, in_ffmpegs_mix)
+        if recipe.fps:
+            assert span is None, "a span's features are rows of its file's"
+            return rate_request(recipe.input, sampling, recipe.fps)
         return REQUESTS[recipe.input](sampling)
 
     def batcher(self, group: int) -> "Batcher":
@@ -219,13 +234,20 @@ class Extractor:
 
         return torch.device(self._device) if self._device else devices()[0]
 
-    def _assemble(self, video: Video, parts: "dict[int, Ticket | Features]") -> list[Features]:
+    def _assemble(self, work: _UnderWay, span: int) -> list[Features]:
         by_place = {}
-        for group, part in parts.items():
-            group_features = [part] if isinstance(part, Features) else part.features()
-            for place, features in zip(self._groups[group], group_features, strict=True):
-                by_place[place] = _checked(features, self._features[place].recipe, video)
+        for group, pieces in work.parts.pop(span).items():
+            by_piece = [[each] if isinstance(each, Features) else each.features() for each in pieces]
+            for place, *of_recipe in zip(self._groups[group], *by_piece, strict=True):
+                recipe = self._features[place].recipe
+                features = _joined(of_recipe, work.duration) if recipe.fps else of_recipe[0]
+                by_place[place] = _checked(features, recipe, work.video)
         return [by_place[place] for place in sorted(by_place)]
+
+
+def _joined(pieces: Sequence[Features], duration: float) -> Features:
+    values = np.concatenate([piece.values for piece in pieces])
+    return Features(values, np.concatenate([piece.seconds for piece in pieces]), (0.0, duration))
 
 
 def _checked(features: Features, recipe: Recipe, video: Video) -> Features:

@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from vidcap.backbones.resolve import Extractable
+from vidcap.backbones.resolve import Extractable, with_revisions
 from vidcap.datasets.dataset import footage_key
+from vidcap.datasets.times import without_span
 from vidcap.extraction.extractor import Video
 from vidcap.extraction.local import extract_locally
-from vidcap.media.jobs import Span
+from vidcap.media.finding import frame_files, video_digest
+from vidcap.media.jobs import Features, Span
 from vidcap.store.cache import WorkCache
+from vidcap.store.entry import read_entry
 from vidcap.store.index import INDEX, Entry
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import Recipe
+from vidcap.store.rows import add_spans
 from vidcap.store.writer import adopt, write_store
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import FileMemo, digest
@@ -28,18 +32,38 @@ class Videos:
     hashes: Mapping[str, str]  # id -> `footage_key`
     paths: Mapping[str, Path]  # of those that are on this machine
     spans: Mapping[str, Span] = field(default_factory=dict)  # of those that are part of a file
+    file_hashes: Mapping[str, str] = field(default_factory=dict)  # of those files, by their ids
+
+    def whole(self) -> "Videos":
+        """With each span's file in its place."""
+        file_ids = {id: without_span(id) if id in self.spans else id for id in self.hashes}
+        hashes = {**self.hashes, **self.file_hashes}
+        return Videos(
+            {video: hashes[video] for video in file_ids.values()},
+            {video: self.paths[id] for id, video in file_ids.items() if id in self.paths},
+        )
+
+    def spans_by_file(self) -> dict[str, dict[str, Span]]:
+        by_file: dict[str, dict[str, Span]] = {}
+        for id in self.hashes:
+            if id in self.spans:
+                by_file.setdefault(without_span(id), {})[id] = self.spans[id]
+        return by_file
 
 
 def hash_videos(paths: Mapping[str, Path], spans: Mapping[str, Span] | None = None) -> Videos:
-    hashes, spans = {}, spans or {}
+    hashes, file_hashes, spans = {}, {}, spans or {}
     with FileMemo(scratch() / "videos.json") as memo, progress("hashing", len(paths)) as advance:
         for id, path in paths.items():
             try:
-                hashes[id] = footage_key(memo.get(path), spans.get(id))
+                checksum = memo.get(path, video_digest, frame_files(path))
             except OSError:  # it is listed with its cause when it fails to decode
-                hashes[id] = digest(["unreadable", id])
+                checksum = digest(["unreadable", without_span(id)])
+            hashes[id] = footage_key(checksum, spans.get(id))
+            if id in spans:
+                file_hashes[without_span(id)] = checksum
             advance(1)
-    return Videos(hashes, paths, spans)
+    return Videos(hashes, paths, spans, file_hashes)
 
 
 def extract_store(
@@ -56,6 +80,7 @@ def extract_store(
     their own stores cost nothing later.
     """
     recipe, cache = feature.recipe, WorkCache()
+    clips, videos = videos, videos.whole() if recipe.fps else videos
     with cache.in_use():
         kept = _existing_entries(folder, recipe, cache, videos)
         cached_digests = {video: cache.find(recipe, video) for video in set(videos.hashes.values())}
@@ -71,18 +96,32 @@ def extract_store(
         }
         kept = {id: entry for id, entry in kept.items() if id not in videos.hashes}
         write_store(folder, recipe, cache, videos.hashes, digests, skipped, kept)
+    if recipe.fps:
+        every_cause = add_spans(FeatureStore(folder), clips.spans_by_file())
+        skipped = {id: cause for id, cause in every_cause.items() if id in clips.hashes}
     cached = len(videos.hashes) - len(lacking)
     made = len(set(lacking.values()) - errors.keys())
     note(f"{recipe}: {made} extracted, {cached} cached, {len(skipped)} failed")
-    lines = (f"\n  {videos.paths.get(id, id)}: {cause}" for id, cause in skipped.items())
+    lines = (f"\n  {clips.paths.get(id, id)}: {cause}" for id, cause in skipped.items())
     causes = "".join(dict.fromkeys(lines))  # a broken file is named once for all its spans
     if skipped and not (skip_errors and digests):
         raise VidcapError(
-            f"{len(skipped)} of {len(videos.hashes)} videos cannot be used:{causes}\n"
+            f"{len(skipped)} of {len(clips.hashes)} videos cannot be used:{causes}\n"
             "The rest are done and kept. Replace these, or go on without them: on_error: skip"
         )
     if skipped:
         note(f"skipped:{causes}")
+
+
+def whole_video_features(feature: Extractable, path: Path) -> Features:
+    """Through the work cache, so that a long video is extracted once."""
+    feature = replace(feature, recipe=with_revisions(feature.recipe))  # it may be an old model's
+    cache, videos = WorkCache(), hash_videos({"": path})
+    with cache.in_use():
+        if not cache.find(feature.recipe, videos.hashes[""]):
+            for cause in _extract([feature], videos.hashes, videos, cache).values():
+                raise VidcapError(f"{path}: {cause}")
+        return read_entry(cache.path(feature.recipe, videos.hashes[""]))
 
 
 def _existing_entries(

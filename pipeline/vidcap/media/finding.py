@@ -1,11 +1,15 @@
-"""Finding video files."""
+"""Finding videos: files, and folders of numbered frames."""
 
 import os
+import re
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from vidcap.support.errors import VidcapError
+from vidcap.support.files import digest, file_digest
 
 SUFFIXES = frozenset(
     [
@@ -32,6 +36,7 @@ SUFFIXES = frozenset(
         ".y4m",
     ]
 )
+_NUMBERED_PICTURE = re.compile(r"(.*?)(\d+)(\D*)\.(?:jpe?g|png|bmp|webp|tiff?|ppm)", re.IGNORECASE)
 
 
 def without_suffix(name: str) -> str:
@@ -42,28 +47,60 @@ def without_suffix(name: str) -> str:
 def files_under(folder: Path, suffixes: Iterable[str] = SUFFIXES) -> list[Path]:
     """Files with those suffixes at any depth, through links, leaving out what is hidden."""
     wanted = tuple(suffixes)
-    paths, seen = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        real = os.path.realpath(parent)
-        if real in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
-        paths += [
-            Path(parent, n) for n in sorted(names) if n[0] != "." and n.lower().endswith(wanted)
-        ]
-    return paths
+    return [
+        parent / name
+        for parent, names in _walk(folder)
+        for name in names
+        if name.lower().endswith(wanted)
+    ]
+
+
+def videos_under(folder: Path) -> list[Path]:
+    """Video files at any depth, and folders of numbered frames.
+
+    Pictures that lie beside a video, or are named after one, are its thumbnails or its frames.
+    """
+    files: list[Path] = []
+    frame_names = {}
+    for parent, names in _walk(folder):
+        if videos := [parent / name for name in names if without_suffix(name) != name]:
+            files += videos
+        elif frames := max(_series(names).values(), key=len, default=None):
+            frame_names[parent] = {parent.name, Path(frames[0]).stem, Path(frames[-1]).stem}
+    stems = {file.stem for file in files}
+    return files + [
+        parent
+        for parent, names in frame_names.items()
+        if stems.isdisjoint(names) and not (parent == folder and (files or len(frame_names) > 1))
+    ]
+
+
+def frame_series(folder: Path) -> dict[str, list[Path]]:
+    """A folder's numbered pictures in order, by the form of their names, such as `img_#`."""
+    series = _series(sorted(name for name in os.listdir(folder) if name[0] != "."))  # noqa: PTH208
+    return {form: [folder / name for name in names] for form, names in series.items()}
+
+
+def frame_files(video: Path) -> list[Path]:
+    """The pictures of a folder of frames. A video file has none."""
+    return [*chain(*frame_series(video).values())] if video.is_dir() else []
+
+
+def video_digest(video: Path) -> str:
+    """The SHA-256 of a file or, for a folder of frames, of its frames' checksums."""
+    return digest([*map(file_digest, frame_files(video))]) if video.is_dir() else file_digest(video)
 
 
 def videos_at(path: Path) -> list[Path]:
     """The file itself, or the videos in the folder."""
     if not path.exists():
         raise VidcapError(f"{path}: no such file or folder")
-    files = files_under(path) if path.is_dir() else [path]
-    if not files:
-        raise VidcapError(f"{path} holds no videos ({' '.join(sorted(SUFFIXES))})")
-    return files
+    videos = videos_under(path) if path.is_dir() else [path]
+    if not videos:
+        raise VidcapError(
+            f"{path} holds no videos ({' '.join(sorted(SUFFIXES))}) and no numbered frames"
+        )
+    return [video.resolve() if video.name in ("", "..") else video for video in videos]
 
 
 def named_videos(paths: Iterable[Path]) -> dict[str, Path]:
@@ -71,8 +108,31 @@ def named_videos(paths: Iterable[Path]) -> dict[str, Path]:
     videos: dict[str, Path] = {}
     for path in paths:
         for file in videos_at(path):
-            name = file.relative_to(path).as_posix() if path.is_dir() else file.name
+            name = file.relative_to(path).as_posix() if path in file.parents else file.name
             other = videos.setdefault(without_suffix(unicodedata.normalize("NFC", name)), file)
             if other.resolve() != file.resolve():
                 raise VidcapError(f"{other} and {file} would have the same id: rename one")
     return videos
+
+
+def _walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder once, with the names of its files."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = os.path.realpath(parent)
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
+        yield Path(parent), sorted(name for name in names if name[0] != ".")
+
+
+def _series(names: Iterable[str]) -> dict[str, list[str]]:
+    """Optical flow, which some data sets keep beside the frames, is no part of them."""
+    numbered = defaultdict(list)
+    for name in names:
+        if (match := _NUMBERED_PICTURE.fullmatch(name)) and not name.startswith("flow_"):
+            before, number, after = match.groups()
+            numbered[f"{before}#{after}".lower()].append((int(number), name))
+    return {form: [name for _, name in sorted(pairs)] for form, pairs in numbered.items()}

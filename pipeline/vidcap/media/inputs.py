@@ -1,13 +1,15 @@
 """How a decode worker is asked for each kind of input that a backbone may take."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from vidcap.catalog.backbones import Input
 from vidcap.catalog.preprocess import Preprocess
 from vidcap.media.jobs import (
     FlowRequest,
     FrameRequest,
+    RateRequest,
     Request,
     SoundRequest,
     Span,
@@ -42,3 +44,12 @@ REQUESTS: dict[Input, Callable[[Sampling], Request]] = {
         sampling.counts[0], sampling.span, sampling.in_ffmpegs_mix
     ),
 }
+
+
+def rate_request(input: Input, sampling: Sampling, fps: float) -> RateRequest:
+    """`fps` takes the place of the sampling's counts and span."""
+    return RateRequest(fps, partial(_piece, input, sampling))
+
+
+def _piece(input: Input, sampling: Sampling, span: Span | None, count: int) -> Request:
+    return REQUESTS[input](replace(sampling, counts=(count,) * len(sampling.counts), span=span))

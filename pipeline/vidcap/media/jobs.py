@@ -1,6 +1,8 @@
 """What a decode worker is asked for, and what it answers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,6 +16,8 @@ Pixels = NDArray[np.uint8]
 Indices = NDArray[np.int64]
 Seconds = NDArray[np.float64]
 Span = tuple[float, float]
+
+_TIMES_IN_A_PIECE = 32
 
 
 class BadVideo(VidcapError):
@@ -87,8 +91,29 @@ class ScenesRequest:
     span: ClassVar[None] = None
 
 
+@dataclass(frozen=True)
+class RateRequest:
+    """A whole file at `fps` times a second. It is answered in pieces, so an hour fits in memory."""
+
+    fps: float
+    request_for: "Callable[[Span | None, int], Request]"  # that many times in that span
+    span: ClassVar[None] = None
+
+    def count(self, duration: float) -> int:
+        return max(1, round(duration * self.fps))
+
+    def pieces(self, duration: float) -> "list[Request]":
+        count = self.count(duration)
+        edges = [*range(0, count, _TIMES_IN_A_PIECE), count]
+        return [
+            self.request_for((duration * first / count, duration * stop / count), stop - first)
+            for first, stop in pairwise(edges)
+        ]
+
+
 Request = (
     FrameRequest
+    | RateRequest
     | FlowRequest
     | SoundRequest
     | WaveformRequest
@@ -168,7 +193,16 @@ class BadSpan:
     cause: str
 
 
-Answer = Windows | Features | Segments | Playback | BadSpan | Seconds | float | Path
+@dataclass(frozen=True)
+class Piece:
+    """Part of the answer to a `RateRequest`. They come in order, and a retry starts again at 0."""
+
+    number: int
+    duration: float  # of the file
+    answer: "Answer"
+
+
+Answer = Windows | Features | Segments | Piece | Playback | BadSpan | Seconds | float | Path
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
 """What a file's packets say: its frames' times, whether it is whole, and who can decode it."""
 
 import math
+import re
 from array import array
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import av
+import av.logging
 import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
@@ -123,8 +126,7 @@ def probe(path: Path, beat: Heartbeat) -> Probe:
     with open_file(path) as container:
         stream = picture_stream(container)
         codec = stream.codec_context
-        if max(codec.width, codec.height) > MAX_SIDE:
-            raise BadVideo(f"{codec.width}x{codec.height} is past the limit of {MAX_SIDE} pixels")
+        check_size(codec.width, codec.height)
         _check_duration((container.duration or 0) / av.time_base)
         packets = _read_packets(container, stream, beat)
         kind = container.format.name.split(",")[0]
@@ -155,6 +157,31 @@ def probe(path: Path, beat: Heartbeat) -> Probe:
             return Probe(timeline, plain)  # AVI stores no times at which frames are shown
         keyframes = np.union1d([0], np.searchsorted(stamps, packets.key_stamps))
         return Probe(timeline, plain, SeekIndex(stamps, keyframes), can_skip=codec.name == "h264")
+
+
+def check_size(width: int, height: int) -> None:
+    if cause := _past_the_limit(width, height):
+        raise BadVideo(cause)
+
+
+def oversize_cause(path: Path) -> str | None:
+    """FFmpeg takes a huge picture for a damaged one, and gives its size only in the log."""
+    av.logging.set_level(av.logging.ERROR)
+    av.logging.set_skip_repeated(False)
+    try:
+        with av.logging.Capture() as log, suppress(Exception), open_file(path) as container:
+            next(container.demux(video=0)).decode()
+    finally:
+        av.logging.set_level(None)
+    for _, _, message in log:
+        if size := re.match(r"Picture size (\d+)x(\d+) is invalid", message):
+            return _past_the_limit(*map(int, size.groups()))
+    return None
+
+
+def _past_the_limit(width: int, height: int) -> str | None:
+    is_past = max(width, height) > MAX_SIDE
+    return f"{width}x{height} is past the limit of {MAX_SIDE} pixels" if is_past else None
 
 
 def _check_duration(seconds: float) -> None:

@@ -1,5 +1,6 @@
 """Reading all that a job asks of one video: frames, sound, duration, scenes and previews."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -7,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from vidcap.media import decoders, previews, scenes, seeking, segments, skipping, sound, waves
+from vidcap.media.frame_folders import FrameFolder
 from vidcap.media.gathering import Answers, Gathering, NumberedFrames, gather
 from vidcap.media.jobs import (
     BadSpan,
@@ -16,9 +18,12 @@ from vidcap.media.jobs import (
     FrameRequest,
     Job,
     Miscounted,
+    Piece,
     Playback,
     PlaybackRequest,
     PreviewRequest,
+    RateRequest,
+    Request,
     ScenesRequest,
     SoundRequest,
     WaveformRequest,
@@ -100,15 +105,47 @@ class _File:
         previews.write_preview(request, self.playback, frames, edges, wave)
 
 
+class _Folder(_File):
+    """Numbered pictures in the place of a file."""
+
+    def __init__(self, job: Job, beat: Heartbeat) -> None:
+        super().__init__(job, beat)
+        self._pictures = FrameFolder(job.path)
+        self.timeline, self.playback = self._pictures.timeline, self._pictures.playback
+        self.probed = Probe(self.timeline, suits_decord=False)
+
+    def every_frame(self, are_few_wanted: bool = False) -> NumberedFrames:
+        for numbered in self._pictures.frames():
+            self.beat()
+            yield numbered
+
+
 def read_video(job: Job, beat: Heartbeat) -> Answers:
     """Read what each of the job's requests asks for, and yield it with the request's place.
 
     All frames come from one pass over the file. Each answer is given as soon as it is whole, so
     that memory does not grow with the video.
     """
-    file = _File(job, beat)
-    gatherings, sounds, waveforms = [], {}, {}
+    file = (_Folder if job.path.is_dir() else _File)(job, beat)
+    requests: list[Request] = []
+    origins: list[tuple[int, int | None]] = []  # each one's place in the job, and piece's number
     for place, request in enumerate(job.requests):
+        if isinstance(request, RateRequest):
+            pieces = request.pieces(file.timeline.duration)
+            requests += pieces
+            origins += [(place, number) for number in range(len(pieces))]
+        else:
+            requests.append(request)
+            origins.append((place, None))
+    for position, answer in _answers(file, requests):
+        place, number = origins[position]
+        yield place, answer if number is None else Piece(number, file.timeline.duration, answer)
+
+
+def _answers(file: _File, requests: Sequence[Request]) -> Answers:
+    path, beat = file.job.path, file.beat
+    gatherings, sounds, waveforms = [], {}, {}
+    for place, request in enumerate(requests):
         if request.span and (cause := overrun(request.span, file.timeline.duration)):
             yield place, BadSpan(cause)
             continue
@@ -130,9 +167,9 @@ def read_video(job: Job, beat: Heartbeat) -> Answers:
                 file.write_preview(request)
                 yield place, request.target
     if sounds:
-        yield from sound.answer_sounds(job.path, sounds, file.timeline, beat)
+        yield from sound.answer_sounds(path, sounds, file.timeline, beat)
     if waveforms:
-        yield from segments.answer_waveforms(job.path, waveforms, file.timeline, beat)
+        yield from segments.answer_waveforms(path, waveforms, file.timeline, beat)
     if gatherings:
         wanted = np.unique(np.concatenate([each.selection.frames for each in gatherings]))
         yield from gather(file.frames(wanted.tolist()), gatherings)

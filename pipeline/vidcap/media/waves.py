@@ -104,6 +104,8 @@ def _placed(
     path: Path, origin: float, total: int, rate: int, keyframe: int | None, layout: str | None
 ) -> Iterator[tuple[int, Wave]]:
     """Runs of samples, each with the position of its first. The last is empty, at `total`."""
+    if path.is_dir():  # of frames
+        return
     with open_file(path) as container:
         if (stream := sound_stream(container)) is None:
             return

@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 import av
 
 from vidcap.media.jobs import BadVideo, Ended, Job
+from vidcap.media.probe import oversize_cause
 from vidcap.media.read_video import read_video
 
 _SECONDS_BETWEEN_BEATS = 0.5
@@ -34,15 +35,21 @@ def serve(parent: Connection) -> None:
         try:
             for part in read_video(job, beat):
                 parent.send(part)
-        except BadVideo as error:
-            parent.send(Ended(str(error)))
-        except av.InvalidDataError:
-            parent.send(Ended("it is not a video, or is damaged or partly downloaded"))
-        except Exception as error:  # decoders raise all kinds, and the parent tries once more
-            cause = error.strerror if isinstance(error, OSError | av.FFmpegError) else repr(error)
-            parent.send(Ended(f"it cannot be read: {cause}", worth_retrying=True))
+        except Exception as error:  # decoders raise all kinds
+            parent.send(_failure(job, error))
         else:
             parent.send(Ended())
+
+
+def _failure(job: Job, error: Exception) -> Ended:
+    if cause := oversize_cause(job.path):
+        return Ended(cause)
+    if isinstance(error, BadVideo):
+        return Ended(str(error))
+    if isinstance(error, av.InvalidDataError):
+        return Ended("it is not a video, or is damaged or partly downloaded")
+    cause = error.strerror if isinstance(error, OSError | av.FFmpegError) else repr(error)
+    return Ended(f"it cannot be read: {cause}", worth_retrying=True)
 
 
 def _exit_with_parent() -> None:

@@ -108,6 +108,8 @@ def _with_tower(
             f"{streams[-1]} holds the tokens of {last.weights_path or last.backbone}, and the "
             f"checkpoint is {needs.checkpoint}. They must be one model, at one commit"
         )
+    if last.fps:
+        raise VidcapError(f"its prompt holds a fixed number of frames: give {streams[-1]} frames")
     if "frames" in experiment.stated_settings and needs.tower_frames != last.frames:
         raise VidcapError(f"frames: it sees the {last.frames} of {streams[-1]}. Set them there")
     return architecture(model.name, model.settings | {"frames": last.frames}), None

@@ -134,8 +134,9 @@ def read_videos() -> Videos:
     spans = read_json(VIDEO_SPANS) if VIDEO_SPANS.exists() else {}
     return Videos(
         hashes,
-        {id: path for id, path in files.items() if path.is_file()},
+        {id: path for id, path in files.items() if path.exists()},
         {id: (start, end) for id, (start, end) in spans.items()},
+        read_json(CHECKSUMS) if spans and CHECKSUMS.exists() else {},
     )
 
 

@@ -9,6 +9,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from vidcap.media.jobs import Features
+
 _BLOCK = 512  # bytes at the start of the file that HDF5 leaves to us
 _LABEL = b"vidcap sha256 "
 
@@ -35,6 +37,13 @@ def encode_entry(
             file.attrs["span"] = np.array(span, "<f8")
     body = buffer.getbuffer()[_BLOCK:]
     return _first_block(hashlib.sha256(body).hexdigest(), features.shape) + body
+
+
+def read_entry(path: Path, rows: slice = slice(None)) -> Features:
+    with h5py.File(path, "r", locking=False) as file:
+        span = file.attrs.get("span")
+        span = None if span is None else (float(span[0]), float(span[1]))
+        return Features(file["features"][rows], file["seconds"][rows], span)
 
 
 def read_digest(path: Path) -> EntryDigest | None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidcap.media.jobs import Features
-from vidcap.store.entry import read_digest
+from vidcap.store.entry import read_digest, read_entry
 from vidcap.store.index import read_index
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import PathLike
@@ -48,7 +48,8 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
             return
         with self._reading(id) as path:
             if id not in self._offsets:  # HDF5 is asked once where the numbers lie
-                self._offsets[id] = _offset_of_features(path)
+                skipped_bytes = (self._rows(id).start or 0) * target[0].nbytes
+                self._offsets[id] = _offset_of_features(path) + skipped_bytes
             with path.open("rb") as raw:
                 raw.seek(self._offsets[id])
                 if raw.readinto(target.view(np.uint8).data) != target.nbytes:
@@ -60,10 +61,8 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
 
     def with_times(self, id: str) -> Features:
         """A clip's features, as extraction gave them."""
-        with self._reading(id) as path, h5py.File(path, "r", locking=False) as file:
-            span = file.attrs.get("span")
-            span = None if span is None else (float(span[0]), float(span[1]))
-            return Features(np.asarray(file["features"]), np.asarray(file["seconds"]), span)
+        with self._reading(id) as path:
+            return read_entry(path, self._rows(id))
 
     def path(self, id: str) -> Path:
         return self.folder / self.index.entries[id].file
@@ -76,14 +75,17 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
     @property
     def size(self) -> int:
         """The bytes that the features take."""
-        return sum(2 * math.prod(entry.shape) for entry in self.index.entries.values())
+        entries = self.index.entries.values()
+        return sum(2 * math.prod(entry.shape) for entry in entries if not entry.rows)
 
     def is_intact(self, id: str) -> bool:
         on_disk, entry = read_digest(self.path(id)), self.index.entries[id]
-        return on_disk is not None and (on_disk.checksum, on_disk.shape) == (
-            entry.checksum,
-            entry.shape,
-        )
+        if on_disk is None or on_disk.checksum != entry.checksum:
+            return False
+        return entry.shape == (len(range(on_disk.shape[0])[self._rows(id)]), *on_disk.shape[1:])
+
+    def _rows(self, id: str) -> slice:
+        return slice(*self.index.entries[id].rows or (None, None))
 
     @contextmanager
     def _reading(self, id: str) -> Iterator[Path]:

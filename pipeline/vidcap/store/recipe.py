@@ -19,6 +19,7 @@ class Recipe(Strict):
     config: str | None = None  # a checksum of the files from which transformers builds a network
     commit: str | None = None  # on the hub, where those are found
     frames: int | None = None
+    fps: float | None = None  # in place of `frames`. Such features are computed for whole files
     grid: int | None = None  # None for a vector
     decoder: str | None = None
     preprocess: Preprocess | None = None
@@ -41,4 +42,5 @@ class Recipe(Strict):
         if self.backbone == IMPORTED:
             return IMPORTED
         random = ", random weights" if self.weights == "random" else ""
-        return f"{self.backbone} {self.layer} x{self.frames}{random}"
+        sampling = f"at {self.fps:g} fps" if self.fps else f"x{self.frames}"
+        return f"{self.backbone} {self.layer} {sampling}{random}"

@@ -6,7 +6,7 @@ import json
 import os
 import secrets
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -122,6 +122,12 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+def file_stamp(files: Sequence[Path]) -> list[int]:
+    """The sums of their sizes, modification times, inodes and change times."""
+    facts = [(s.st_size, s.st_mtime_ns, s.st_ino, s.st_ctime_ns) for s in map(Path.stat, files)]
+    return [sum(column) for column in zip(*facts, strict=True)]
+
+
 class FileMemo:
     """Remembers a costly fact about each file until that file is replaced or modified."""
 
@@ -144,12 +150,12 @@ class FileMemo:
             with suppress(OSError):
                 write_json(self._path, self._facts)
 
-    def get(self, file: Path, compute: Callable[[Path], str] = file_digest) -> str:
-        status = file.stat()
-        name = ascii(str(file.absolute()))
-        stamp = [status.st_size, status.st_mtime_ns, status.st_ino]
-        if self._by_change_time:
-            stamp.append(status.st_ctime_ns)
+    def get(
+        self, file: Path, compute: Callable[[Path], str] = file_digest, parts: Sequence[Path] = ()
+    ) -> str:
+        """`parts` are the files in a folder that the fact depends on."""
+        name, stamp = ascii(str(file.absolute())), file_stamp([file, *parts])
+        stamp = stamp if self._by_change_time else stamp[:-1]
         if self._facts.get(name, [])[:-1] != stamp:
             self._facts[name] = [*stamp, compute(file)]
             self._changed = True

@@ -17,7 +17,7 @@ from vidcap.catalog.published import DATASETS
 from vidcap.config.params import Params
 from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import SPLITS
-from vidcap.media.finding import files_under
+from vidcap.media.finding import videos_under
 from vidcap.planning.inventory import Inventory
 from vidcap.planning.layout import LOCK
 from vidcap.planning.outputs import require_free_outputs
@@ -119,7 +119,7 @@ def _published_videos(
     """Which videos a published data set needs, and where."""
     published = DATASETS.get(params.dataset.format)
     folder = user_path(params.dataset.videos or ".", user_path(params.dataset.root))
-    are_missing = inventory.missing() if inventory else not (is_readable or files_under(folder))
+    are_missing = inventory.missing() if inventory else not (is_readable or videos_under(folder))
     if published and params.needs_videos and are_missing:
         level: Level = "warning" if inventory else "error"
         yield Finding(level, "videos", f"put them anywhere below {folder}: {published.videos}")

@@ -84,7 +84,8 @@ def _footage_here() -> set[str]:
     if not layout.VIDEO_HASHES.exists():
         return set()
     videos = layout.read_videos()
-    return set(hash_videos(videos.paths, videos.spans).hashes.values())
+    here = hash_videos(videos.paths, videos.spans)
+    return {*here.hashes.values(), *here.file_hashes.values()}
 
 
 def _reason_to_keep(folder: Path, stages: dict[str, Any], footage: set[str]) -> str | None:

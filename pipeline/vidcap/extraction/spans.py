@@ -1,0 +1,36 @@
+"""Features of any spans of one video, as a store of those spans would hold them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from vidcap.backbones.resolve import Extractable
+from vidcap.extraction.extractor import Extracted, Extractor, Video
+from vidcap.extraction.stores import whole_video_features
+from vidcap.media.jobs import Span
+from vidcap.store.rows import cause_of_overrun, within
+
+
+class SpanExtractor:
+    """Features that are sampled by time are cut from the whole video's. The rest take one pass."""
+
+    def __init__(self, features: Sequence[Extractable]) -> None:
+        self._features = features
+        counted = [feature for feature in features if not feature.recipe.fps]
+        self._extractor = Extractor(counted) if counted else None
+
+    def run(self, path: Path, spans: Sequence[Span]) -> Iterator[Extracted]:
+        video = Video(str(path), path, tuple(spans))
+        wholes = [
+            whole_video_features(feature, path) if feature.recipe.fps else None
+            for feature in self._features
+        ]
+        clips = (Extracted(video, number, []) for number in range(len(spans)))
+        for clip in self._extractor.run([video], workers=1) if self._extractor else clips:
+            span, counted = spans[clip.span], iter(clip.features)
+            causes = [clip.error, *(cause_of_overrun(whole, span) for whole in wholes if whole)]
+            if error := next(filter(None, causes), None):
+                yield replace(clip, features=[], error=error)
+            else:
+                features = [within(whole, span) if whole else next(counted) for whole in wholes]
+                yield replace(clip, features=features)

@@ -1,0 +1,48 @@
+"""A folder of numbered pictures, read as a video without sound."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from vidcap.media.finding import frame_series
+from vidcap.media.gathering import NumberedFrames
+from vidcap.media.jobs import BadVideo, Pixels, Playback
+from vidcap.media.probe import MAX_SIDE, Timeline, check_size
+from vidcap.support.errors import some
+
+FRAME_RATE = 25  # pictures have no times, and this is what ffmpeg assumes
+
+
+class FrameFolder:
+    def __init__(self, folder: Path) -> None:
+        series = frame_series(folder)
+        if not series:
+            raise BadVideo("it is a folder with no numbered frames, such as 0001.jpg")
+        if len(series) > 1:
+            raise BadVideo(f"its pictures are of several series ({some(series)}): give each a folder")
+        (self._files,) = series.values()
+        count = len(self._files)
+        self.timeline = Timeline(np.arange(count) / FRAME_RATE, count / FRAME_RATE)
+        self.playback = Playback(0.0, _upright(self._files[0]).size, has_sound=False)
+
+    def frames(self) -> NumberedFrames:
+        return enumerate(partial(self._pixels, file) for file in self._files)
+
+    def _pixels(self, file: Path) -> Pixels:
+        """At the first frame's size, as in a video whose size changes."""
+        return np.asarray(_upright(file).resize(self.playback.size))
+
+
+def _upright(file: Path) -> Image.Image:
+    try:
+        with Image.open(file) as picture:
+            check_size(*picture.size)
+            if picture.mode.startswith("I"):  # converting would clip 16-bit greys to white
+                return Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8)).convert("RGB")
+            return ImageOps.exif_transpose(picture).convert("RGB")
+    except Image.DecompressionBombError:
+        raise BadVideo(f"its frame {file.name} is past the limit of {MAX_SIDE} pixels") from None
+    except OSError as error:
+        raise BadVideo(f"its frame {file.name} cannot be read: {error}") from None
