@@ -91,7 +91,7 @@ def test_awkward_text_and_a_decimal_comma_locale_change_nothing(monkeypatch, jar
     scorer = Scorer({"a": ["猫が寝る"], "b": ["犬が走る"]})
     (other,) = scorer.score([{"a": "猫が寝る", "b": "猫が寝る"}], Path("tables"))
     assert "tok:unicode" in scorer.signature
-    assert corpus_scores(other.statistics)["Bleu_1"] == pytest.approx(6 / 8)
+    assert corpus_scores(other.statistics, scorer.metrics)["Bleu_1"] == pytest.approx(6 / 8)
 
 
 def test_ids_match_by_number_and_sets_must_be_equal():

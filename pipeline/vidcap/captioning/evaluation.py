@@ -8,6 +8,7 @@ from vidcap.captioning.results import Predictions, Result, Run, SplitResult
 from vidcap.captioning.submissions import write_submissions
 from vidcap.datasets.dataset import stored_id
 from vidcap.scoring.choosing import metrics_with
+from vidcap.scoring.language import Language
 from vidcap.scoring.metrics import ImageTextSpace
 from vidcap.scoring.scorer import Scorer
 from vidcap.support.paths import scratch
@@ -24,9 +25,10 @@ def score_predictions(
     further_metrics: Sequence[str] = (),
     frames: StoredFrames | None = None,
     with_jars: bool = False,
+    languages: Mapping[str, str] | None = None,
 ) -> Result:
     """Clips that have no prediction, since they have no features, are left out."""
-    also_test = also_test or {}
+    also_test, languages = also_test or {}, languages or {}
     # With all these words, every split and experiment share the jar's table of paraphrases.
     known_texts = [*predictions.vocabulary]
     for split in (val, test, *also_test.values()):
@@ -35,7 +37,12 @@ def score_predictions(
     def scored(test_set: str, references: References) -> SplitResult:
         runs = _runs(predictions, test_set, references)
         space = frames.space(test_set) if frames else None
-        return _score_split(runs, references, known_texts, further_metrics, space, with_jars)
+        # All the references decide, so that rows with fewer clips get the same metrics.
+        texts = [text for captions in references.values() for text in captions]
+        language = Language.of(texts, languages.get(test_set, "en"))
+        return _score_split(
+            runs, references, known_texts, further_metrics, space, with_jars, language
+        )
 
     result = Result(
         model=predictions.model,
@@ -87,11 +94,12 @@ def _score_split(
     further_metrics: Sequence[str],
     space: ImageTextSpace | None,
     with_jars: bool,
+    language: Language,
 ) -> SplitResult:
     references = {id: references[id] for id in next(iter(runs.values())) if references[id]}
     if not references:
         return SplitResult()
-    scorer = Scorer(references, metrics_with(further_metrics), space, with_jars)
+    scorer = Scorer(references, metrics_with(further_metrics), space, with_jars, language)
     scored_runs = scorer.score(list(runs.values()), scratch() / "paraphrases", known_texts)
     return SplitResult(
         ids=scorer.ids,
@@ -106,4 +114,5 @@ def _score_split(
             for (name, captions), scored in zip(runs.items(), scored_runs, strict=True)
         ],
         further_metrics=tuple(further_metrics),
+        is_english=language.is_english,
     )

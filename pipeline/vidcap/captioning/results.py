@@ -6,7 +6,7 @@ import numpy as np
 
 from vidcap.config.sections import Architecture
 from vidcap.scoring.choosing import metrics_with
-from vidcap.scoring.metrics import Metrics, Scores, Statistics, corpus_scores
+from vidcap.scoring.metrics import Metrics, Scores, Statistics, corpus_scores, metrics_in_language
 from vidcap.store.recipe import Recipe
 from vidcap.support.files import write_json, write_text
 from vidcap.support.strict import Strict
@@ -42,13 +42,14 @@ class SplitResult(Strict):
     signature: str = ""
     runs: list[Run] = []
     further_metrics: tuple[str, ...] = ()  # their statistics follow those of the papers' metrics
+    is_english: bool = True
 
     def __bool__(self) -> bool:
         return bool(self.ids)
 
     @property
     def metrics(self) -> Metrics:
-        return metrics_with(self.further_metrics)
+        return metrics_in_language(metrics_with(self.further_metrics), self.is_english)
 
     def statistics(self, ids: list[str] | None = None) -> list[Statistics]:
         """Each run's, for all videos or for those given."""

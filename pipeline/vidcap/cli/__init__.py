@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from vidcap.cli import captions, features, study, workspace
+from vidcap.cli import captions, features, scores, study, workspace
 from vidcap.support.errors import exit_on_error
 from vidcap.support.version import __version__
 
@@ -38,7 +38,7 @@ for command in (
     workspace.check,
     workspace.upgrade,
     features.extract,
-    captions.score,
+    scores.score,
     captions.caption,
 ):
     app.command()(command)

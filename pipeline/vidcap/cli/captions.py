@@ -1,16 +1,13 @@
-"""Commands that write and score captions."""
+"""The command that writes captions."""
 
-import gc
-import json
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from vidcap.cli.features import Videos
 from vidcap.support.errors import VidcapError, unknown
-from vidcap.support.progress import note
 
 if TYPE_CHECKING:
     from vidcap.captioning.captioner import Captioner, Cue
@@ -20,30 +17,6 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 _FIGURES = (".html", ".png", ".pdf", ".svg")
 _LONG = {"prompt": "Describe this video in detail.", "one_sentence": False, "max_words": 200}
-
-
-def score(
-    predictions: Annotated[Path, Argument(help="A file, or - for JSON on standard input.")],
-    references: Path,
-    as_json: AsJson = False,
-    java: Annotated[bool, Option("--java", help="Use pycocoevalcap's jars.")] = False,
-) -> None:
-    """Score any system's captions with BLEU, METEOR, ROUGE-L and CIDEr-D.
-
-    Ids match when they are equal, or are one number after `vid` or `video`: 1301 is vid1301. A
-    path matches the id that it ends with.
-    """
-    from vidcap.scoring.metrics import CAPTION_METRICS
-    from vidcap.scoring.scores import signed_scores
-
-    gc.set_threshold(10**6)  # else a quarter of the time goes on looking for cycles among n-grams
-    scores, signature = signed_scores(predictions, references, java=java)
-    note(f"signature: {signature}")
-    if as_json:
-        print(json.dumps(scores, indent=1))
-    else:
-        for key, value in scores.items():
-            print(f"{CAPTION_METRICS[key].title:8}{100 * value:7.2f}")
 
 
 def caption(

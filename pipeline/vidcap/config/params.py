@@ -180,7 +180,9 @@ def _dataset(entry: dict[str, Any]) -> DatasetParams:
         with at(f"also_test.{name}"):
             if name in ("val", "test") or "also_test" in _mapping(other):
                 raise VidcapError("it cannot be named val or test, or have an also_test of its own")
-            test_sets[name] = validated(DatasetParams, _mapping(other))
+            # A system writes in one language, whichever set it is tested on.
+            inherited = {"language": entry.get("language", "en")}
+            test_sets[name] = validated(DatasetParams, inherited | _mapping(other))
     return validated(DatasetParams, entry | {"also_test": test_sets})
 
 

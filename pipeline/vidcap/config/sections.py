@@ -18,6 +18,7 @@ from vidcap.catalog.needs import Needs
 from vidcap.support.strict import Name, OneOrMany, Share, Strict, Texts
 
 MAX_FRAMES = 4096
+LANGUAGE_NAME = r"^[A-Za-z]{2,}([-_][A-Za-z0-9]+)*$"  # such as it or pt-BR
 
 Column = Literal["video", "caption", "split", "start", "end", "duration", "category"]
 Precision = Literal["auto", "fp32"]
@@ -35,6 +36,7 @@ class DatasetParams(Strict):
     splits: Name | None = None
     published: bool = False  # whether the split is a published one, which stays if it overlaps
     encoding: str = "utf-8-sig"
+    language: Annotated[str, Field(pattern=LANGUAGE_NAME)] = "en"
     columns: dict[Column, Annotated[Texts, Field(min_length=1)]] = {}  # table: their headers
     spans: bool = True  # table: whether a start and an end name a span of the file
     scripts: bool = False  # charades

@@ -94,7 +94,7 @@ def decode_code(model: str) -> str:
     if entry.searches:  # the others read files of captions themselves
         others += _READING + _EXTRACTING
     files = _imported("planning.experiment", system)
-    used = (*_CIDER, "backbones/pretrained.py", "scoring/caption_files.py")
+    used = (*_CIDER, "backbones/pretrained.py", "scoring/caption_*.py")
     return code_checksum(_without(files, others, but=used))
 
 

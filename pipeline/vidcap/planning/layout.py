@@ -81,6 +81,7 @@ class EvaluatePlan(Strict):
     metrics: tuple[str, ...] = ()  # besides the papers'
     image_text: ImageTextPlan | None = None
     java: bool = False
+    languages: dict[str, str] = {}  # by the name in `also_test`; the data set's own is under ""
     footage: str | None = None  # a checksum of the videos, where a metric looks at them
 
 

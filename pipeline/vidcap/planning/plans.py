@@ -59,6 +59,10 @@ def make_plans(
         metrics=metrics,
         image_text=image_text,
         java=params.report.java,
+        languages={
+            name: dataset.language
+            for name, dataset in {"": params.dataset, **params.dataset.also_test}.items()
+        },
     )
     plans[plan_file("report", "all")] = ReportPlan(
         experiments=tuple(params.experiments),

@@ -20,9 +20,9 @@ def evaluate(name: str) -> None:
     predictions = read_record(Predictions, layout.predictions_file(name))
     val, test = layout.read_captions("val"), layout.read_captions("test")
     others, folder = layout.read_other_tests(), layout.RESULTS / name
-    score_predictions(predictions, val, test, others, plan.metrics, _frames(plan), plan.java).write(
-        folder
-    )
+    score_predictions(
+        predictions, val, test, others, plan.metrics, _frames(plan), plan.java, plan.languages
+    ).write(folder)
     write_unscored(folder, predictions, {"": test, **others}, read_json(layout.ALIASES))
 
 

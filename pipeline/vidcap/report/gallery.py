@@ -21,7 +21,7 @@ def gallery(
         if not result.test:
             continue
         run = result.test.runs[0]
-        ciders = score_of("CIDEr", result.test.statistics()[0], videos=1).tolist()
+        ciders = score_of("CIDEr", result.test.statistics()[0], 1, result.test.metrics).tolist()
         for id, caption, cider in zip(result.test.ids, run.captions, ciders, strict=True):
             systems_by_clip.setdefault(id, []).append((name, caption, round(100 * cider, 1)))
     strips = filmstrips([id for id in systems_by_clip if id in videos.hashes], videos)

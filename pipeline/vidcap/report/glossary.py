@@ -12,6 +12,8 @@ _MEANINGS = {
     "short captions. BLEU-4 counts runs of up to four words. From 0 to 100; higher is better.",
     "METEOR": "How well the words line up with the closest reference's, allowing stems, synonyms "
     "and paraphrases. From 0 to 100; higher is better.",
+    "chrF": "The runs of up to six characters that a caption shares with its closest reference. It "
+    "fits any language. From 0 to 100; higher is better.",
     "ROUGE-L": "The longest series of words that a caption and a reference have in the same "
     "order. From 0 to 100; higher is better.",
     "CIDEr-D": "Agreement with all of a clip's references, in which rare phrases count most. From "

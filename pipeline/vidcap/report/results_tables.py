@@ -13,7 +13,7 @@ from vidcap.report.summary import Summary
 from vidcap.report.tables import Table
 from vidcap.scoring.choosing import metric_key
 from vidcap.scoring.intervals import FEWEST_FOR_AN_INTERVAL, LEAST_P, RESAMPLES
-from vidcap.scoring.metrics import CAPTION_METRICS, Metrics, corpus_scores
+from vidcap.scoring.metrics import CAPTION_METRICS, Metrics, corpus_scores, key_in_language
 from vidcap.support.files import digest
 
 Summaries = Mapping[str, Summary]
@@ -125,7 +125,8 @@ def category_table(summaries: Summaries, data: DataCard) -> Table:
     def cell(test: SplitResult, in_category: set[str]) -> str:
         if not (ids := [id for id in test.ids if id in in_category]):
             return "-"
-        return f"{100 * fmean(corpus_scores(run)['CIDEr'] for run in test.statistics(ids)):.1f}"
+        scores = (corpus_scores(run, test.metrics)["CIDEr"] for run in test.statistics(ids))
+        return f"{100 * fmean(scores):.1f}"
 
     tests = [summary.result.test for summary in summaries.values()]
     scored = {id for test in tests for id in test.ids}
@@ -196,7 +197,10 @@ def csv_rows(summaries: Summaries, data: DataCard) -> list[list[object]]:
 
 
 def _shown(names: Sequence[str], split: SplitResult) -> Metrics:
-    return {key: split.metrics[key] for key in map(metric_key, names or CAPTION_METRICS)}
+    keys = (
+        key_in_language(metric_key(name), split.is_english) for name in names or CAPTION_METRICS
+    )
+    return {key: split.metrics[key] for key in keys}
 
 
 def _scale_note(metrics: Metrics) -> str:
@@ -224,7 +228,7 @@ def _score(summary: Summary, metric: str) -> str:
 
 
 def _beside_published(summary: Summary | None, metric: str, figure: float | None) -> str:
-    if summary is None:
+    if summary is None or metric not in summary.scores:
         return f"- ({'-' if figure is None else figure})"
     score = summary.scores[metric]
     # The papers give one decimal, so the interval is rounded as they are.
@@ -237,11 +241,12 @@ def _beside_published(summary: Summary | None, metric: str, figure: float | None
 def _interval_widths(summaries: Iterable[Summary], titles: Mapping[str, str]) -> list[str]:
     """To lie within a wide interval says little."""
     rows = [summary.scores for summary in summaries if summary.has_interval]
-    if not rows:
+    if not rows or titles.keys().isdisjoint(rows[0]):
         return []
     widths = ", ".join(
         f"{100 * max(row[key].high - row[key].low for row in rows) / 2:.1f} for {title}"
         for key, title in titles.items()
+        if key in rows[0]
     )
     return [
         f"The widest intervals are ± {widths}; results.csv has each. They cover the choice of "

@@ -102,8 +102,9 @@ def _marks(result: Result, data: DataCard) -> list[str]:
         ),
         "The seeds are one ensemble.": result.test.runs[0].name == "ensemble",
         "The captions are not in the Latin script: BLEU, ROUGE-L and CIDEr-D count words or, "
-        "where there are no spaces, characters; METEOR is for English and means little.": (
-            "tok:unicode" in result.test.signature
+        "where there are no spaces, characters.": "tok:unicode" in result.test.signature,
+        "The captions are not in English, so chrF takes the place of METEOR.": (
+            not result.test.is_english
         ),
     }
     return [*(mark for mark, holds in marks.items() if holds), *result.marks]

@@ -1,72 +1,150 @@
 """Predictions and references from other programs' files, and matching their ids."""
 
 import re
-import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-from vidcap.datasets.dataset import check_id, clean_caption, clean_id, endings
-from vidcap.datasets.grids import SEPARATORS, delimited_rows
-from vidcap.datasets.headers import NoHeader
-from vidcap.datasets.table import COLUMNS
-from vidcap.datasets.table_rows import (
-    BINARY_SUFFIXES,
-    JSON_SUFFIXES,
-    Row,
-    json_rows,
-    json_text_rows,
-    read_rows,
-    with_token_lists,
-)
-from vidcap.datasets.time_columns import SPAN_COLUMNS, row_span
+from vidcap.datasets.dataset import clean_caption, endings
+from vidcap.datasets.headers import CAPTION, places_of
 from vidcap.datasets.times import span_id, without_label, without_span
-from vidcap.media.finding import without_suffix
+from vidcap.scoring.caption_entries import PREDICTIONS, REFERENCES, Entry, Source, read_entries
 from vidcap.support.errors import VidcapError, some
-from vidcap.support.files import read_text
+from vidcap.support.progress import note
 
-# A file, `-` for JSON on standard input, captions by id, or a list of records.
-Source = Path | Mapping[Any, Any] | list[Any]
+Value = TypeVar("Value")
+References = Mapping[str, Sequence[str]]
 
 _NUMBERED = re.compile(r"(?:vid|video)?(\d+)")
-# A score at the end, or a word right after a second comma, where prose would have a space.
-_THIRD_COLUMN = re.compile(r",\s*-?\d[\d.e-]*\s*$|^[^,]*,.*,[A-Za-z]")
+# A decoder's tokens for a start, an end or padding. `<unk>` does stand for a word.
+_MARKER = re.compile(
+    r"<\|[^<>\s]+\|>|</?(?:s|[bes]os|pad|sep|cls|start|end|(?:start|end)_of_\w+)>"
+    r"|\[(?:[bes]os|pad|sep|cls)\]|\b(?:start|end)seq\b",
+    re.IGNORECASE,
+)
+# Several words, or a script that has no spaces, and neither a list nor a file's name.
+_SENTENCE = re.compile(r"(?![\[{]|.*\.\w+$)(?=.*([^\W\d] [^\W\d]|[^\0-\u0dff]{2})).*", re.S)
 
 
-def read_references(path: Source) -> dict[str, list[str]]:
+def read_references(source: Source) -> dict[str, list[str]]:
     references: dict[str, list[str]] = {}
-    for _, id, caption in _entries(path):
-        if caption:
-            references.setdefault(id, []).append(caption)
+    for entry in read_entries(source, REFERENCES):
+        if entry.caption:
+            references.setdefault(span_id(entry.video, entry.span), []).append(entry.caption)
     if not references:
-        raise VidcapError(f"{path if isinstance(path, Path) else 'the argument'} holds no captions")
+        raise VidcapError(f"{name_of(source)} holds no captions")
+    warn_of_odd_captions(source, [text for texts in references.values() for text in texts])
     return references
 
 
-def read_predictions(path: Source) -> dict[str, str]:
-    predictions = {}
-    for origin, id, caption in _entries(path):
-        if id in predictions:
-            raise VidcapError(f"{origin}: a second caption for {id!r}. Predictions come first")
-        predictions[id] = caption
-    return predictions
+def read_predictions(source: Source) -> dict[str, str]:
+    """A video that could not be captioned has none."""
+    return _captions(source, read_entries(source, PREDICTIONS))
 
 
-def under_reference_ids(predictions: dict[str, str], references: Collection[str]) -> dict[str, str]:
-    """The two must cover the same clips."""
-    renamed, extra = matched(predictions, dict.fromkeys(references, ()))
-    missing = [id for id in references if id not in renamed]
-    problems = [f"{len(missing)} videos have no prediction ({some(missing)})"] * bool(missing)
-    problems += [f"{len(extra)} predictions match no one video ({some(extra)})"] * bool(extra)
-    if problems:
-        raise VidcapError(f"the two files must cover the same videos, but {' and '.join(problems)}")
+def predictions_for(references: References, source: Source, subset: bool = False) -> dict[str, str]:
+    """The predictions under the references' ids. With `subset`, some clips may have none."""
+    entries = read_entries(source, PREDICTIONS)
+    captions = _captions(source, entries)
+    if isinstance(source, Path) and source.is_file() and not any(e.header for e in entries):
+        captions = _without_title(source, captions, references)
+    renamed = under_reference_ids(captions, references, subset)
+    _require_one_column(source, entries, renamed, references)
     return renamed
 
 
+def _captions(source: Source, entries: Sequence[Entry]) -> dict[str, str]:
+    captions: dict[str, str] = {}
+    for entry in entries:
+        if entry.caption is not None:
+            if (id := span_id(entry.video, entry.span)) in captions:
+                raise VidcapError(
+                    f"{entry.origin}: a second caption for {id!r}. Predictions come first"
+                )
+            captions[id] = entry.caption
+    if failed := [e.video for e in entries if e.caption is None and e.video not in captions]:
+        note(
+            f"warning: {name_of(source)}: captioning failed for {len(failed)} videos, so they "
+            f"have no prediction ({some(failed)})"
+        )
+    warn_of_odd_captions(source, captions.values())
+    return captions
+
+
+def _without_title(source: Source, captions: dict[str, str], ids: Iterable[str]) -> dict[str, str]:
+    """Above lines with no header, only the references show that `Results` is no clip's id."""
+    renamed, extra = matched(captions, dict.fromkeys(ids, ()))
+    title = list(takewhile(lambda id: id in extra and not re.search(r"\d", id), captions))
+    if not title or not renamed:
+        return captions
+    note(f"{source}: lines that start with {some(map(repr, title))} are taken for a title")
+    return {id: caption for id, caption in captions.items() if id not in title}
+
+
+def _require_one_column(
+    source: Source, entries: Sequence[Entry], captions: Mapping[str, str], references: References
+) -> None:
+    """A column that repeats the references is not the system's if another one could be."""
+    header = next(entry.header for entry in entries if entry.caption is not None)
+    is_sure = places_of([header], {CAPTION: PREDICTIONS.sure})
+    if is_sure or not all(caption in references[id] for id, caption in captions.items()):
+        return
+    known = {text for texts in references.values() for text in texts}
+    others: defaultdict[str, set[str]] = defaultdict(set)
+    for entry in entries:
+        for other, cell in entry.cells.items():
+            if isinstance(cell, str) and _SENTENCE.fullmatch(cell):
+                others[other] |= {clean_caption(cell)} - known
+    # One text for all clips, such as a prompt, is no system's captions.
+    if rivals := [other for other, texts in others.items() if len(texts) >= min(2, len(captions))]:
+        raise VidcapError(
+            f"{name_of(source)}: {header!r} repeats the references, so the system's "
+            f"captions may be in {some(map(repr, rivals))}. Name their column `prediction`"
+        )
+
+
+def warn_of_odd_captions(source: Source, captions: Collection[str]) -> None:
+    if empty := sum(not any(map(str.isalnum, caption)) for caption in captions):
+        count = "all" if empty == len(captions) else f"{empty} of"
+        note(f"warning: {name_of(source)}: {count} its {len(captions)} captions are empty")
+    if markers := dict.fromkeys(_MARKER.findall("\n".join(captions))):
+        note(
+            f"warning: {name_of(source)}: its captions hold a decoder's markers "
+            f"({some(markers)}), which are scored as words. Remove them"
+        )
+
+
+def name_of(source: Source) -> str:
+    return str(source) if isinstance(source, Path) else "the argument"
+
+
+def under_reference_ids(
+    predictions: dict[str, str], references: Collection[str], subset: bool = False
+) -> dict[str, str]:
+    """The two must cover the same clips, unless the predictions are a `subset`."""
+    renamed, extra = matched(predictions, dict.fromkeys(references, ()))
+    missing = [] if subset and renamed else [id for id in references if id not in renamed]
+    problems = [f"{len(missing)} videos have no prediction ({some(missing)})"] * bool(missing)
+    problems += [f"{len(extra)} predictions match no one video ({some(extra)})"] * bool(extra)
+    if not problems:
+        return renamed
+    advice = ""
+    if renamed and missing:
+        advice = f". To score only the {len(renamed)} that have one, give --subset"
+    if {without_span(id) for id in extra if without_span(id) != id} & {
+        *map(without_span, references)
+    }:
+        advice = ". If the system chose its own times, give --dense"
+    raise VidcapError(
+        f"the two files must cover the same videos, but {' and '.join(problems)}{advice}"
+    )
+
+
 def matched(
-    predictions: Mapping[str, str], clips: Mapping[str, Iterable[str]]
-) -> tuple[dict[str, str], list[str]]:
+    predictions: Mapping[str, Value], clips: Mapping[str, Iterable[str]]
+) -> tuple[dict[str, Value], list[str]]:
     """The predictions under the ids of `clips`, which have aliases; and the ids that match none.
 
     Ids match when they are equal. Failing that, folders may come before one of them, only one may
@@ -103,72 +181,3 @@ def _number(id: str) -> str:
     video = without_span(id)
     numbered = _NUMBERED.fullmatch(video)
     return str(int(numbered[1])) + id.removeprefix(video) if numbered else id
-
-
-def _entries(source: Source) -> Iterator[tuple[str, str, str]]:
-    for row in with_token_lists(_rows(source)):
-        check_id(row.text("video"), row.origin)
-        has_span = "start" in row.cells and not row.cells.keys().isdisjoint(("end", "duration"))
-        id = span_id(clean_id(row.text("video")), row_span(row) if has_span else None)
-        for caption in row.texts("caption"):
-            yield row.origin, id, clean_caption(caption)
-
-
-def _rows(source: Source) -> Iterable[Row]:
-    if isinstance(source, Mapping):
-        return [
-            Row(f"id {id!r}", {"video": str(id), "caption": _as_cell(captions)})
-            for id, captions in source.items()
-        ]
-    if isinstance(source, list):
-        return json_rows(Path("the list"), source, COLUMNS, SPAN_COLUMNS)
-    if source == Path("-"):
-        return json_text_rows(source, sys.stdin.read(), COLUMNS, SPAN_COLUMNS)
-    try:
-        return list(read_rows(source, COLUMNS, SPAN_COLUMNS, "utf-8-sig"))
-    except NoHeader:
-        if source.suffix.lower() in (*JSON_SUFFIXES, *BINARY_SUFFIXES):
-            raise
-        return _id_and_text_lines(source)
-
-
-def _as_cell(captions: object) -> object:
-    """pycocoevalcap's own mappings hold each caption in a record."""
-    if isinstance(captions, str) or not isinstance(captions, Iterable):
-        return captions
-    listed = [captions] if isinstance(captions, Mapping) else captions
-    return [item.get("caption", item) if isinstance(item, Mapping) else item for item in listed]
-
-
-def _id_and_text_lines(path: Path) -> Iterator[Row]:
-    """With no header, a line is an id and then a caption."""
-    lines = ["" if line.startswith(("# ", "```")) else line for line in read_text(path).split("\n")]
-    written = [line for line in lines if line.strip()]
-    if written and not any(re.search(r"\S[\s,;|]", line.strip()) for line in written):
-        raise VidcapError(f"{path} has one column: each line needs an id and then a caption")
-    separator = next((s for s in SEPARATORS if all(_starts_with_id(w, s) for w in written)), None)
-    rows: Iterable[tuple[int, Sequence[str]]]
-    if separator and (separator != "\t" or path.suffix.lower() in (".csv", ".tsv")):
-        rows = delimited_rows(path, lines, 0, separator)
-    else:
-        rows = enumerate((line.split(separator, 1) for line in lines), 1)
-    # A caption that was not quoted falls apart at its own commas.
-    filled = [line for line in written if not line.rstrip().endswith(",")] or written
-    has_more = all(_THIRD_COLUMN.search(line) for line in filled)
-    is_prose = separator == "," and not has_more and not any(',"' in line for line in written)
-    for number, cells in rows:
-        if any(map(str.strip, cells)):
-            if not is_prose and any(map(str.strip, cells[2:])):
-                raise VidcapError(
-                    f"{path}, line {number}: {len(cells)} columns need a header. A caption that "
-                    f"holds {separator!r} needs quotation marks around it"
-                )
-            caption = ", ".join(filter(None, cells[1:]))
-            yield Row(f"{path}, line {number}", {"video": cells[0], "caption": caption})
-
-
-def _starts_with_id(line: str, separator: str) -> bool:
-    id = line.partition(separator)[0].strip(' "')
-    if separator not in line or "\t" in id:
-        return False
-    return separator == "\t" or len(id.split()) <= 1 or without_suffix(id) != id

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from vidcap.scoring.clip_score import IMAGE_TEXT_METRICS
 from vidcap.scoring.metrics import (
     CAPTION_METRICS,
+    CHRF,
     Comparison,
     Metric,
     Statistic,
@@ -20,17 +21,17 @@ from vidcap.scoring.metrics import (
 from vidcap.support.errors import VidcapError, unknown
 from vidcap.support.plugins import is_plugin, load_plugin
 
+_ON_REQUEST = CHRF | IMAGE_TEXT_METRICS
+
 
 def metric_key(name: str) -> str:
     """The key of a metric that is named by its key or its title, in any case."""
     if is_plugin(name):
         return name
-    for key, metric in (CAPTION_METRICS | IMAGE_TEXT_METRICS).items():
+    for key, metric in (CAPTION_METRICS | _ON_REQUEST).items():
         if _plain(name) in (_plain(key), _plain(metric.title)):
             return key
-    raise VidcapError(
-        unknown("metric", name, [*CAPTION_METRICS, *IMAGE_TEXT_METRICS, "module:Class"])
-    )
+    raise VidcapError(unknown("metric", name, [*CAPTION_METRICS, *_ON_REQUEST, "module:Class"]))
 
 
 def further_keys(names: Iterable[str]) -> tuple[str, ...]:
@@ -40,9 +41,7 @@ def further_keys(names: Iterable[str]) -> tuple[str, ...]:
 
 def metrics_with(further: Iterable[str]) -> dict[str, Metric]:
     """The papers' metrics, followed by those with these keys."""
-    return CAPTION_METRICS | {
-        key: IMAGE_TEXT_METRICS.get(key) or _users_metric(key) for key in further
-    }
+    return CAPTION_METRICS | {key: _ON_REQUEST.get(key) or _users_metric(key) for key in further}
 
 
 def _plain(name: str) -> str:

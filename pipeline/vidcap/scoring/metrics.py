@@ -9,10 +9,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from vidcap.scoring.chrf import chrf, chrf_counts
 from vidcap.scoring.cider import Cider
 from vidcap.scoring.meteor import Meteor, aligned_counts, meteor
 from vidcap.scoring.overlap import Overlap, bleu
@@ -60,7 +62,7 @@ class Statistic:
     """What is measured of each caption: a row of `width` numbers. Metrics may share one."""
 
     width: int
-    measure: Callable[[Comparison], ArrayLike]
+    measure: Callable[[Any], ArrayLike]  # takes a `Comparison`, or the one of `dense.py`
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,12 @@ def _cider_scores(comparison: Comparison) -> ArrayLike:
     return comparison.cider.score([text.split() for text in texts], videos)
 
 
+def _chrf_counts(comparison: Comparison) -> ArrayLike:
+    videos = (video for video, _ in comparison.captions)
+    written = list(zip(videos, comparison.written, strict=True))
+    return chrf_counts(written, comparison.written_references)
+
+
 def _bleu(order: int) -> Metric:
     counts = Statistic(10, _bleu_counts)
     return Metric(f"BLEU-{order}", counts, lambda sums, videos: bleu(sums)[..., order - 1])
@@ -112,6 +120,17 @@ CAPTION_METRICS = {  # under pycocoevalcap's keys
     "ROUGE_L": Metric("ROUGE-L", Statistic(1, _rouge_scores), mean_over_videos),
     "CIDEr": Metric("CIDEr-D", Statistic(1, _cider_scores), mean_over_videos),
 }
+CHRF = {"chrF": Metric("chrF", Statistic(18, _chrf_counts), lambda sums, videos: chrf(sums))}
+
+
+def key_in_language(key: str, is_english: bool) -> str:
+    """METEOR knows only English stems and paraphrases, so elsewhere chrF takes its place."""
+    return "chrF" if key == "METEOR" and not is_english else key
+
+
+def metrics_in_language(metrics: Metrics, is_english: bool) -> Metrics:
+    keys = (key_in_language(key, is_english) for key in metrics)
+    return {key: CHRF.get(key) or metrics[key] for key in keys}
 
 
 def statistic_columns(metrics: Metrics = CAPTION_METRICS) -> dict[Statistic, slice]:

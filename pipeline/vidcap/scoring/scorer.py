@@ -9,22 +9,22 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from vidcap.scoring.chrf import chrf_signature
 from vidcap.scoring.cider import Cider
+from vidcap.scoring.language import Language
 from vidcap.scoring.metrics import (
     CAPTION_METRICS,
     Comparison,
     ImageTextSpace,
     Metrics,
     Statistics,
+    metrics_in_language,
     statistic_columns,
 )
-from vidcap.scoring.ptb import ptb_tokenize
 from vidcap.support.files import digest
 from vidcap.support.version import __version__
-from vidcap.text.tokens import is_mostly_latin, tokenize
 
 _SHUFFLES = 20
-_JARS, _OURS = ("meteor-1.5", "ptb-corenlp-3.4.1"), ("vidcap-meteor-1.5", "vidcap-ptb")
 
 
 @dataclass(frozen=True)
@@ -40,23 +40,27 @@ class Scorer:
         metrics: Metrics = CAPTION_METRICS,
         image_text: ImageTextSpace | None = None,
         with_jars: bool = False,
+        language: Language | None = None,
     ) -> None:
-        """`with_jars` tokenises and aligns in Java, as pycocoevalcap does."""
-        self._with_jars = with_jars
-        self.ids, self.metrics, self._image_text = list(references), metrics, image_text
-        self._written_references = list(references.values())
+        """`with_jars` tokenises and aligns in Java, as pycocoevalcap does.
+
+        `metrics` are as for English. The attribute has those that fit the language.
+        """
         texts = [text for captions in references.values() for text in captions]
-        self._is_latin = is_mostly_latin(texts)
-        tokenized = iter(self._tokenize(texts))
+        self._with_jars, self._language = with_jars, language or Language.of(texts)
+        self.ids, self._image_text = list(references), image_text
+        self.metrics = metrics_in_language(metrics, self._language.is_english)
+        self._written_references = list(references.values())
+        tokenized = iter(self._language.tokenize(texts, with_jars))
         self._references = [
             list(islice(tokenized, len(captions))) for captions in references.values()
         ]
-        aligner, tokenizer = _JARS if with_jars else _OURS
         self.signature = (
-            f"scorer:vidcap-{__version__}|align:{aligner}"
-            f"|tok:{tokenizer if self._is_latin else 'unicode'}"
+            f"scorer:vidcap-{__version__}|{self._language.signature(with_jars)}"
             f"|videos:{len(references)}|refs:{digest(dict(references))[:8]}"
         )
+        if "chrF" in self.metrics:
+            self.signature += f"|{chrf_signature()}"
         if image_text:
             self.signature += f"|clipscore:{image_text.name}"
 
@@ -73,7 +77,8 @@ class Scorer:
         by_system = [list(enumerate(system[id] for id in self.ids)) for system in systems]
         distinct = list(dict.fromkeys(pair for pairs in by_system for pair in pairs))
         written = [caption for _, caption in distinct]
-        tokenized = dict(zip(distinct, self._tokenize(written), strict=True))
+        texts = self._language.tokenize(written, self._with_jars)
+        tokenized = dict(zip(distinct, texts, strict=True))
         # With two threads, METEOR's alignment runs beside the other metrics.
         with TemporaryDirectory() as spare, ThreadPoolExecutor(2) as threads:
             comparison = Comparison(
@@ -97,11 +102,6 @@ class Scorer:
             )
             for pairs in by_system
         ]
-
-    def _tokenize(self, captions: Sequence[str]) -> list[str]:
-        if self._is_latin:
-            return ptb_tokenize(captions, self._with_jars)
-        return [" ".join(tokenize(caption)) for caption in captions]
 
 
 def _shuffled(cider: Cider, texts: Sequence[str]) -> float:

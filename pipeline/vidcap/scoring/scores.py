@@ -1,45 +1,114 @@
 """`vidcap.score`: any system's captions against references."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vidcap.scoring.caption_files import (
-    Source,
-    read_predictions,
-    read_references,
-    under_reference_ids,
-)
+from vidcap.scoring.caption_entries import Source
+from vidcap.scoring.caption_files import predictions_for, read_references
 from vidcap.scoring.choosing import further_keys, metrics_with
-from vidcap.scoring.metrics import Scores, corpus_scores
+from vidcap.scoring.dense import DENSE_METRICS, DenseResult, score_events
+from vidcap.scoring.event_files import read_events
+from vidcap.scoring.language import Language
+from vidcap.scoring.metrics import Metrics, Scores, corpus_scores
 from vidcap.scoring.scorer import Scorer
-from vidcap.support.errors import VidcapError
+from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import PathLike
+from vidcap.support.progress import note
 
-Captions = PathLike | Mapping[Any, str | Iterable[str]] | list[dict[str, Any]]
+Captions = PathLike | Mapping[Any, Any] | list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class SignedScores:
+    scores: Scores
+    metrics: Metrics
+    signature: str  # says how they were made
 
 
 def score(
-    predictions: Captions, references: Captions, metrics: Iterable[str] = (), *, java: bool = False
+    predictions: Captions,
+    references: Captions | tuple[Captions, ...],
+    metrics: Iterable[str] = (),
+    *,
+    java: bool = False,
+    subset: bool = False,
+    language: str = "en",
+    dense: bool = False,
 ) -> Scores:
     """BLEU, METEOR, ROUGE-L and CIDEr-D, as fractions under pycocoevalcap's keys.
 
     Each argument is a file, a list of records, or a mapping from a clip's id to its caption or
-    captions. `metrics` names more of them, as `module:Class`. `java` uses pycocoevalcap's jars.
+    captions. `metrics` names more of them: chrF, or a `module:Class`. `java` uses pycocoevalcap's
+    jars. `subset` leaves out the clips that have no prediction. In a `language` other than English,
+    chrF takes METEOR's place.
+
+    `dense` scores events that the system found. `references` may then be a tuple of several.
     """
-    return signed_scores(predictions, references, metrics, java)[0]
+    files, metrics = references if isinstance(references, tuple) else (references,), [*metrics]
+    check_options(len(files), metrics, java, dense)
+    if not dense:
+        return signed_scores(predictions, files[0], metrics, java, subset, language).scores
+    scores = dense_result(predictions, files, subset, language).scores()
+    return {key: value for key, value in scores.items() if key in DENSE_METRICS}
+
+
+def check_options(reference_files: int, metrics: Sequence[str], java: bool, dense: bool) -> None:
+    if dense and (java or metrics):
+        raise VidcapError(f"{'--java' if java else '--metric'} cannot go with --dense")
+    if not dense and reference_files != 1:
+        raise VidcapError(f"give one file of references, not {reference_files}, or give --dense")
 
 
 def signed_scores(
-    predictions: Captions, references: Captions, metrics: Iterable[str] = (), java: bool = False
-) -> tuple[Scores, str]:
-    """The scores, and the signature that says how they were made."""
-    truth, captions = read_references(_source(references)), read_predictions(_source(predictions))
+    predictions: Captions,
+    references: Captions,
+    metrics: Iterable[str] = (),
+    java: bool = False,
+    subset: bool = False,
+    language: str = "en",
+) -> SignedScores:
     chosen = metrics_with(further_keys(metrics))
-    scorer = Scorer(truth, chosen, with_jars=java)
-    (scored,) = scorer.score([under_reference_ids(captions, truth)])
-    return corpus_scores(scored.statistics, chosen), scorer.signature
+    truth = read_references(_source(references))
+    spoken = Language.of([text for texts in truth.values() for text in texts], language)
+    captions = predictions_for(truth, _source(predictions), subset)
+    scored_truth = {id: texts for id, texts in truth.items() if id in captions}
+    scorer = Scorer(scored_truth, chosen, with_jars=java, language=spoken)
+    (scored,) = scorer.score([captions])
+    if not spoken.is_english:
+        note("METEOR is for English only, so chrF takes its place")
+    signature = scorer.signature + (_subset_signature(captions, truth) if subset else "")
+    return SignedScores(corpus_scores(scored.statistics, scorer.metrics), scorer.metrics, signature)
+
+
+def dense_result(
+    predictions: Captions,
+    references: Sequence[Captions],
+    subset: bool = False,
+    language: str = "en",
+) -> DenseResult:
+    predicted, files = read_events(_source(predictions), [*map(_source, references)])
+    ids = {id for file in files for id in file}
+    if subset:
+        if not predicted:
+            raise VidcapError("no video has a prediction, so --subset leaves nothing to score")
+        files = [{id: events for id, events in file.items() if id in predicted} for file in files]
+    result = score_events(predicted, files, language)
+    if not result.is_english:
+        note("METEOR is for English only, so it is left out, and so is SODA_c, which uses it")
+    if result.missing:
+        note(
+            f"{len(result.missing)} of {len(ids)} videos have no prediction, and count as zero "
+            f"({some(result.missing, 3)})"
+        )
+    signature = result.signature + (_subset_signature(predicted, ids) if subset else "")
+    return result.model_copy(update={"signature": signature})
+
+
+def _subset_signature(scored: Sized, whole: Sized) -> str:
+    return f"|subset:{len(scored)}-of-{len(whole)}"
 
 
 def _source(captions: Captions) -> Source:

@@ -1,0 +1,299 @@
+"""Scores for events that a system found by itself, and captioned.
+
+METEOR, CIDEr-D, BLEU-4, precision and recall follow the 2018 ActivityNet challenge (Krishna et al.,
+2017). SODA_c is from Fujita et al. (2020).
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vidcap.scoring.cider import Cider, Numbers
+from vidcap.scoring.intervals import Estimate, estimates
+from vidcap.scoring.language import Language
+from vidcap.scoring.meteor import aligned_counts, meteor
+from vidcap.scoring.metrics import (
+    Metric,
+    Metrics,
+    Scores,
+    Statistic,
+    Statistics,
+    Videos,
+    corpus_scores,
+    statistic_columns,
+)
+from vidcap.scoring.overlap import Overlap, bleu
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import digest
+from vidcap.support.strict import Strict
+from vidcap.support.version import __version__
+
+THRESHOLDS = (0.3, 0.5, 0.7, 0.9)  # of the overlap between two events
+MOST_PREDICTIONS = 1000  # of a video, in all scores but SODA_c
+
+_UNMATCHED = "abc123!@#"  # the challenge's reference for a prediction that overlaps no event
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+
+
+@dataclass(frozen=True)
+class Event:
+    start: float  # seconds
+    end: float
+    caption: str
+
+
+Events = Mapping[str, Sequence[Event]]  # by video
+_Sample = tuple[str, str]  # a tokenised caption, and its one reference
+
+
+@dataclass
+class _Video:
+    """A video's events, with tokenised captions."""
+
+    predictions: Sequence[Event]
+    references: Mapping[int, Sequence[Event]]  # by the number of each file that has the video
+    unmatched: str
+
+    @cached_property
+    def overlaps(self) -> dict[int, Numbers]:
+        """For each file, (predictions, its events)."""
+        return {file: _overlaps(self.predictions, own) for file, own in self.references.items()}
+
+    @cached_property
+    def samples(self) -> list[list[_Sample]]:
+        """At each threshold, every prediction beside every reference that it overlaps enough."""
+        references = [event.caption for event in chain(*self.references.values())]
+        overlaps = np.hstack([*self.overlaps.values()])[:MOST_PREDICTIONS].tolist()
+        by_threshold: list[list[_Sample]] = [[] for _ in THRESHOLDS]
+        for prediction, row in zip(self.predictions, overlaps, strict=False):
+            for threshold, samples in zip(THRESHOLDS, by_threshold, strict=True):
+                near = [references[at] for at, overlap in enumerate(row) if overlap >= threshold]
+                samples += [(prediction.caption, text) for text in near or [self.unmatched]]
+        return by_threshold
+
+
+@dataclass(frozen=True)
+class _DenseComparison:
+    videos: Sequence[_Video]
+    videos_in_file: Sequence[int]
+
+    def samples(self) -> list[list[_Sample]]:
+        """Those of each video, at each threshold in turn."""
+        return [samples for video in self.videos for samples in video.samples]
+
+
+def _overlaps(ours: Sequence[Event], theirs: Sequence[Event]) -> Numbers:
+    """Intersection over union. The 1e-8 is the evaluators', and decides ties with a threshold."""
+    spans = np.array([(event.start, event.end) for event in ours], float).reshape(-1, 1, 2)
+    others = np.array([(event.start, event.end) for event in theirs], float)
+    later, earlier = np.maximum(spans, others), np.minimum(spans, others)
+    intersection = (earlier[..., 1] - later[..., 0]).clip(0)
+    return np.asarray(intersection / ((later[..., 1] - earlier[..., 0]).clip(0) + 1e-8))
+
+
+def _meteor_counts(samples: Sequence[_Sample]) -> Numbers:
+    pairs = [(caption, [reference]) for caption, reference in samples]
+    return aligned_counts(pairs) if pairs else np.zeros((0, 23))
+
+
+def _bleu_counts(samples: Sequence[_Sample]) -> Numbers:
+    prepared = {text: Overlap([text]) for text in {reference for _, reference in samples}}
+    counts = [prepared[reference].bleu_counts(caption) for caption, reference in samples]
+    return np.reshape(counts, (-1, 10))
+
+
+def _summed(
+    count: Callable[[Sequence[_Sample]], Numbers], groups: Sequence[Sequence[_Sample]]
+) -> Numbers:
+    """The sum of each group's counts. A sample that comes again is counted only once."""
+    rows = {sample: row for row, sample in enumerate(dict.fromkeys(chain(*groups)))}
+    counts = count(list(rows))
+    return np.array([counts[[rows[sample] for sample in group]].sum(0) for group in groups])
+
+
+def _meteor_scores(comparison: _DenseComparison) -> ArrayLike:
+    return meteor(_summed(_meteor_counts, comparison.samples()))
+
+
+def _bleu_scores(comparison: _DenseComparison) -> ArrayLike:
+    return bleu(_summed(_bleu_counts, comparison.samples()))[:, 3]
+
+
+def _cider_scores(comparison: _DenseComparison) -> ArrayLike:
+    return [_cider(samples) for samples in comparison.samples()]
+
+
+def _cider(samples: Sequence[_Sample]) -> float:
+    """With the frequencies of these samples alone, no n-gram is rare if they share a reference."""
+    if len({reference for _, reference in samples}) < 2:
+        return 0.0
+    cider = Cider([[reference.split()] for _, reference in samples])
+    return float(cider.score([caption.split() for caption, _ in samples]).mean())
+
+
+def _shares_found(comparison: _DenseComparison) -> ArrayLike:
+    """(videos, 2, thresholds): precision and recall, each against its best reference file."""
+    shares = np.zeros((len(comparison.videos), 2, len(THRESHOLDS)))
+    for best, video in zip(shares, comparison.videos, strict=True):
+        for overlaps in video.overlaps.values() if video.predictions else ():
+            hits = overlaps[:MOST_PREDICTIONS, :, None] > THRESHOLDS
+            np.maximum(best, [hits.any(1).mean(0), hits.any(0).mean(0)], out=best)
+    return shares
+
+
+def _soda_sums(comparison: _DenseComparison) -> ArrayLike:
+    """Each video's weighted score and its weight, so that every reference file counts the same."""
+    # SODA gives METEOR the true sentence as the hypothesis.
+    samples = [
+        (video.references[file][column].caption, video.predictions[row].caption)
+        for video in comparison.videos
+        for file, overlaps in video.overlaps.items()
+        for row, column in np.argwhere(overlaps).tolist()
+    ]
+    meteors, done = meteor(_meteor_counts(samples)), 0
+    sums = np.zeros((len(comparison.videos), 2))
+    for video_sums, video in zip(sums, comparison.videos, strict=True):
+        for file, overlaps in video.overlaps.items():
+            worth, pairs = overlaps.copy(), np.count_nonzero(overlaps)
+            worth[overlaps > 0] *= meteors[done : done + pairs]
+            done += pairs
+            worth = worth[_by_start(video.predictions)][:, _by_start(video.references[file])]
+            harmonic_mean = 2 * _best_ordered_matching(worth) / sum(worth.shape)
+            video_sums += np.array([harmonic_mean, 1]) / comparison.videos_in_file[file]
+    return sums
+
+
+def _by_start(events: Sequence[Event]) -> list[int]:
+    return sorted(range(len(events)), key=lambda number: events[number].start)
+
+
+def _best_ordered_matching(worth: Numbers) -> float:
+    """The greatest total of a one-to-one matching of rows with columns that keeps their order."""
+    best = np.zeros(worth.shape[1] + 1)  # for the rows so far, and the first 0, 1, ... columns
+    for row in worth:
+        best[1:] = np.maximum.accumulate(np.maximum(best[1:], best[:-1] + row))
+    return float(best[-1])
+
+
+def _mean(columns: slice, sums: Statistics, videos: Videos) -> Statistics:
+    return np.asarray(sums[..., columns].mean(-1) / videos)
+
+
+def _f1(column: int, sums: Statistics, videos: Videos) -> Statistics:
+    precision, recall = sums[..., column], sums[..., len(THRESHOLDS) + column]
+    return np.asarray(2 * precision * recall / np.maximum(precision + recall, 1e-12) / videos)
+
+
+def _times_at(column: int) -> dict[str, Metric]:
+    scores = {
+        "Precision": partial(_mean, np.s_[column : column + 1]),
+        "Recall": partial(_mean, np.s_[4 + column : 5 + column]),
+        "F1": partial(_f1, column),
+    }
+    keys = {name: f"{name}@{THRESHOLDS[column]}" for name in scores}
+    return {keys[name]: Metric(keys[name], _TIMES, score) for name, score in scores.items()}
+
+
+_TIMES = Statistic(8, _shares_found)  # precision at each threshold, and then recall
+_OVER_THRESHOLDS = partial(_mean, np.s_[:4])
+
+DENSE_METRICS = {
+    "METEOR": Metric("METEOR", Statistic(4, _meteor_scores), _OVER_THRESHOLDS),
+    "CIDEr": Metric("CIDEr-D", Statistic(4, _cider_scores), _OVER_THRESHOLDS),
+    "Bleu_4": Metric("BLEU-4", Statistic(4, _bleu_scores), _OVER_THRESHOLDS),
+    "Precision": Metric("Precision", _TIMES, _OVER_THRESHOLDS),
+    "Recall": Metric("Recall", _TIMES, partial(_mean, np.s_[4:])),
+    "SODA_c": Metric("SODA_c", Statistic(2, _soda_sums), lambda s, videos: s[..., 0] / s[..., 1]),
+}
+# Such as `F1@0.7`, the harmonic mean of `Precision@0.7` and `Recall@0.7`.
+THRESHOLD_METRICS = {
+    key: metric for column in range(len(THRESHOLDS)) for key, metric in _times_at(column).items()
+}
+
+
+def dense_metrics(is_english: bool = True) -> Metrics:
+    """SODA_c is made of METEOR, which knows only English."""
+    left_out = () if is_english else ("METEOR", "SODA_c")
+    return {
+        k: metric for k, metric in (DENSE_METRICS | THRESHOLD_METRICS).items() if k not in left_out
+    }
+
+
+class DenseResult(Strict):
+    """One system's statistics, with a row for each video of the references."""
+
+    ids: list[str]
+    statistics: list[list[float]]
+    missing: list[str]  # the videos that have no prediction, and so score 0
+    is_english: bool
+    signature: str
+
+    @property
+    def metrics(self) -> Metrics:
+        return dense_metrics(self.is_english)
+
+    def rows(self) -> Statistics:
+        """As `intervals.estimates` takes them, with `metrics`."""
+        return np.array(self.statistics)
+
+    def scores(self) -> Scores:
+        return corpus_scores(self.rows(), self.metrics)
+
+    def estimates(self) -> dict[str, Estimate]:
+        return estimates([self.rows()], metrics=self.metrics)
+
+
+def score_events(
+    predictions: Events, references: Sequence[Events], language: str = "en"
+) -> DenseResult:
+    """`references` has one mapping for each annotator. Predictions of other videos are ignored."""
+    files = [{id: events for id, events in file.items() if events} for file in references]
+    ids = list(dict.fromkeys(chain(*files)))
+    if not ids:
+        raise VidcapError("the references hold no events")
+    spoken = Language.of([event.caption for file in files for event in _all(file)], language)
+    predicted = _tokenized({id: predictions.get(id, ()) for id in ids}, spoken)
+    annotated = [_tokenized(file, spoken) for file in files]
+    (unmatched,) = spoken.tokenize([_UNMATCHED])
+    videos = [
+        _Video(
+            predicted[id],
+            {n: file[id] for n, file in enumerate(annotated) if id in file},
+            unmatched,
+        )
+        for id in ids
+    ]
+    comparison = _DenseComparison(videos, [*map(len, files)])
+    columns = [
+        np.reshape(statistic.measure(comparison), (len(ids), statistic.width))
+        for statistic in statistic_columns(dense_metrics(spoken.is_english))
+    ]
+    written = [
+        {id: [(float(e.start), float(e.end), e.caption) for e in own] for id, own in file.items()}
+        for file in files
+    ]
+    return DenseResult(
+        ids=ids,
+        statistics=np.hstack(columns).tolist(),
+        missing=[id for id in ids if not predicted[id]],
+        is_english=spoken.is_english,
+        signature=f"scorer:vidcap-{__version__}|dense:activitynet-2018|{spoken.signature()}"
+        f"|videos:{len(ids)}|files:{len(files)}|refs:{digest(written)[:8]}",
+    )
+
+
+def _all(events: Events) -> Iterator[Event]:
+    return chain.from_iterable(events.values())
+
+
+def _tokenized(events: Events, language: Language) -> Events:
+    captions = [event.caption for event in _all(events)]
+    if language.is_english:  # as both evaluators do; it would leave little of another language
+        captions = [_NOT_ASCII.sub(" ", caption) for caption in captions]
+    texts = iter(language.tokenize(captions))
+    return {id: [replace(e, caption=next(texts)) for e in own] for id, own in events.items()}
