@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks.common import real_data
+from benchmarks.joined import write_joined
 from vidcap.support.errors import VidcapError, exit_on_error, unknown
 from vidcap.support.files import write_text
 from vidcap.workspace.creating import create_workspace
@@ -17,6 +18,8 @@ def main(name: str, folder: Path) -> None:
     real = real_data()
     create_workspace(folder, "demo")
     write_text(folder / "params.yaml", EXPERIMENTS[name].read_text())
+    if name == "events":
+        write_joined(real, folder / "data/joined")
     (folder / "data/real").symlink_to(real)
 
 

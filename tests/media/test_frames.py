@@ -141,7 +141,14 @@ def test_unusable_files_are_refused_with_the_cause(needs_ffmpeg, arguments, caus
         vidcap.read_frames("a.mkv")
 
 
-@pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"<html>404" * 99, "not a video")])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"<html>404" * 99, "not a video"),
+        (b"YUV4MPEG2 W20000 H20000 F25:1 C420\nFRAME\n0", "20000x20000 is past the limit"),
+    ],
+)
 def test_files_that_are_not_videos(content, cause):
     Path("a.mp4").write_bytes(content)
     with pytest.raises(vidcap.VidcapError, match=f"a.mp4: .*{cause}"):

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, overload
 
 from vidcap.backbones.pretrained import local_folder
-from vidcap.backbones.resolve import recover
+from vidcap.backbones.resolve import Extractable, recover
+from vidcap.captioning.events import EventFinder
 from vidcap.captioning.pace import PAUSE, Pace
 from vidcap.captioning.system import (
     Caption,
@@ -21,6 +22,8 @@ from vidcap.captioning.system import (
 from vidcap.catalog.models import PRETRAINED_MODEL
 from vidcap.config.params import at
 from vidcap.extraction.extractor import Extracted, Extractor, Video
+from vidcap.extraction.spans import SpanExtractor
+from vidcap.extraction.stores import whole_video_features
 from vidcap.media.frames import Frames
 from vidcap.media.jobs import Features, Pixels, Span
 from vidcap.media.pool import worker_count
@@ -29,6 +32,8 @@ from vidcap.support.errors import VidcapError
 from vidcap.support.files import PathLike
 from vidcap.support.progress import progress
 from vidcap.training.model_folder import ModelFolder
+
+Captioned = tuple[Extracted, list[Caption]]  # a clip that failed has no captions
 
 
 @dataclass(frozen=True)
@@ -41,9 +46,11 @@ class Cue:
 
 
 class Captioner:
-    def __init__(self, system: System, weights: Iterable[PathLike] = ()) -> None:
+    def __init__(
+        self, system: System, weights: Iterable[PathLike] = (), finder: EventFinder | None = None
+    ) -> None:
         self.system, self._weights = system, [Path(path) for path in weights]
-        self._pace = Pace()
+        self._finder, self._pace = finder, Pace()
 
     @staticmethod
     def load(
@@ -58,7 +65,8 @@ class Captioner:
         `weights` are files of any backbones that were not trained with their published weights.
         `decode` changes keys of that section of `params.yaml`, such as `beam`.
         """
-        return Captioner(load_system(ModelFolder(folder), seed, **decode), weights)
+        system = load_system(ModelFolder(folder), seed, **decode)
+        return Captioner(system, weights, EventFinder.of_folder(Path(folder)))
 
     @overload
     def caption(self, path: PathLike | Frames | Pixels, *, fps: float = ...) -> str: ...
@@ -105,44 +113,47 @@ class Captioner:
         """Caption each stretch between two cuts."""
         return self.caption_spans(path, scene_spans(Path(path)))
 
+    def events(self, path: PathLike) -> list[Cue]:
+        """Caption each event that is found, with the model folder's finder if it has one."""
+        finder = self._finder or EventFinder.default()
+        with at("the features that events are found in"):
+            feature = recover(finder.recipe, self._weights)
+        return self.caption_spans(path, finder.spans(whole_video_features(feature, Path(path))))
+
     def caption_spans(self, path: PathLike, spans: Sequence[Span]) -> list[Cue]:
         """Caption each (start, end), from one pass over the video."""
         cues = {}
-        for clip, captions in self.caption_videos([Video(str(path), Path(path), tuple(spans))]):
-            if clip.error:
-                raise VidcapError(f"{path}: {clip.error}")
-            cues[clip.span] = Cue(*spans[clip.span], captions)
+        with closing(self._span_extractor.run(Path(path), spans)) as clips:
+            for clip, captions in _with_progress(self._captioned(clips), len(spans)):
+                if clip.error:
+                    raise VidcapError(f"{path}: {clip.error}")
+                cues[clip.span] = Cue(*spans[clip.span], captions)
         return [cues[number] for number in range(len(spans))]
 
     def rank_files(self, files: Sequence[Path]) -> tuple[dict[Path, list[Caption]], list[str]]:
         """Each file's captions, best first; and a message for each file that cannot be used."""
         by_file, errors = {}, []
-        for clip, captions in self.caption_videos([Video(str(f), f) for f in dict.fromkeys(files)]):
+        videos = [Video(str(file), file) for file in dict.fromkeys(files)]
+        captioned = self.caption_as_ready(videos, min(worker_count(), len(videos)))
+        for clip, captions in _with_progress(captioned, len(videos)):
             if clip.error:
                 errors.append(f"{clip.video.path}: {clip.error}")
             else:
                 by_file[clip.video.path] = captions
         return {file: by_file[file] for file in files if file in by_file}, errors
 
-    def caption_videos(self, videos: Sequence[Video]) -> Iterator[tuple[Extracted, list[Caption]]]:
-        """`caption_as_ready`, with a progress bar."""
-        count = sum(len(video.spans) for video in videos)
-        with progress("captioning", count, quiet=count < 2, unit="clips") as advance:
-            for captioned in self.caption_as_ready(videos, min(worker_count(), len(videos))):
-                yield captioned
-                advance(1)
-
-    def caption_as_ready(
-        self, videos: Iterable[Video], workers: int
-    ) -> Iterator[tuple[Extracted, list[Caption]]]:
-        """Each span of each video, in the order that they are ready. One that failed has none."""
+    def caption_as_ready(self, videos: Iterable[Video], workers: int) -> Iterator[Captioned]:
+        """Each video, in the order that they are ready."""
         with closing(self._extractor.run_with_pauses(videos, workers, PAUSE)) as clips:
-            for batch in in_batches(clips, self.system.batch_size, self._pace.is_due):
-                yield from ((clip, []) for clip in batch if clip.error)
-                if usable := [clip for clip in batch if not clip.error]:
-                    with self._pace.timing(len(usable)):
-                        captions = self.system.caption([ClipFeatures(c.features) for c in usable])
-                    yield from zip(usable, captions, strict=True)
+            yield from self._captioned(clips)
+
+    def _captioned(self, clips: Iterable[Extracted | None]) -> Iterator[Captioned]:
+        for batch in in_batches(clips, self.system.batch_size, self._pace.is_due):
+            yield from ((clip, []) for clip in batch if clip.error)
+            if usable := [clip for clip in batch if not clip.error]:
+                with self._pace.timing(len(usable)):
+                    captions = self.system.caption([ClipFeatures(c.features) for c in usable])
+                yield from zip(usable, captions, strict=True)
 
     def features(self, path: PathLike) -> list[Features]:
         """Each stream's features, as a store would hold them, from one pass over the video."""
@@ -153,6 +164,14 @@ class Captioner:
 
     @cached_property
     def _extractor(self) -> Extractor:
+        return Extractor(self._extractables)
+
+    @cached_property
+    def _span_extractor(self) -> SpanExtractor:
+        return SpanExtractor(self._extractables)
+
+    @cached_property
+    def _extractables(self) -> list[Extractable]:
         features, weights, needs = [], self._weights, self.system.card.model.needs
         if needs.videos and (folder := local_folder(str(needs.checkpoint))):
             weights = [folder, *weights]  # it holds the vision tower too
@@ -161,7 +180,14 @@ class Captioner:
                 features.append(recover(recipe, weights))
         if not features:
             raise VidcapError("this system was run elsewhere, so it cannot caption a new video")
-        return Extractor(features)
+        return features
+
+
+def _with_progress(captioned: Iterable[Captioned], count: int) -> Iterator[Captioned]:
+    with progress("captioning", count, quiet=count < 2, unit="clips") as advance:
+        for clip in captioned:
+            yield clip
+            advance(1)
 
 
 class PretrainedCaptioner(Captioner):

@@ -1,16 +1,21 @@
 """What the stages hand on: captions from `decode` to `evaluate`, and scores to `report`."""
 
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from vidcap.config.sections import Architecture
 from vidcap.scoring.choosing import metrics_with
+from vidcap.scoring.dense import DenseResult, Event
 from vidcap.scoring.metrics import Metrics, Scores, Statistics, corpus_scores, metrics_in_language
 from vidcap.store.recipe import Recipe
 from vidcap.support.files import write_json, write_text
 from vidcap.support.strict import Strict
 from vidcap.training.curves import Epoch
+
+Cutting = Literal["found", "equal", "scenes", "given"]  # how a long video is cut into events
+EventsByVideo = dict[str, list[Event]]
 
 
 class Predictions(Strict):
@@ -24,6 +29,7 @@ class Predictions(Strict):
     captions: dict[str, dict[str, str]]  # by seed or ensemble, and then by `stored_id`
     parameters: int | None = None
     marks: tuple[str, ...] = ()  # what a reader must know before quoting its scores
+    events: dict[Cutting, dict[str, EventsByVideo]] = {}  # with `events: found`; then by run
 
 
 class Run(Strict):
@@ -63,6 +69,19 @@ class SplitResult(Strict):
         return {key: float(np.mean([run[key] for run in runs])) for key in self.metrics if runs}
 
 
+class DenseSplit(Strict):
+    """The dense scores of one split's long videos."""
+
+    runs: dict[Cutting, list[DenseResult]]
+    true: EventsByVideo  # with each event's first caption
+    found: EventsByVideo  # by the first run
+
+    def scores(self, cutting: Cutting) -> Scores:
+        """The mean over runs."""
+        runs = [run.scores() for run in self.runs[cutting]]
+        return {key: float(np.mean([run[key] for run in runs])) for key in runs[0]}
+
+
 class Result(Strict):
     model: Architecture
     recipes: dict[str, Recipe]
@@ -73,6 +92,7 @@ class Result(Strict):
     also_test: dict[str, SplitResult] = {}
     parameters: int | None = None
     marks: tuple[str, ...] = ()
+    dense: dict[str, DenseSplit] = {}  # of val and test, with `events: found`
 
     def on(self, test_set: str) -> "Result":
         """With one of `also_test` in the place of the test split."""

@@ -52,6 +52,9 @@ def caption(
     every: Annotated[float | None, Option(metavar="SECONDS", help="Print subtitles.")] = None,
     srt: Annotated[bool, Option("--srt", help="Subtitles as SRT, not WebVTT.")] = False,
     scenes: Annotated[bool, Option("--scenes", help="Print a subtitle for each shot.")] = False,
+    events: Annotated[
+        bool, Option("--events", help="Find the events, and print a subtitle for each.")
+    ] = False,
     chapters: Annotated[bool, Option("--chapters", help="Chapters in place of subtitles.")] = False,
     ffmetadata: Annotated[bool, Option("--ffmetadata", help="Chapters in ffmpeg's form.")] = False,
     prompt: Annotated[str | None, Option(help="What to ask the pretrained model.")] = None,
@@ -65,17 +68,21 @@ def caption(
     from vidcap.media.finding import videos_at
 
     files = list(dict.fromkeys(file for path in paths for file in videos_at(path)))
-    is_timed = every is not None or scenes
+    is_timed = every is not None or scenes or events
     flags = {"json": as_json, "srt": srt, "chapters": chapters, "ffmetadata": ffmetadata}
     forms = [form for form, is_asked in flags.items() if is_asked]
     if (explain or is_timed) and len(files) > 1:
-        raise VidcapError(f"--explain, --every and --scenes take one video, not {len(files)}")
-    if bool(explain) + (every is not None) + scenes + bool(out) + sidecars > 1:
-        raise VidcapError("give only one of --explain, --every, --scenes, --out and --sidecars")
+        raise VidcapError(
+            f"--explain, --every, --scenes and --events take one video, not {len(files)}"
+        )
+    if bool(explain) + (every is not None) + scenes + events + bool(out) + sidecars > 1:
+        raise VidcapError(
+            "give only one of --explain, --every, --scenes, --events, --out and --sidecars"
+        )
     if replace and not (out or sidecars):
         raise VidcapError("--replace needs --out or --sidecars")
     if forms[as_json:] and not is_timed:
-        raise VidcapError(f"--{forms[-1]} needs --every or --scenes")
+        raise VidcapError(f"--{forms[-1]} needs --every, --scenes or --events")
     if len(forms) > 1 and forms != ["json", "srt"]:  # that pair has always given JSON
         raise VidcapError(f"--{forms[-2]} cannot go with --{forms[-1]}")
     for target in explain or []:
@@ -100,8 +107,7 @@ def caption(
     known = [*(weights or []), *_known_weights()] if model else []
     spec = CaptionerSpec(model and model.absolute(), settings, (*map(Path.absolute, known),), best)
     if is_timed:
-        captioner = spec.load()
-        cues = captioner.scenes(files[0]) if every is None else captioner.cues(files[0], every)
+        cues = _cues(spec.load(), files[0], every, events)
         _print_cues(cues, files[0], next(iter(forms), "vtt"), best)
     elif explain:
         captions = _explained(spec.load(), files[0], explain)
@@ -127,13 +133,20 @@ def _explained(captioner: "Captioner", file: Path, targets: list[Path]) -> "list
     return explanation.captions
 
 
+def _cues(captioner: "Captioner", file: Path, every: float | None, events: bool) -> "list[Cue]":
+    from vidcap.report.subtitles import merged
+
+    if events:  # two events stay two, even if they get the same words
+        return captioner.events(file)
+    return merged(captioner.scenes(file) if every is None else captioner.cues(file, every))
+
+
 def _print_cues(cues: "list[Cue]", file: Path, form: str, best: int) -> None:
     from vidcap.captioning.bulk import Outcome
     from vidcap.cli.caption_lists import json_text
     from vidcap.media.playback import playback_of
-    from vidcap.report.subtitles import delayed, merged, to_chapters, to_ffmetadata, to_subtitles
+    from vidcap.report.subtitles import delayed, to_chapters, to_ffmetadata, to_subtitles
 
-    cues = merged(cues)
     if form == "json":
         records = [
             {"video": str(file), "start": cue.start, "end": cue.end}

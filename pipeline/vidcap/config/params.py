@@ -220,7 +220,9 @@ def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
     decode = _section(entry, "decode", DecodeParams, **decode_defaults)
     if model.is_neural or not model.trains:
         check_ranking(decode)
-    given: dict[str, Any] = {key: entry[key] for key in ("streams", "init", "events") if key in entry}
+    given: dict[str, Any] = {
+        key: entry[key] for key in ("streams", "init", "events") if key in entry
+    }
     experiment = validated(
         Experiment,
         {

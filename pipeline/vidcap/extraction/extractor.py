@@ -237,7 +237,9 @@ class Extractor:
     def _assemble(self, work: _UnderWay, span: int) -> list[Features]:
         by_place = {}
         for group, pieces in work.parts.pop(span).items():
-            by_piece = [[each] if isinstance(each, Features) else each.features() for each in pieces]
+            by_piece = [
+                [each] if isinstance(each, Features) else each.features() for each in pieces
+            ]
             for place, *of_recipe in zip(self._groups[group], *by_piece, strict=True):
                 recipe = self._features[place].recipe
                 features = _joined(of_recipe, work.duration) if recipe.fps else of_recipe[0]

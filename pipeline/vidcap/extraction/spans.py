@@ -1,6 +1,6 @@
 """Features of any spans of one video, as a store of those spans would hold them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +19,7 @@ class SpanExtractor:
         counted = [feature for feature in features if not feature.recipe.fps]
         self._extractor = Extractor(counted) if counted else None
 
-    def run(self, path: Path, spans: Sequence[Span]) -> Iterator[Extracted]:
+    def run(self, path: Path, spans: Sequence[Span]) -> Generator[Extracted, None, None]:
         video = Video(str(path), path, tuple(spans))
         wholes = [
             whole_video_features(feature, path) if feature.recipe.fps else None

@@ -21,7 +21,7 @@ class FrameFolder:
         if not series:
             raise BadVideo("it is a folder with no numbered frames, such as 0001.jpg")
         if len(series) > 1:
-            raise BadVideo(f"its pictures are of several series ({some(series)}): give each a folder")
+            raise BadVideo(f"it holds several series of frames ({some(series)}): part them")
         (self._files,) = series.values()
         count = len(self._files)
         self.timeline = Timeline(np.arange(count) / FRAME_RATE, count / FRAME_RATE)

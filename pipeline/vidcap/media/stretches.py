@@ -14,9 +14,13 @@ MAX_CUES = 20_000
 
 
 def equal_spans(path: Path, every: float) -> list[Span]:
-    """A short last one joins the one before it."""
     (duration,) = decode_one(Job(path, (DurationRequest(),)))
     assert isinstance(duration, float)
+    return equal_parts(duration, every)
+
+
+def equal_parts(duration: float, every: float) -> list[Span]:
+    """A short last one joins the one before it."""
     if not (math.isfinite(every) and every >= duration / MAX_CUES):
         raise VidcapError(f"every must be a number of seconds that gives at most {MAX_CUES} cues")
     starts = [number * every for number in range(max(1, round(duration / every)))]

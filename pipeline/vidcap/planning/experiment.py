@@ -9,15 +9,16 @@ from vidcap.backbones.resolve import Extractable, embeds_text, resolve
 from vidcap.backbones.weights import fetch
 from vidcap.catalog.models import model_entry
 from vidcap.config.sections import Feature, TrainParams
-from vidcap.datasets.dataset import DataCard, stored_id
-from vidcap.extraction.stores import extract_store
+from vidcap.datasets.dataset import SPLITS, DataCard, stored_id
+from vidcap.extraction.stores import Videos, extract_store
 from vidcap.planning import layout
 from vidcap.planning.extra_text import read_prepared
 from vidcap.planning.layout import DecodePlan, ExtractPlan, TrainPlan, plan_file, read_record
+from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import IMPORTED
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import digest, read_json, write_json
+from vidcap.support.files import digest, file_digest, read_json, write_json
 from vidcap.support.paths import scratch, user_path
 from vidcap.support.progress import note
 from vidcap.text.glove import GLOVE
@@ -52,6 +53,10 @@ class PlannedExperiment:
         ]
         streams = self._features_of(list(splits))
         write_json(self._inputs("test"), {"clips": digest(clips), "streams": streams})
+        if events := self._decode_plan().events:
+            index = layout.FEATURES / events.feature / INDEX
+            clips_by_split = [sorted(layout.read_captions(split)) for split in SPLITS]
+            write_json(self._inputs("events"), [file_digest(index), digest(clips_by_split)])
 
     def train(self) -> None:
         from vidcap.captioning.system import system_class
@@ -72,7 +77,17 @@ class PlannedExperiment:
         from vidcap.planning.predictions import predict
 
         self._extract_tokens(list(self._scored_clips()))
-        predictions = predict(self._write_model_folder(), self.stores, self._scored_clips())
+        folder = self._write_model_folder()
+        predictions = predict(folder, self.stores, self._scored_clips())
+        if plan := self._decode_plan().events:
+            from vidcap.planning.events import caption_events
+
+            def caption(clips: Videos) -> dict[str, dict[str, str]]:
+                stores = {name: _scratch_store(f, clips) for name, f in self._features().items()}
+                return predict(folder, stores, dict.fromkeys(clips.hashes, "")).captions
+
+            events = caption_events(plan, folder.folder, predictions, caption)
+            predictions = predictions.model_copy(update={"events": events})
         layout.write_record(layout.predictions_file(self.name), predictions)
 
     def training_job(self) -> "TrainingJob":
@@ -111,14 +126,16 @@ class PlannedExperiment:
 
     def _extract_tokens(self, ids: list[str]) -> None:
         """No `extract` stage makes a stream that `features` does not name, so it is made here."""
-        if not (tower := self.plan.tower):
-            return
-        videos, extractable = layout.read_videos(), resolve(tower)
-        hashes = {id: videos.hashes[id] for id in ids}
-        folder = scratch() / "training" / digest([extractable.recipe.key, hashes])[:32]
-        skip = tower.on_error == "skip"
-        extract_store(folder, extractable, replace(videos, hashes=hashes), skip_errors=skip)
-        self.stores[_OWN_TOKENS] = FeatureStore(folder)
+        if tower := self.plan.tower:
+            videos = layout.read_videos()
+            wanted = replace(videos, hashes={id: videos.hashes[id] for id in ids})
+            self.stores[_OWN_TOKENS] = _scratch_store(tower, wanted)
+
+    def _features(self) -> dict[str, Feature]:
+        """The settings of each stream that vidcap computes."""
+        plans = {s: read_record(ExtractPlan, plan_file("extract", s)) for s in self.plan.streams}
+        features = {s: plan.feature for s, plan in plans.items()} | {_OWN_TOKENS: self.plan.tower}
+        return {name: feature for name, feature in features.items() if isinstance(feature, Feature)}
 
     def _decode_plan(self) -> DecodePlan:
         return read_record(DecodePlan, plan_file("decode", self.name))
@@ -187,6 +204,14 @@ class PlannedExperiment:
 
     def _inputs(self, part: str) -> Path:
         return layout.INPUTS / self.name / f"{part}.json"
+
+
+def _scratch_store(feature: Feature, videos: Videos) -> FeatureStore:
+    """A store that is no stage's output. Its features stay in the work cache."""
+    extractable = resolve(feature)
+    folder = scratch() / "training" / digest([extractable.recipe.key, videos.hashes])[:32]
+    extract_store(folder, extractable, videos, skip_errors=feature.on_error == "skip")
+    return FeatureStore(folder)
 
 
 def _without_self_critical_phase(plan: TrainPlan) -> TrainPlan:

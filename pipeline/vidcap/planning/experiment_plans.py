@@ -14,7 +14,14 @@ from vidcap.config.params import Params, architecture, validated
 from vidcap.config.sections import Architecture, Experiment, Feature
 from vidcap.planning import fingerprint, layout
 from vidcap.planning.extra_text import ExtraText, prepared_file, read_prepared
-from vidcap.planning.layout import DecodePlan, ExtractPlan, TrainPlan, earlier_record, plan_file
+from vidcap.planning.layout import (
+    DecodePlan,
+    EventsPlan,
+    ExtractPlan,
+    TrainPlan,
+    earlier_record,
+    plan_file,
+)
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest, read_json
 from vidcap.support.paths import user_path
@@ -69,6 +76,22 @@ def experiment_plans(
     return train, DecodePlan(
         decode=experiment.decode,
         code=fingerprint.decode_code(model.name),
+        events=_events_plan(experiment, params) if experiment.events == "found" else None,
+    )
+
+
+def _events_plan(experiment: Experiment, params: Params) -> EventsPlan:
+    """Events are found in the first stream that has `fps`, or else in the first such feature."""
+    computed = {name: f for name, f in params.features.items() if isinstance(f, Feature)}
+    for stream in experiment.streams:
+        if stream not in computed:
+            raise VidcapError(f"events: found needs new spans' features, and {stream} is imported")
+    for name in (*experiment.streams, *computed):
+        if computed[name].fps:
+            return EventsPlan(feature=name, code=fingerprint.events_code())
+    raise VidcapError(
+        "events: found needs a feature that is sampled by time, such as "
+        "timeline: {backbone: resnet18.a1_in1k, size: 128, fps: 1}"
     )
 
 

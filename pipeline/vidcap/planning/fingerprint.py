@@ -49,7 +49,7 @@ _EXTRACTING = (
 )
 _TRAINING = ("training/*.py",)
 # Training decodes only greedily, to validate, and greedy decoding has one right answer.
-_CAPTIONING = ("captioning/*.py", "decoding/*.py", "planning/predictions.py")
+_CAPTIONING = ("captioning/*.py", "decoding/*.py", "planning/predictions.py", "planning/events.py")
 _SCORING = ("scoring/**/*.py",)
 _REPORTING = ("report/*.py", "catalog/published.py")
 
@@ -96,6 +96,12 @@ def decode_code(model: str) -> str:
     files = _imported("planning.experiment", system)
     used = (*_CIDER, "backbones/pretrained.py", "scoring/caption_*.py")
     return code_checksum(_without(files, others, but=used))
+
+
+def events_code() -> str:
+    """What `events: found` uses of the code that `decode_code` leaves out."""
+    used = ["catalog/revisions.py", "media/scenes.py", "media/stretches.py", "scoring/dense.py"]
+    return code_checksum(_matching(used))
 
 
 def score_code(metrics: Iterable[str] = ()) -> str:

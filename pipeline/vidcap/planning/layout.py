@@ -64,9 +64,15 @@ class TrainPlan(Strict):
     sources: dict[str, str] = {}  # checksums of the user's files that the settings name
 
 
+class EventsPlan(Strict):
+    feature: str  # that events are found in
+    code: str
+
+
 class DecodePlan(Strict):
     decode: DecodeParams
     code: str
+    events: EventsPlan | None = None
 
 
 class ImageTextPlan(Strict):

@@ -79,6 +79,13 @@ def prepare(params: Params) -> None:
 
 
 def plans_for(params: Params, inventory: Inventory | None) -> dict[Path, BaseModel]:
+    if inventory and not any(clip.span for clip in inventory.dataset.split("test")):
+        for name, experiment in params.experiments.items():
+            if experiment.events == "found":
+                raise VidcapError(
+                    f"params.yaml: experiments.{name}: events: found is scored against timed "
+                    "captions, and no test clip has a start and an end"
+                )
     aliases = inventory.aliases() if inventory else read_json(layout.ALIASES)
     extra_text = inventory.extra_text if inventory else {}
     return make_plans(params, bool(inventory and inventory.videos), digest(aliases), extra_text)

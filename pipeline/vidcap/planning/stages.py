@@ -14,29 +14,41 @@ from vidcap.support.files import read_json, write_json
 
 
 def evaluate(name: str) -> None:
+    from vidcap.captioning.dense_evaluation import score_dense, write_found
     from vidcap.captioning.evaluation import score_predictions, write_unscored
 
     plan = read_record(EvaluatePlan, plan_file("evaluate", "all"))
     predictions = read_record(Predictions, layout.predictions_file(name))
     val, test = layout.read_captions("val"), layout.read_captions("test")
     others, folder = layout.read_other_tests(), layout.RESULTS / name
-    score_predictions(
+    result = score_predictions(
         predictions, val, test, others, plan.metrics, _frames(plan), plan.java, plan.languages
-    ).write(folder)
+    )
+    if predictions.events:
+        spans, language = layout.read_videos().spans, plan.languages[""]
+        for split, captions in {"val": val, "test": test}.items():
+            if dense := score_dense(predictions, captions, spans, language):
+                result = result.model_copy(update={"dense": result.dense | {split: dense}})
+        write_found(folder, predictions, test)
+    result.write(folder)
     write_unscored(folder, predictions, {"": test, **others}, read_json(layout.ALIASES))
 
 
 def validation() -> None:
     """Print and write the validation scores, and nothing about the test clips."""
+    from vidcap.report.dense_report import dense_tables
     from vidcap.report.results_tables import validation_table
     from vidcap.report.tables import to_markdown
 
     plan = read_record(ReportPlan, plan_file("report", "all"))
-    splits = {name: result.val for name, result in _results(plan).items() if result.val}
+    results = _results(plan)
+    splits = {name: result.val for name, result in results.items() if result.val}
     scores = {name: {"val": split.scores()} for name, split in splits.items()}
     write_json(layout.REPORTS / "validation.json", scores)
     if splits:
         print(to_markdown(validation_table(splits, plan.report.metrics)))
+    for table in dense_tables(results, "val"):
+        print(to_markdown(table))
 
 
 def report() -> None:

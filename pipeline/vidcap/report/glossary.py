@@ -21,6 +21,11 @@ _MEANINGS = {
     "CLIPScore": "How well a caption matches the clip's frames, by an image-text model. It uses "
     "no references. Higher is better.",
     "RefCLIPScore": "CLIPScore combined with the caption's likeness to the closest reference.",
+    "Precision": "The share of the predicted events that overlap a true one enough.",
+    "Recall": "The share of the true events that a predicted one overlaps enough.",
+    "F1@0.7": "Precision and recall in one number, where two events must share 70% of their time.",
+    "SODA_c": "How well the events tell the video's story: METEOR times overlap, with each true "
+    "event matched once and in order. Missing and repeated events lower it.",
     "95% interval": "How far the test CIDEr-D could move with another draw of clips like these. "
     "It does not cover the luck of the seeds.",
     "p": "How often chance in the choice of clips would give so large a difference from the "

@@ -7,6 +7,7 @@ from vidcap.captioning.results import Result
 from vidcap.config.sections import ReportParams
 from vidcap.extraction.stores import Videos
 from vidcap.report.curves import charts, curve_pictures, pens
+from vidcap.report.dense_report import timelines
 from vidcap.report.gallery import gallery
 from vidcap.report.glossary import explained_tables
 from vidcap.report.pages import data_address, write_page
@@ -24,6 +25,8 @@ def write_report_page(
     videos: Videos,
 ) -> None:
     pictures = curve_pictures(results)
+    whole = videos.whole() if any(result.dense for result in results.values()) else Videos({}, {})
+    long_videos = timelines(results, whole)
     write_page(
         folder / "index.html",
         "report.html",
@@ -35,7 +38,11 @@ def write_report_page(
         validation={name: result.val.scores().get("CIDEr") for name, result in results.items()},
         systems=[name for name, result in results.items() if result.test],
         clips=gallery(results, references, videos),
+        timelines=[{"id": id, **timeline} for id, timeline in long_videos.items()],
         can_play=params.play_clips,
     )
-    ids = sorted({id for result in results.values() for id in result.test.ids})
+    ids = sorted({id for result in results.values() for id in result.test.ids} | {*long_videos})
+    videos = Videos(
+        {**videos.hashes, **whole.hashes}, {**videos.paths, **whole.paths}, videos.spans
+    )
     write_playable_clips(folder / FOLDER, ids if params.play_clips else [], videos)

@@ -10,6 +10,7 @@ from vidcap.datasets.dataset import DataCard
 from vidcap.extraction.stores import Videos
 from vidcap.report.costs import Column, cost_columns
 from vidcap.report.curves import mean_curve
+from vidcap.report.dense_report import dense_tables
 from vidcap.report.report_page import write_report_page
 from vidcap.report.results_tables import (
     Summaries,
@@ -40,6 +41,7 @@ def write_report(
     columns = cost_columns(params.columns, results, training_seconds or {})
     summaries = summarise(results, params.against, data, references)
     tables = _tables_of(summaries, params, data, columns)
+    tables += dense_tables(results, "test")
     figures = csv_rows(summaries, data)
     for name, card in data.also_test.items():
         on_this_set = {experiment: result.on(name) for experiment, result in results.items()}
@@ -85,4 +87,6 @@ def _tables_of(
 
 def _test_scores(result: Result) -> dict[str, object]:
     others = {name: split.scores() for name, split in result.also_test.items() if split}
+    if dense := result.dense.get("test"):
+        others["dense"] = dense.scores("found")
     return {**result.test.scores(), **others}

@@ -19,7 +19,7 @@ class Entry(Strict):
     video: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None  # its SHA-256, unless imported
     shape: tuple[int, ...]
     checksum: str
-    # For a span that is stored as part of its whole video: its first row, and the one after its last.
+    # Of a span that is stored as part of its whole video: the first row, and one past the last.
     rows: tuple[int, int] | None = Field(None, exclude_if=lambda rows: rows is None)
 
 

@@ -32,7 +32,9 @@ def add_spans(store: FeatureStore, spans: Mapping[str, Mapping[str, Span]]) -> d
                 skipped[id] = cause
             else:
                 entries[id] = _part_of(entry, rows_in(whole.seconds, span))
-    write_index(store.folder, store.index.model_copy(update={"entries": entries, "skipped": skipped}))
+    write_index(
+        store.folder, store.index.model_copy(update={"entries": entries, "skipped": skipped})
+    )
     return skipped
 
 

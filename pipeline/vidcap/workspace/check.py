@@ -183,11 +183,18 @@ def _time(
     extraction, training, model_bytes, left_out = 0.0, 0.0, 0, []
     for each in passes(params, may_run("extract", params.features), workload):
         stage = f"extract@{', '.join(each.features)}"
+        features = list(each.features.values())
         try:
-            seconds = each.frames * seconds_for_a_frame(list(each.features.values()))
+            frame_seconds = seconds_for_a_frame(features)
         except NoEstimate as why:
             left_out.append(f"{stage} ({why})")
             continue
+        if fps := features[0].fps:
+            hourly = _duration(3600 * fps * frame_seconds)
+            yield Finding("ok", "time", f"{stage}: about {hourly} for each hour of video")
+            left_out.append(f"the whole of {stage} (it depends on the videos' lengths)")
+            continue
+        seconds = each.frames * frame_seconds
         extraction += seconds
         yield Finding("ok", "time", f"{stage}: about {_duration(seconds)} for {each.clips} clips")
     for name in may_run("train", params.experiments):
@@ -235,7 +242,10 @@ def _disk(params: Params, workload: Workload, model_bytes: int) -> Iterator[Find
     made = {store.folder.name: store.size for store in stores_on_disk()}
     to_come = 0
     for name, feature in params.features.items():
-        if isinstance(feature, Feature) and workload.videos:
+        if isinstance(feature, Feature) and feature.fps and workload.videos:
+            hourly = round(3600 * feature.fps * 2 * math.prod(feature_shape(feature)[1:]))
+            yield Finding("ok", "store", f"{name}: {size_text(hourly)} for each hour of video")
+        elif isinstance(feature, Feature) and workload.videos:
             size = workload.videos * (2 * math.prod(feature_shape(feature)) + _FILE_OVERHEAD)
             to_come += max(0, size - made.get(name, 0))
             yield Finding("ok", "store", f"{name}: up to {size_text(size)}")

@@ -1,0 +1,92 @@
+"""Finding a long video's events: the stretches between changes in its features.
+
+This is kernel change-point detection (Arlot, Celisse and Harchaoui, 2019) with the cosine kernel.
+"""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from vidcap.backbones.resolve import resolve
+from vidcap.config.sections import Feature
+from vidcap.media.jobs import Features, Span
+from vidcap.scoring.dense import Event, Events, mean_f1
+from vidcap.store.recipe import Recipe
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import read_json
+from vidcap.support.manifest import is_damaged
+from vidcap.support.progress import progress
+from vidcap.support.strict import Strict
+
+EVENTS_FILE = "events.json"  # in a model folder
+
+_DEFAULT_FEATURE = Feature(backbone="resnet18.a1_in1k", fps=1, size=128)
+_PENALTIES = (2 ** np.arange(-5, 6.5, 0.5)).round(3).tolist()
+# The shortest event is tried at these quantiles of the true lengths, and at these shares of each.
+_QUANTILES, _SHARES = (0.02, 0.25), (0.5, 0.85, 1.0)
+
+
+class EventFinder(Strict):
+    recipe: Recipe  # of the features that it looks at
+    # What a boundary must take off the features' variance, times seconds. More gives fewer events.
+    penalty: float = 1.0
+    shortest: float = 5.0  # seconds
+
+    @classmethod
+    def default(cls) -> "EventFinder":
+        return cls(recipe=resolve(_DEFAULT_FEATURE).recipe)
+
+    @classmethod
+    def of_folder(cls, folder: Path) -> "EventFinder | None":
+        if is_damaged(path := folder / EVENTS_FILE):
+            raise VidcapError(f"{path} is damaged. Run dvc repro, or copy the folder again")
+        return cls.model_validate(read_json(path)) if path.exists() else None
+
+    def spans(self, video: Features) -> list[Span]:
+        """They follow each other, and cover the video."""
+        from ruptures import KernelCPD
+
+        assert video.span is not None
+        duration = video.span[1]
+        rate = len(video.values) / duration
+        fewest_rows = max(2, round(self.shortest * rate))
+        if len(video.values) < 2 * fewest_rows:
+            return [(0.0, duration)]
+        search = KernelCPD("linear", min_size=fewest_rows).fit(_unit_vectors(video))
+        first_rows = search.predict(pen=self.penalty * rate)[:-1]
+        changes = (round(float(video.seconds[row - 1 : row + 1].mean()), 3) for row in first_rows)
+        return list(pairwise(dict.fromkeys([0.0, *changes, duration])))
+
+
+def fit_finder(
+    recipe: Recipe, features: Mapping[str, Features], train: Events, val: Events
+) -> EventFinder:
+    """Each shortest length gets its best penalty on `train`, and `val` chooses among them."""
+    if not train:
+        return EventFinder(recipe=recipe)
+
+    def f1(finder: EventFinder, true: Events) -> float:
+        found = {id: [Event(*span, "") for span in finder.spans(features[id])] for id in true}
+        return mean_f1(found, true)
+
+    true_lengths = [event.end - event.start for events in train.values() for event in events]
+    lengths = np.unique(np.outer(np.quantile(true_lengths, _QUANTILES), _SHARES).round(1)).tolist()
+    candidates = []
+    with progress("fitting the events", len(lengths)) as advance:
+        for length in lengths:
+            finders = [EventFinder(recipe=recipe, penalty=p, shortest=length) for p in _PENALTIES]
+            scores = np.array([f1(finder, train) for finder in finders])
+            ties = np.flatnonzero(scores == scores.max())
+            candidates.append(finders[ties[len(ties) // 2]])  # the middle is safest for new videos
+            advance(1)
+    return max(candidates, key=lambda finder: f1(finder, val or train))
+
+
+def _unit_vectors(video: Features) -> np.ndarray:
+    """A map is averaged over its grid. The square root keeps a few channels from deciding all."""
+    rows, width = len(video.values), video.values.shape[-1]
+    vectors = video.values.reshape(rows, -1, width).mean(1, dtype=np.float64)
+    vectors = np.sign(vectors) * np.sqrt(np.abs(vectors))
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))

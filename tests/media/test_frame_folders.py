@@ -1,0 +1,80 @@
+"""A folder of numbered pictures is a clip, wherever a video file is."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import vidcap
+from support.lab import Lab
+from support.videos import ffmpeg, write_video
+from vidcap.extraction.stores import hash_videos
+from vidcap.media.finding import named_videos
+
+
+def write_frames(folder, name="{}.png", numbers=range(1, 13)):
+    """Each is as bright as ten times its number."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for number in numbers:
+        Image.new("RGB", (32, 24), (10 * number,) * 3).save(Path(folder, name.format(number)))
+
+
+@pytest.mark.parametrize("name", ["{}.png", "img_{:05}.JPG", "v2 frame {}_rgb.webp"])
+def test_frames_come_in_the_order_of_their_numbers(name):
+    write_frames("clip", name)
+    write_frames("clip", "flow_x_{:05}.jpg")
+    write_frames("clip", "cover.png", [25])
+    frames = vidcap.read_frames("clip", 4)
+    assert frames.indices.tolist() == [1, 4, 7, 10]
+    assert np.allclose(frames.pixels.mean((1, 2, 3)), [20, 50, 80, 110], atol=2)
+    assert vidcap.read_frames("clip", 9, start=0.2, end=0.28).indices.tolist() == [5, 6]
+
+
+def test_they_are_the_frames_of_the_video_that_they_were_taken_from(needs_ffmpeg):
+    Path("clip").mkdir()
+    ffmpeg(f"-i {write_video(Path('a.mp4'), frames=20)} clip/%03d.png")
+    ours, theirs = vidcap.read_frames("clip", 5), vidcap.read_frames("a.mp4", 5)
+    assert ours.indices.tolist() == theirs.indices.tolist()
+    assert np.abs(ours.pixels.astype(int) - theirs.pixels).mean() < 4
+
+
+def test_a_videos_thumbnails_and_frames_are_no_more_clips():
+    write_video(Path("all/videos/video1.mp4"))
+    write_frames("all/frames/video1")
+    write_frames("all/thumbnails", "video{}.jpg", [1])
+    write_frames("all/videos", "still{}.jpg")
+    write_frames("all/more/other")
+    assert list(named_videos([Path("all")])) == ["videos/video1", "more/other"]
+    assert list(named_videos([Path("all/more/other")])) == ["other"]
+
+
+def test_unusable_folders_are_refused_with_the_cause():
+    write_frames("two", "left{}.png")
+    write_frames("two", "right{}.png")
+    write_frames("broken")
+    Path("broken/7.png").write_text("<html>")
+    Path("empty").mkdir()
+    for folder, cause in {"two": "left#.*right#", "broken": "7.png", "empty": "numbered"}.items():
+        with pytest.raises(vidcap.VidcapError, match=cause):
+            vidcap.read_frames(folder)
+
+
+def test_the_key_follows_the_pictures():
+    def key(folder):
+        return hash_videos({"id": Path(folder)}).hashes["id"]
+
+    write_frames("a")
+    write_frames("b", "frame{:04}.png")
+    assert key("a") == key("b")
+    Image.new("RGB", (32, 24), "red").save("b/frame0003.png")
+    assert key("a") != key("b")
+
+
+def test_a_table_may_name_folders(tmp_path):
+    lab = Lab.create(tmp_path / "lab", 5)
+    (lab.root / "clip0.mp4").unlink()
+    write_frames(lab.root / "clip0")
+    lab.set("features.sound", {"backbone": "mfcc"})
+    lab.extract()
+    assert len(lab.store()["clip0"]) == 3 and len(lab.store("sound")["clip0"]) == 0
