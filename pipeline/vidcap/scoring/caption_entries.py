@@ -59,7 +59,8 @@ REFERENCES = Side((), (*CAPTION_HEADERS, *_headers("reference", "ref", "ground t
 _EVERY_HEADER = Matching("")
 # The readers also serve data sets, and advise settings that `vidcap score` does not have.
 _ADVICE_FOR_A_DATA_SET = re.compile(
-    r"( or, for a data set|\. (?=[A-Z])((?!\. [A-Z]).)*dataset\.(columns|encoding|spans)\b).*"
+    r" or, for a data set.*"
+    r"|\. (?=[A-Z])((?!\. [A-Z]|for a data set).)*dataset\.(columns|encoding|spans)\b.*"
 )
 
 
@@ -69,7 +70,7 @@ class Entry:
     video: str
     span: Span | None
     caption: str | None  # None where `vidcap caption` failed on the video
-    header: str = ""  # of the caption's column, if it has one
+    header: str = ""  # of the caption's column, if there are headers
     cells: Mapping[str, Any] = field(default_factory=dict)  # a prediction's whole row, by header
 
 

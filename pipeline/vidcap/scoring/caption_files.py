@@ -18,6 +18,7 @@ Value = TypeVar("Value")
 References = Mapping[str, Sequence[str]]
 
 _NUMBERED = re.compile(r"(?:vid|video)?(\d+)")
+_LIKE_AN_ID = re.compile(r"\S*\d\S*")
 # A decoder's tokens for a start, an end or padding. `<unk>` does stand for a word.
 _MARKER = re.compile(
     r"<\|[^<>\s]+\|>|</?(?:s|[bes]os|pad|sep|cls|start|end|(?:start|end)_of_\w+)>"
@@ -41,17 +42,21 @@ def read_references(source: Source) -> dict[str, list[str]]:
 
 def read_predictions(source: Source) -> dict[str, str]:
     """A video that could not be captioned has none."""
-    return _captions(source, read_entries(source, PREDICTIONS))
+    captions = _captions(source, read_entries(source, PREDICTIONS))
+    warn_of_odd_captions(source, captions.values())
+    return captions
 
 
 def predictions_for(references: References, source: Source, subset: bool = False) -> dict[str, str]:
     """The predictions under the references' ids. With `subset`, some clips may have none."""
     entries = read_entries(source, PREDICTIONS)
     captions = _captions(source, entries)
-    if isinstance(source, Path) and source.is_file() and not any(e.header for e in entries):
+    is_text = isinstance(source, Path) and not source.is_dir()
+    if is_text and not any(entry.header for entry in entries):
         captions = _without_title(source, captions, references)
     renamed = under_reference_ids(captions, references, subset)
     _require_one_column(source, entries, renamed, references)
+    warn_of_odd_captions(source, renamed.values())
     return renamed
 
 
@@ -69,17 +74,16 @@ def _captions(source: Source, entries: Sequence[Entry]) -> dict[str, str]:
             f"warning: {name_of(source)}: captioning failed for {len(failed)} videos, so they "
             f"have no prediction ({some(failed)})"
         )
-    warn_of_odd_captions(source, captions.values())
     return captions
 
 
 def _without_title(source: Source, captions: dict[str, str], ids: Iterable[str]) -> dict[str, str]:
     """Above lines with no header, only the references show that `Results` is no clip's id."""
     renamed, extra = matched(captions, dict.fromkeys(ids, ()))
-    title = list(takewhile(lambda id: id in extra and not re.search(r"\d", id), captions))
+    title = list(takewhile(lambda id: id in extra and not _LIKE_AN_ID.fullmatch(id), captions))
     if not title or not renamed:
         return captions
-    note(f"{source}: lines that start with {some(map(repr, title))} are taken for a title")
+    note(f"{name_of(source)}: {some(map(repr, title))} is taken for a title, and not for an id")
     return {id: caption for id, caption in captions.items() if id not in title}
 
 
@@ -95,7 +99,7 @@ def _require_one_column(
     others: defaultdict[str, set[str]] = defaultdict(set)
     for entry in entries:
         for other, cell in entry.cells.items():
-            if isinstance(cell, str) and _SENTENCE.fullmatch(cell):
+            if other != header and isinstance(cell, str) and _SENTENCE.fullmatch(cell):
                 others[other] |= {clean_caption(cell)} - known
     # One text for all clips, such as a prompt, is no system's captions.
     if rivals := [other for other, texts in others.items() if len(texts) >= min(2, len(captions))]:

@@ -1,0 +1,192 @@
+"""Predictions and references as people and programs write them."""
+
+import io
+import json
+from pathlib import Path
+
+import pandas
+import pytest
+from typer.testing import CliRunner
+
+import vidcap
+from vidcap import VidcapError
+from vidcap.captioning.bulk import Outcome
+from vidcap.captioning.record_formats import Csv, JsonLines
+from vidcap.cli import app
+from vidcap.cli.caption_lists import Printer
+from vidcap.scoring.caption_files import predictions_for, read_predictions, read_references
+
+TRUTH = {"a": ["a dog runs on the grass"], "b": ["a cat sits on a chair"]}
+SAID = {"a": "two men talk", "b": "someone is cooking"}
+RECORDS = [{"image_id": id, "caption": caption} for id, caption in SAID.items()]
+
+
+def saved(name, content):
+    Path(name).write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
+    return Path(name)
+
+
+def both_columns(ours, theirs="caption"):
+    rows = [{"video_id": id, theirs: TRUTH[id][0], ours: SAID[id]} for id in SAID]
+    return pandas.DataFrame(rows)
+
+
+WRITERS = {
+    "t.csv": lambda table, path: table.to_csv(path),
+    "t.xlsx": lambda table, path: table.to_excel(path),
+    "t.jsonl": lambda table, path: table.to_json(path, orient="records", lines=True),
+    "columns.json": lambda table, path: table.to_json(path),
+    "by id.json": lambda table, path: table.set_index("video_id").to_json(path, orient="index"),
+    "labels.json": lambda table, path: table.set_index("video_id").to_json(path),
+    "schema.json": lambda table, path: table.to_json(path, orient="table"),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize(
+    "headers", [("prediction",), ("Generated Caption", "text"), ("pred", "ground_truth")]
+)
+def test_one_table_gives_each_side_its_own_column(name, headers):
+    WRITERS[name](both_columns(*headers), name)
+    assert read_predictions(Path(name)) == SAID
+    assert read_references(Path(name)) == TRUTH
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
+@pytest.mark.parametrize("header", ["output", "blip2"])
+def test_a_column_that_may_be_the_systems_is_named_beside_the_references(name, header):
+    WRITERS[name](both_columns(header), name)
+    with pytest.raises(VidcapError, match=f"'caption'.*'{header}'") as error:
+        predictions_for(TRUTH, Path(name))
+    assert "dataset." not in str(error.value)
+
+
+def test_perfect_predictions_beside_other_columns_are_scored():
+    rows = [
+        {"id": id, "caption": text, "reference": text, "prompt": "What is it?", "at": f"{id} b.mp4"}
+        for id, (text,) in TRUTH.items()
+    ]
+    assert vidcap.score(rows, TRUTH)["ROUGE_L"] == 1
+
+
+def test_a_record_that_lacks_its_prediction_does_not_fall_back_on_the_reference():
+    rows = [{"id": "a", "caption": "a dog"}, {"id": "b", "caption": "a cat", "prediction": "men"}]
+    with pytest.raises(VidcapError, match=r"record 1: it lacks a caption \(prediction"):
+        read_predictions(rows)
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        {"scores": {"CIDEr": 0.4}, "predictions": {r["image_id"]: [r] for r in RECORDS}},
+        {"config": {"model": "mine"}, "results": SAID, "CIDEr": 0.4},
+        {"captions": SAID, "scores": {"CIDEr": 0.4}},
+        {"model": "mine", "epoch 3": SAID, "scores": {"CIDEr": 0.4}},
+        {"references": TRUTH, "predictions": RECORDS},
+        {"version": "VERSION 1.2", "result": RECORDS, "external_data": {"used": "true"}},
+        {r["image_id"]: [r] for r in RECORDS},
+    ],
+)
+def test_captions_are_found_beside_a_runs_scores(whole):
+    assert read_predictions(saved("p.json", whole)) == read_predictions(whole) == SAID
+
+
+def test_activitynets_layouts_name_spans():
+    events = [([0, 2], "a dog runs"), ([2, 4.5], "a cat sits")]
+    results = {"v_a": [{"sentence": text, "timestamp": times} for times, text in events]}
+    submission = saved("p.json", {"version": "1", "external_data": {}, "results": results})
+    assert read_predictions(submission) == {"v_a@0-2": "a dog runs", "v_a@2-4.5": "a cat sits"}
+    theirs = {"v_a": dict(zip(("timestamps", "sentences"), zip(*events, strict=True), strict=True))}
+    assert vidcap.score(submission, saved("r.json", theirs))["ROUGE_L"] == 1
+    with pytest.raises(VidcapError, match="give --dense"):
+        vidcap.score(submission, {"v_a@0-3": "a dog runs"})
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+@pytest.mark.parametrize(
+    "top",
+    ["video_id,prediction", "File,blip2", "sep=,", "Results", "Results,", "Results of run 3,\n,"],
+)
+def test_what_stands_above_the_predictions_is_no_clip(top, separator):
+    text = "".join([f"{top}\n", *(f"{id},{caption}\n" for id, caption in SAID.items())])
+    assert predictions_for(TRUTH, saved("p.csv", text.replace(",", separator))) == SAID
+
+
+def test_empty_captions_and_markers_get_a_warning(capsys):
+    assert vidcap.score({"a": "", "b": " "}, TRUTH)["CIDEr"] == 0
+    assert "all its 2 captions are empty" in capsys.readouterr().err
+    read_predictions({"a": "a dog<|im_end|>", "b": "<start> a cat </s>", "c": "", "d": "a <unk>"})
+    warnings = capsys.readouterr().err
+    assert "(<|im_end|>, <start>, </s>)" in warnings and "1 of its 4 captions are empty" in warnings
+    read_predictions(SAID)
+    assert not capsys.readouterr().err
+
+
+def test_a_sample_is_scored_on_request_and_its_signature_says_so():
+    whole = saved("r.json", TRUTH | {"c": ["a dog eats the grass"]})
+    sample = saved("p.json", {"a": "a dog runs", "b": "a cat"})
+    with pytest.raises(VidcapError, match=r"no prediction \(c\).*--subset"):
+        vidcap.score(sample, whole)
+    ran = CliRunner().invoke(app, ["score", "p.json", "r.json", "--subset", "--json"])
+    assert json.loads(ran.stdout) == vidcap.score(sample, TRUTH)
+    assert "|subset:2-of-3" in ran.stderr
+    with pytest.raises(VidcapError, match=r"1 predictions match no one video \(d\)"):
+        vidcap.score(SAID | {"d": "a stranger"}, whole, subset=True)
+
+
+FILES = [Path(f"clips/{name}.mp4") for name in ("-a", "my b", "broken")]
+WRITTEN = {"clips/-a": '- "a dog", running', "clips/my b": "=a cat"}
+
+
+def outcomes(best):
+    ranked = [
+        [{"caption": caption + " too" * rank, "score": -rank - 0.5} for rank in range(best)]
+        for caption in WRITTEN.values()
+    ]
+    return [Outcome(0, ranked[0]), Outcome(1, ranked[1]), Outcome(2, [], "it is damaged")]
+
+
+@pytest.mark.parametrize("best", [1, 2])
+@pytest.mark.parametrize("as_json", [False, True])
+def test_what_vidcap_caption_prints_is_read(best, as_json, capsys, monkeypatch):
+    printer = Printer(FILES, best, as_json)
+    for outcome in outcomes(best):
+        printer.add(outcome)
+    printed = capsys.readouterr().out
+    monkeypatch.setattr("sys.stdin", io.StringIO(printed))
+    assert read_predictions(Path("-")) == read_predictions(saved("out.txt", printed)) == WRITTEN
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
+def test_what_vidcap_caption_keeps_is_read_and_a_failure_is_no_prediction(name, capsys):
+    form = JsonLines() if "json" in name else Csv(["file_name", "caption", "best", "error"])
+    records = [
+        form.record({"file_name": str(file), **outcome.fields()}).text
+        for file, outcome in zip(FILES, outcomes(2), strict=True)
+    ]
+    path = saved(name, form.header + "".join(records))
+    references = {id: [text] for id, text in WRITTEN.items()} | {"broken": ["a cow"]}
+    with pytest.raises(VidcapError, match=r"1 videos have no prediction \(broken\)"):
+        predictions_for(references, path)
+    assert (
+        "failed for 1 videos, so they have no prediction (clips/broken)" in capsys.readouterr().err
+    )
+    assert predictions_for(references, path, subset=True) == WRITTEN
+    assert read_predictions(saved(name, form.header + records[2])) == {}
+
+
+def test_a_folder_of_sidecars_is_read():
+    Path("clips/more").mkdir(parents=True)
+    for name in ("a.mp4", "more/b.avi", "failed.mp4", "README.txt"):
+        saved(f"clips/{name}", "")
+    saved("clips/a.txt", "two men talk\nthe second best\n")
+    saved("clips/more/b.avi.txt", "someone is cooking\n")
+    assert predictions_for(TRUTH, Path("clips")) == SAID
+    assert read_references(Path("clips"))["a"] == ["two men talk", "the second best"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+def test_another_encoding_gets_advice_that_the_command_can_follow(encoding):
+    Path("p.csv").write_text(f"video,caption\na,{'café' if 'cp' in encoding else 'tea'}", encoding)
+    with pytest.raises(VidcapError, match=r"Save it as UTF-8$"):
+        read_predictions(Path("p.csv"))
