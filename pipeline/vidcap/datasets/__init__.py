@@ -18,7 +18,7 @@ from vidcap.datasets.splits import with_splits
 from vidcap.datasets.table import read_table
 from vidcap.datasets.vatex import read_vatex
 from vidcap.datasets.youcook2 import read_youcook2
-from vidcap.support.errors import VidcapError
+from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import PathLike
 
 READERS: dict[str, Callable[[Source, Collector], None]] = {
@@ -43,12 +43,17 @@ def read_dataset(format: str, root: PathLike, **options: Any) -> Dataset:
 
 
 def read_source(source: Source) -> Dataset:
-    collector = Collector()
-    READERS[source.params.format](source, collector)
-    dataset = with_splits(collector.every_clip(), source)
+    params, collector = source.params, Collector()
+    if params.columns and params.format not in ("table", "vatex"):
+        raise VidcapError(f"dataset.columns is for format: table or vatex, and not {params.format}")
+    READERS[params.format](source, collector)
+    every_clip, files = collector.every_clip(), some(map(str, source.read))
+    if not every_clip.clips and not every_clip.dropped:
+        raise VidcapError(
+            f"{files}: empty, with no {'cues' if params.format == 'subtitles' else 'rows'}"
+        )
+    dataset = with_splits(every_clip, source)
     if not dataset.clips:
         why = ", ".join(f"{count} {what}" for what, count in dataset.dropped.items())
-        raise VidcapError(
-            f"{source.root}: no clip has a caption and a split (dropped: {why or 'nothing'})"
-        )
+        raise VidcapError(f"{files}: every clip was dropped ({why})")
     return dataset

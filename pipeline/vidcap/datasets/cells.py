@@ -29,6 +29,10 @@ _NEXT_VALUE = re.compile(r"""\s*(?:[A-Za-z'"(\[<]|\.\.\.)""")
 _SENTENCE = regex.compile(
     r"\S\s+\S|[\p{Han}\p{Hiragana}\p{Katakana}]{5}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{16}"
 )
+# Most words of those scripts are shorter than this, and even a short caption is seldom so.
+_LONGER_THAN_MOST_WORDS = regex.compile(
+    r"^(?=.*[\p{Han}\p{Hiragana}\p{Katakana}]).{3}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{8}"
+)
 _LONG_TOKENS = 0.05  # the share of a file's tokens that may look like sentences, as "New York" does
 _LONGEST_LIST = 10**6  # characters
 
@@ -67,7 +71,8 @@ def _as_lists(value: Any) -> Any:
 
 def are_tokens(lists: Iterable[list[Any]]) -> bool:
     """Whether a file's lists hold tokens: hardly any of their items is a sentence."""
-    return _share_of_sentences(chain.from_iterable(lists)) <= _LONG_TOKENS
+    items = [*chain.from_iterable(lists)]
+    return _share(_SENTENCE, items) <= _LONG_TOKENS and _share(_LONGER_THAN_MOST_WORDS, items) < 0.5
 
 
 def captions_in(cell: Any, lists_are_tokens: bool) -> list[Any]:
@@ -79,14 +84,13 @@ def captions_in(cell: Any, lists_are_tokens: bool) -> list[Any]:
         return [" ".join(map(str, cell))]
     captions = []
     for item in cell:
-        is_mostly_words = isinstance(item, list) and _share_of_sentences(map(str, item)) < 0.5
+        is_mostly_words = isinstance(item, list) and _share(_SENTENCE, map(str, item)) < 0.5
         captions += captions_in(item, is_mostly_words)
     return captions
 
 
-def _share_of_sentences(items: Iterable[Any]) -> float:
-    are_sentences = [bool(_SENTENCE.search(item)) for item in items if isinstance(item, str)]
-    return fmean(are_sentences or [0])
+def _share(pattern: regex.Pattern, items: Iterable[Any]) -> float:
+    return fmean([bool(pattern.search(item)) for item in items if isinstance(item, str)] or [0])
 
 
 def _python_literal(text: str) -> Any:

@@ -37,6 +37,7 @@ class Clip:
     origin: str = field(default="", compare=False)  # the file and row that first named it
     span: Span | None = None
     category: str = ""
+    source_id: str = ""  # the table's own id, where another column names the file
 
     @property
     def video(self) -> str:
@@ -111,15 +112,24 @@ def split_name(text: str) -> str:
     return name
 
 
-def words_in_name(path: Path) -> list[str]:
-    """`trainlist01.txt` has two words, as `train_list.txt` does."""
-    return re.findall(r"[a-z]+?(?=list\b|ids\b|\b)", re.sub(r"[^a-z]", " ", path.stem.lower()))
+def words_in_name(name: str) -> list[str]:
+    """`trainlist01` has two words, as `train_list` does."""
+    return re.findall(r"[a-z]+?(?=list\b|ids\b|\b)", re.sub(r"[^a-z]", " ", name.lower()))
+
+
+def split_in_name(name: str) -> str | None:
+    """The one split that a name mentions, if there is just one."""
+    named = {SPLIT_NAMES[word] for word in words_in_name(name) if word in SPLIT_NAMES}
+    return named.pop() if len(named) == 1 else None
 
 
 def split_of_file(path: Path) -> str | None:
-    """The one split that a file's name mentions, if there is just one."""
-    named = {SPLIT_NAMES[word] for word in words_in_name(path) if word in SPLIT_NAMES}
-    return named.pop() if len(named) == 1 else None
+    return split_in_name(path.stem)
+
+
+def split_of_folder(path: str) -> str:
+    """Of the innermost folder that names one, as in `train/a.mp4` and `msvd_val/a.mp4`."""
+    return next(filter(None, map(split_in_name, reversed(path.split("/")[:-1]))), "")
 
 
 def hashed_split(id: str) -> str:
@@ -162,6 +172,7 @@ class Collector:
     def __init__(self) -> None:
         self.dropped: Counter[str] = Counter()
         self.aliases: dict[str, tuple[str, ...]] = {}  # by the id of a file
+        self.source_ids: dict[str, str] = {}  # likewise
         self.chosen_splits: tuple[str, ...] = ()
         self._clips: dict[str, Clip] = {}
         self._captions: dict[str, list[str]] = {}
@@ -237,6 +248,7 @@ class Collector:
                 captions=tuple(self._captions[id]),
                 split=self._splits.get(id, [""])[0],
                 aliases=self.aliases.get(clip.video, ()),
+                source_id=self.source_ids.get(clip.video, ""),
             )
             for id, clip in self._clips.items()
         )

@@ -1,33 +1,29 @@
-"""Data sets that are a folder of videos: `subtitles` has .srt or .vtt files, `videos` has none."""
+"""Data sets that are a folder of videos, each with its subtitles, its captions or nothing."""
 
-import html
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Mapping
 from pathlib import Path
 
-from vidcap.datasets.dataset import SPLIT_NAMES, Clip, Collector, clean_id
-from vidcap.datasets.matching import find_videos
+from vidcap.datasets.dataset import Clip, Collector, clean_id, endings, split_of_file
+from vidcap.datasets.grids import delimited
+from vidcap.datasets.headers import Columns, NoHeader
+from vidcap.datasets.matching import find_videos, videos_in_other_folders
 from vidcap.datasets.source import NoAnnotations, Source
-from vidcap.datasets.times import seconds_of
+from vidcap.datasets.splits import LIST_SUFFIXES
+from vidcap.datasets.subtitles import SUBTITLE_SUFFIXES, read_cues
 from vidcap.media.finding import files_under
-from vidcap.media.jobs import Span
 from vidcap.media.playback import playbacks
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import read_text
-from vidcap.support.paths import user_path
 from vidcap.support.progress import note
 
-SUBTITLE_SUFFIXES = (".srt", ".vtt")
-
-_TIMING = re.compile(r"\s*(?P<start>\d\S*?)\s*-->\s*(?P<end>\d\S*).*")  # settings may follow
-_MARKUP = re.compile(
-    r"</?(?:[biucv]|em|strong|font|lang|ruby|rt|[\d:.]+)(?:[ .][^>]*)?>|\{\\.*?\}", re.I
-)
-_ENTITY = re.compile(r"&#?\w+;")  # html.unescape alone would also change "cut&copy"
-_BROKEN_TIMING = re.compile(r"[\d:]+:\d\d[.,]\d+\W+[\d:]+:\d\d[.,]\d+")
-_LANGUAGE = re.compile(r"\.[a-z]{2,3}([-_][A-Za-z]{2,4})?")  # as in .en, .eng and .pt-BR
-_COMMENT = re.compile(r"\n\nNOTE(\s.*)?\Z", re.S)  # in WebVTT alone, and after an empty line
+_OTHER_SUBTITLES = (".dfxp", ".json3", ".sami", ".sbv", ".scc", ".smi", ".srv3", ".sub", ".ttml")
+_FLAGS = r"(\.(cc|default|forced|foreign|full|hi|sdh))*"
+# As in .eng, .pt-BR, .es-419, .en-orig and .en.sdh
+_LANGUAGE = re.compile(rf"{_FLAGS}(\.[a-z]{{2,3}}([-_](\w{{2,4}}|\w+(-\w+)+))?)?{_FLAGS}$")
+_TIMED_LINE = re.compile(r"\W?(\d+([:.]\d+)+[^\w.:]+){2}|\d+\t\d+\t")
+_DOCUMENT = re.compile(r"(readme|licen[cs]e|notes?|changelog|requirements)\b", re.I)
 
 
 def read_videos(source: Source, collector: Collector) -> None:
@@ -40,70 +36,105 @@ def read_videos(source: Source, collector: Collector) -> None:
 
 
 def read_subtitles(source: Source, collector: Collector) -> None:
-    """Each cue is a clip. A folder named train, val or test gives its videos' split."""
-    folder = user_path(source.params.videos or ".", source.root)
-    subtitles = _subtitles_by_video(source, folder)
-    clips = [Clip(clean_id(video), (), "", origin=str(path)) for video, path in subtitles.items()]
-    files = find_videos(clips, folder)
+    """Each cue is a clip."""
+    subtitles = _subtitles_by_video(source)
+    files = _find_their_videos(subtitles, source, collector)
     by_file = playbacks(files.values())
     # Subtitles are timed in a player, which counts from the container's start.
     delays = {id: by_file[file].delay for id, file in files.items() if file in by_file}
     for video, path in subtitles.items():
-        folders = video.lower().split("/")[:-1]
-        split = next((name for name in folders if name in SPLIT_NAMES), None)
-        for origin, span, text in _cues(path, source.params.encoding):
-            collector.add(video, [text], origin, split, span, delay=delays.get(clean_id(video), 0))
+        cues = list(read_cues(path, source.params.encoding))
+        if not cues and len(subtitles) > 1:
+            collector.dropped["empty subtitle files, with no cues"] += 1
+        for origin, span, text in cues:
+            collector.add(video, [text], origin, span=span, delay=delays.get(video, 0))
 
 
-def _subtitles_by_video(source: Source, folder: Path) -> dict[str, Path]:
+def caption_files(source: Source, columns: Columns) -> list[Path]:
+    """Text files that are named after videos, unless there is a table with these `columns`."""
+    is_asked_for = source.params.annotations == ("*.txt",)
+    texts = [path for path in source.others() if path.suffix.lower() == ".txt"]
+    if not texts or (source.params.annotations and not is_asked_for):
+        return []
+    names = _video_names(source)
+    named = [path for path in texts if clean_id(path.stem).casefold() in names]
+    unnamed = set(texts).difference(named)
+    # Downloaders leave a.json or a.info.json beside a.mp4, and those are no tables.
+    has_table = any(
+        path.suffix.lower() not in LIST_SUFFIXES
+        and not (path.suffix == ".json" and _video_name(path, names))
+        for path in source.others()
+    )
+    if not is_asked_for and (
+        has_table or not named or any(_has_header(p, source, columns) for p in (named[0], *unnamed))
+    ):
+        return []
+    no_captions = {path for path in unnamed if split_of_file(path) or _DOCUMENT.match(path.name)}
+    return [path for path in texts if path not in no_captions]
+
+
+def read_caption_files(paths: list[Path], source: Source, collector: Collector) -> None:
+    """Each line of NAME.txt is a caption of the video NAME."""
+    source.read = paths
+    files = _find_their_videos({source.id_of(path): path for path in paths}, source, collector)
+    collector.dropped["videos with no file of captions"] += len(source.videos) - len(files)
+    for path in paths:
+        lines = [*filter(str.strip, read_text(path, source.params.encoding).split("\n"))]
+        if source.params.spans and any(map(_TIMED_LINE.match, lines)):
+            raise VidcapError(f"{path} holds times. Give timed captions as a table or as subtitles")
+        collector.add(source.id_of(path), lines, str(path))
+
+
+def _has_header(path: Path, source: Source, columns: Columns) -> bool:
+    try:
+        return bool(delimited(path, read_text(path, source.params.encoding), columns))
+    except NoHeader:
+        return False
+
+
+def _subtitles_by_video(source: Source) -> dict[str, Path]:
     patterns = source.params.annotations
-    paths = [
-        path
-        for path in files_under(source.root, SUBTITLE_SUFFIXES)
-        if not patterns or any(map(path.match, patterns))
-    ]
-    if not paths:
+    found = files_under(source.root, SUBTITLE_SUFFIXES + _OTHER_SUBTITLES)
+    found = [path for path in found if not patterns or any(map(path.match, patterns))]
+    if unread := [path for path in found if path.suffix.lower() in _OTHER_SUBTITLES]:
+        note(f"warning: not read: {some(map(str, unread))}. Convert such subtitles to SRT")
+    source.read = [p for suffix in SUBTITLE_SUFFIXES for p in found if p.suffix.lower() == suffix]
+    if not source.read:
         raise NoAnnotations(
             f"{source.root} holds no {' or '.join(patterns or SUBTITLE_SUFFIXES)} files"
         )
-    video_names = {path.stem.casefold() for path in files_under(folder)}
+    names = _video_names(source)
     choices: defaultdict[str, list[Path]] = defaultdict(list)
-    for path in paths:
-        name = path.relative_to(source.root).with_suffix("")
-        has_language = _LANGUAGE.fullmatch(name.suffix) or name.stem.casefold() in video_names
-        if has_language and name.name.casefold() not in video_names:
-            name = name.with_suffix("")  # talk.en.srt belongs to talk.mp4
-        choices[name.as_posix()].append(path)
+    for path in source.read:
+        name = _video_name(path, names) or _LANGUAGE.sub("", path.stem)
+        choices[source.id_of(path.with_stem(name))].append(path)
     for video, files in choices.items():
         if len({file.stem for file in files}) > 1:
-            ending = "".join(files[0].suffixes[-2:])
+            ending = files[0].name[len(endings(video)[-1]) :]
             raise VidcapError(
                 f"{video} has several subtitle files ({some(file.name for file in files)}). "
                 f"Choose with a pattern in dataset.annotations, such as '*{ending}'"
             )
         if len(files) > 1:
             note(f"{files[1]} is not read, since {files[0].name} is")
-    return {video: files[0] for video, files in choices.items()}
+    return {video: files[0] for video, files in sorted(choices.items())}
 
 
-def _cues(path: Path, encoding: str) -> Iterator[tuple[str, Span, str]]:
-    """A cue is a line of times, and the lines of text down to the next cue or comment."""
-    lines = read_text(path, encoding).split("\n")
-    starts = [number for number, line in enumerate(lines) if _TIMING.fullmatch(line)]
-    has_header = lines[0].startswith("WEBVTT")
-    if not starts and lines[0].strip() and not has_header:
-        raise VidcapError(f"{path} has no line of times, such as 00:00:01,200 --> 00:00:04,000")
-    for start, stop in zip(starts, [*starts[1:], len(lines)], strict=False):
-        origin, timing = f"{path}, line {start + 1}", _TIMING.fullmatch(lines[start])
-        assert timing
-        body = [line.strip() for line in lines[start + 1 : stop]]
-        if stop < len(lines) and body and (body[-1].isdigit() or body[-2:-1] == [""]):
-            body.pop()  # the next cue's number or name
-        if any(map(_BROKEN_TIMING.match, body[1:])):
-            raise VidcapError(f"{path}, below line {start + 1}: a line of times lacks its -->")
-        text = "\n".join(["", *body])
-        if has_header or path.suffix.lower() == ".vtt":
-            text = _COMMENT.sub("", text)
-        span = seconds_of(timing["start"], origin), seconds_of(timing["end"], origin)
-        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _MARKUP.sub("", text))
-        yield origin, span, text.replace("\N{WORD JOINER}", "")  # it only breaks up markup
+def _video_names(source: Source) -> set[str]:
+    return {endings(video)[-1].casefold() for video in source.videos}
+
+
+def _video_name(path: Path, video_names: set[str]) -> str:
+    """`talk.English.sdh.srt` belongs to `talk.mp4`, unless a video has more of its name."""
+    parts = path.stem.split(".")
+    names = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
+    return next((name for name in names if clean_id(name).casefold() in video_names), "")
+
+
+def _find_their_videos(
+    paths: Mapping[str, Path], source: Source, collector: Collector
+) -> dict[str, Path]:
+    """By the ids of the files of subtitles or captions."""
+    collector.aliases |= videos_in_other_folders(paths, source.videos, source.video_folder)
+    clips = [Clip(id, (), "", collector.aliases.get(id, ()), str(paths[id])) for id in paths]
+    return find_videos(clips, source.video_folder)

@@ -13,6 +13,7 @@ from vidcap.datasets.cells import unpacked
 from vidcap.datasets.dataset import SPLIT_NAMES
 from vidcap.datasets.headers import Columns, NoHeader, has_all, places_of, wanted
 from vidcap.media.finding import without_suffix
+from vidcap.support.csv_text import without_apostrophe
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import MAX_TEXT_BYTES
 
@@ -39,15 +40,20 @@ def delimited(path: Path, text: str, columns: Columns) -> Grid:
         raise VidcapError(f"{path} holds zero bytes. Set dataset.encoding, such as utf-16-le")
     lines = text.split("\n")
     for number, line in enumerate(lines[:_ROWS_ABOVE_HEADER], 1):
+        if len(line) > _LONGEST_HEADER:
+            raise VidcapError(
+                f"{path}, row {number}: it is too long to be the header. It has {len(line):,} "
+                f"characters, and the limit is {_LONGEST_HEADER:,}"
+            )
         for separator in SEPARATORS:
-            head = line[:_LONGEST_HEADER]
-            header = next(csv.reader([head], delimiter=separator, skipinitialspace=True), [])
+            header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             if has_all(header, columns):
                 id_place = next(iter(places_of(header, columns).values()))[0]
                 rows = delimited_rows(path, lines, number, separator, id_place)
                 advice = f". A caption that holds {separator!r} needs quotation marks around it"
                 return Grid(str(path), number, header, rows, advice)
-    raise NoHeader(f"{path}: found no header row with {wanted(columns)}")
+    is_empty = "" if text.strip() else " is empty"
+    raise NoHeader(f"{path}{is_empty}: found no header row with {wanted(columns)}")
 
 
 def delimited_rows(
@@ -64,7 +70,7 @@ def delimited_rows(
                 first, *below = (line.split(separator) for line in lines[number - 1 : end])
                 if any(_is_a_row(line, first, len(cells), id_place) for line in below):
                     raise csv.Error("it takes in the rows below")
-            yield number, cells
+            yield number, [*map(without_apostrophe, cells)]
             number = end + 1
     except csv.Error as error:
         cause = "a quotation mark is stray or left open"

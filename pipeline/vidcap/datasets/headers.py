@@ -10,8 +10,8 @@ from vidcap.support.errors import VidcapError, some
 
 Columns = Mapping[str, Sequence[str]]  # our name -> the headers that mean it, best first
 
-# The names that may have several columns. A row holds the cells of `TIMES` by their headers.
-CAPTION, TIMES = "caption", "times"
+# The names that may have several columns. A row holds the cells of the last two by their headers.
+CAPTION, TIMES, FILES = "caption", "times", "files"
 
 _MAY_REPEAT = ("category", "duration")  # of such columns, the first is read
 

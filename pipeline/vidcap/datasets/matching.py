@@ -1,7 +1,7 @@
 """Matching clips to the files, or other things, that are named after them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,3 +55,35 @@ def find_videos(clips: Sequence[Clip], folder: Path) -> dict[str, Path]:
     files = {clip.video: replace(clip, id=clip.video, span=None) for clip in clips}
     matches = match_names(files.values(), [path.as_posix() for path in paths], above)
     return {clip.id: folder / matches[clip.video] for clip in clips if clip.video in matches}
+
+
+def videos_in_other_folders(
+    paths: Mapping[str, Path], videos: Sequence[str], folder: Path
+) -> dict[str, tuple[str, ...]]:
+    """`subtitles/talk.srt` belongs to `videos/talk.mp4`, if its own folder holds no videos.
+
+    Their paths may differ in one folder, or in those that all `paths` share. So a subtitle in
+    `subtitles/season1` never gets the video of the same name in `videos/season2`.
+    """
+    video_folders = {(folder / video).parent for video in videos}
+    by_name: defaultdict[str, list[str]] = defaultdict(list)
+    for video in videos:
+        if paths.keys().isdisjoint(endings(video)):
+            by_name[endings(video)[-1].casefold()].append(video)
+    shared = set.intersection(*(set(id.split("/")[:-1]) for id in paths))
+    aliases: dict[str, tuple[str, ...]] = {}
+    for id, path in paths.items():
+        *folders, name = id.split("/")
+        by_distance = defaultdict(list)
+        for video in by_name[name.casefold()] if path.parent not in video_folders else ():
+            differing = set(folders) - set(video.split("/"))
+            if len(differing) <= 1 or differing <= shared:
+                by_distance[len(differing)].append(video)
+        if by_distance:
+            nearest = by_distance[min(by_distance)]
+            if len(nearest) > 1:
+                raise VidcapError(
+                    f"{path} could be for {nearest[0]} or {nearest[1]}: move it there"
+                )
+            aliases[id] = (nearest[0],)
+    return aliases

@@ -1,5 +1,6 @@
 """Where a reader finds its annotation files."""
 
+import os
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import cached_property
@@ -7,8 +8,10 @@ from pathlib import Path
 
 from vidcap.catalog.published import DATASETS
 from vidcap.config.sections import DatasetParams
+from vidcap.datasets.dataset import clean_id
 from vidcap.media.finding import files_under
 from vidcap.support.errors import VidcapError
+from vidcap.support.paths import user_path
 
 _SUFFIXES = (
     ".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".list", ".lst", ".xlsx", ".parquet",
@@ -31,6 +34,20 @@ class Source:
         """Excel keeps a file whose name starts with ~$ beside each open workbook."""
         return [p for p in files_under(self.root, _SUFFIXES) if not p.name.startswith("~$")]
 
+    @property
+    def video_folder(self) -> Path:
+        return user_path(self.params.videos or ".", self.root)
+
+    @cached_property
+    def videos(self) -> list[str]:
+        """Their paths below `video_folder`, as ids."""
+        folder = self.video_folder
+        return [clean_id(path.relative_to(folder).as_posix()) for path in files_under(folder)]
+
+    def id_of(self, path: Path) -> str:
+        """A file's path from the root, without its suffix."""
+        return clean_id(os.path.relpath(path.with_suffix(""), self.root))
+
     def matching(self, *patterns: str) -> list[Path]:
         """The files below the root with such names, in any letter case, that lie least deep."""
         matches = [
@@ -41,8 +58,8 @@ class Source:
 
     def others(self) -> list[Path]:
         """The files that are not annotations, the least deep first."""
-        unread = (path for path in self._files if path not in self.read)
-        return sorted(unread, key=lambda path: len(path.parts))
+        read = set(self.read)
+        return sorted((p for p in self._files if p not in read), key=lambda path: len(path.parts))
 
     def annotations(self, *choices: list[str]) -> list[Path]:
         """The files that `dataset.annotations` names, or else the first choice that is there."""
@@ -63,5 +80,5 @@ class Source:
             )
         raise NoAnnotations(
             f"{self.root} {state}. The {self.params.format} format looks there for {wanted}; "
-            "dataset.annotations names any other file, and format: subtitles reads .srt and .vtt"
+            "dataset.annotations names any other file, and format: subtitles reads subtitles"
         )

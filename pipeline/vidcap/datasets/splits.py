@@ -1,7 +1,7 @@
 """Giving each clip its split."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,22 +15,24 @@ from vidcap.datasets.dataset import (
     endings,
     hashed_split,
     split_of_file,
+    split_of_folder,
     words_in_name,
 )
+from vidcap.datasets.matching import find_videos
 from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import parse_json, read_text
 from vidcap.support.progress import note
 
 _PUBLISHED_FORMATS = ("msvd", "msrvtt", "charades", "vatex", "activitynet", "youcook2")
-_LIST_SUFFIXES = (".txt", ".list", ".lst")
+LIST_SUFFIXES = (".txt", ".list", ".lst")
 _WORDS_FOR_A_LIST = {"id", "ids", "list", "split", "set", "videos", "clips", "files", "names"}
 
 
 def is_split_list(path: Path) -> bool:
     """By a name such as `val.txt`, `validation_ids.txt` or `msvd_dev_list.txt`."""
-    words = words_in_name(path)
-    is_text = path.suffix.lower() in _LIST_SUFFIXES
+    words = words_in_name(path.stem)
+    is_text = path.suffix.lower() in LIST_SUFFIXES
     names_a_list = is_text and not _WORDS_FOR_A_LIST.isdisjoint(words)
     return bool(split_of_file(path)) and (len(words) == 1 or names_a_list)
 
@@ -74,7 +76,7 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
             raise NoAnnotations(f"dataset.splits: {folder} holds no train, val or test list")
         return _from_lists(dataset, lists, params.encoding)
     others = source.others() if params.format in ("msvd", "table", "subtitles") else []
-    named_like_lists = [p for p in others if split_of_file(p) or "ids" in words_in_name(p)]
+    named_like_lists = [p for p in others if split_of_file(p) or _mentions_ids(p)]
     lists = [path for path in named_like_lists if is_split_list(path)]
     if any(clip.split for clip in dataset.clips):
         unplaced = [clip for clip in dataset.clips if clip.captions and not clip.split]
@@ -90,9 +92,8 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
     _warn_unused(unused, "it was not taken for one")
     if lists:
         return _from_lists(dataset, lists, params.encoding)
-    in_folders = _with(dataset, _split_of_folder)
-    if len({clip.split for clip in in_folders.clips} - {""}) > 1:
-        return _placed(in_folders, source)  # as if the annotations gave these splits
+    if in_folders := _from_folders(dataset, source):
+        return in_folders
     if source.is_test_set:
         return _with(dataset, lambda clip: "test")
     if not any(clip.captions for clip in dataset.clips):
@@ -105,7 +106,7 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
     if params.format != "msvd":
         note(f"{source.root} gives no splits: they are assigned by a hash of each file's id")
         dataset = replace(dataset, chosen_splits=SPLITS)
-        return _with(dataset, lambda clip: hashed_split(clip.video) if clip.captions else "")
+        return _with(dataset, lambda c: hashed_split(c.source_id or c.video) if c.captions else "")
     raise VidcapError(
         f"{source.root}: MSVD's standard split needs youtube_mapping.txt, or lists of clips named "
         "train.txt, val.txt and test.txt. Put them in this folder, or name the lists' folder in "
@@ -113,14 +114,53 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
     )
 
 
-def _split_of_folder(clip: Clip) -> str:
-    """As in `train/a.mp4`."""
-    folders = clip.video.lower().split("/")[:-1]
-    return next((SPLIT_NAMES[folder] for folder in reversed(folders) if folder in SPLIT_NAMES), "")
+def _from_folders(dataset: Dataset, source: Source) -> Dataset | None:
+    """By the folders that the annotations name or, failing that, those that the videos lie in."""
+    paths = {
+        clip.id: max((clip.video, *clip.aliases), key=lambda name: name.count("/"))
+        for clip in dataset.clips
+        if clip.captions or split_of_folder(clip.video)
+    }
+    if not _are_split_by_folder(paths.values(), source):
+        is_own = source.params.format not in _PUBLISHED_FORMATS and not source.is_test_set
+        if not (is_own and _are_split_by_folder(source.videos, source)):
+            return None
+        files = find_videos(dataset.clips, source.video_folder)
+        paths = {id: file.relative_to(source.video_folder).as_posix() for id, file in files.items()}
+        if not _are_split_by_folder(paths.values(), source):
+            return None
+        note(
+            f"{source.root}: the videos' folders give the splits. To have the same splits where "
+            "the videos are absent, put those folders in the ids"
+        )
+    for clip in dataset.clips:
+        if clip.captions and clip.id in paths and not split_of_folder(paths[clip.id]):
+            raise VidcapError(
+                f"{clip.origin}: clip {clip.id!r} has no split, though others lie in folders that "
+                "are named for one. Move it into train, val or test, or give the splits in a "
+                "column or in lists"
+            )
+    return _with(dataset, lambda clip: split_of_folder(paths.get(clip.id, "")))
+
+
+def _are_split_by_folder(paths: Collection[str], source: Source) -> bool:
+    """One folder for all clips, such as /home/dev, is no split. Nor is `dog_training` alone."""
+    splits = set(map(split_of_folder, paths))
+    if len(splits - {""}) > 1:
+        return True
+    has_plain_name = any(
+        not SPLIT_NAMES.keys().isdisjoint(p.lower().split("/")[:-1]) for p in paths
+    )
+    is_apart = len(splits) > 1 or source.params.format == "subtitles"
+    return has_plain_name and is_apart and not source.is_test_set
+
+
+def _mentions_ids(path: Path) -> bool:
+    return "ids" in words_in_name(path.stem)
 
 
 def _may_be_lists(paths: list[Path]) -> list[Path]:
-    return [p for p in paths if p.suffix.lower() in _LIST_SUFFIXES or "ids" in words_in_name(p)]
+    return [p for p in paths if p.suffix.lower() in LIST_SUFFIXES or _mentions_ids(p)]
 
 
 def _warn_unused(paths: list[Path], why: str) -> None:
@@ -129,9 +169,9 @@ def _warn_unused(paths: list[Path], why: str) -> None:
 
 
 def _from_lists(dataset: Dataset, lists: list[Path], encoding: str) -> Dataset:
-    """A list names clips, or files and so all their spans."""
+    """A list names clips, or files or sources and so all their clips."""
     ids = {name: clip.video for clip in dataset.clips for name in clip.aliases}
-    ids |= {id: id for clip in dataset.clips for id in (clip.id, clip.video)}
+    ids |= {id: id for clip in dataset.clips for id in (clip.id, clip.video, clip.source_id) if id}
     ends = Counter(end for video in set(ids.values()) for end in endings(video))
     shortened = {end: video for video in ids.values() for end in endings(video) if ends[end] == 1}
     listed_in: dict[str, tuple[str, Path]] = {}
@@ -150,7 +190,9 @@ def _from_lists(dataset: Dataset, lists: list[Path], encoding: str) -> Dataset:
     splits = {id: split for id, (split, _) in listed_in.items()}
     dropped = dataset.dropped | {"listed clips with no annotations": strangers}
     dataset = replace(dataset, dropped=dropped, chosen_splits=())
-    return _with(dataset, lambda clip: splits.get(clip.id) or splits.get(clip.video, ""))
+    return _with(
+        dataset, lambda c: splits.get(c.id) or splits.get(c.video) or splits.get(c.source_id, "")
+    )
 
 
 def _with(dataset: Dataset, split_of: Callable[[Clip], str]) -> Dataset:

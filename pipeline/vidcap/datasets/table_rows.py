@@ -9,7 +9,16 @@ from typing import Any
 
 from vidcap.datasets import grids
 from vidcap.datasets.cells import are_tokens, captions_in, unpacked
-from vidcap.datasets.headers import CAPTION, TIMES, Columns, checked_places, plain, wanted
+from vidcap.datasets.headers import (
+    CAPTION,
+    FILES,
+    TIMES,
+    Columns,
+    NoHeader,
+    checked_places,
+    plain,
+    wanted,
+)
 from vidcap.datasets.json_tables import records_of
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import parse_json, read_text
@@ -48,6 +57,11 @@ class Row:
         items = [item for cell in cells for item in captions_in(cell, self.lists_are_tokens)]
         texts = [Row(self.origin, {column: item}).text(column) for item in items]
         return texts if len(cells) == 1 else [*filter(None, texts)] or [""]
+
+    def under(self, column: str) -> Mapping[str, Any]:
+        """The cells of `TIMES` or `FILES`, by their headers."""
+        cells: Mapping[str, Any] = self.cells.get(column, {})
+        return cells
 
     def unpacked(self, column: str) -> list[Any]:
         value = self.cells.get(column)
@@ -94,7 +108,7 @@ def json_text_rows(path: Path, text: str, columns: Columns, optional: Columns) -
 def json_rows(path: Path, records: object, columns: Columns, optional: Columns) -> Iterator[Row]:
     records = records_of(records, columns, str(path))
     if not isinstance(records, list):
-        raise VidcapError(f"{path}: expected a list of records with {wanted(columns)}")
+        raise NoHeader(f"{path}: expected a list of records with {wanted(columns)}")
     numbered = ((f"{path}, record {number}", record) for number, record in enumerate(records, 1))
     return _record_rows(numbered, columns, optional)
 
@@ -107,6 +121,8 @@ def _record_rows(
     for origin, record in records:
         if not isinstance(record, dict):
             raise VidcapError(f"{origin}: expected a record with {wanted(columns)}")
+        if record.keys() == {"file_name", "error"}:  # a video that `vidcap caption` failed on
+            record = record | {CAPTION: None}
         if (keys := tuple(record)) not in places_by_keys:
             places_by_keys[keys] = checked_places(keys, columns, optional, origin)
         yield _row(origin, keys, list(record.values()), places_by_keys[keys])
@@ -144,13 +160,14 @@ def _row(
     cells: dict[str, Any] = {}
     for column, its_places in places.items():
         filled = [place for place in its_places if place < len(values)]
-        if column == TIMES:
+        if column in (TIMES, FILES):
             cells[column] = {str(header[place]): values[place] for place in filled}
         elif column == CAPTION and len(filled) > 1:
             cells[column] = _SeveralCells(values[place] for place in filled)
         elif filled:
             cells[column] = values[filled[0]]
-    return Row(origin, cells, headers={column: str(header[places[column][0]]) for column in cells})
+    headers = {column: str(header[places[column][0]]) for column in cells.keys() - {TIMES, FILES}}
+    return Row(origin, cells, headers=headers)
 
 
 def _is_blank(cell: object) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from vidcap.media.jobs import Span
 from vidcap.support.errors import VidcapError
@@ -12,6 +13,13 @@ _CLOCK = re.compile(
     r"(?: ?s)?"
 )
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_LIKE_A_TIME = re.compile(r"(\d|[\s:;.,+\u2013>()-]|to|pt|days?|[hms]|sec\w*|min\w*)+", re.I)
+_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d|\d[./]\d\d?[./]\d{4}|^1\d{9}")  # or seconds since 1970
+_PAIR = re.compile(
+    r"""[\[(]?\s*['"]?(\d[\d:.,]*?)\.?['"]?(?:\s*(?:-->|[-\u2013]|to)\s*|,\s+|\s+)"""
+    r"""['"]?(\d[\d:.,]*?)\.?['"]?\s*[\])]?"""
+    r"|[\[(]([\d.]+),([\d.]+)[\])]"
+)
 _SPAN_IN_AN_ID = re.compile(r"(?P<span>@[\d.]+-[\d.]+)(#\w+)?$")
 _DECIMALS = 6  # so that a start plus a duration equals the same end when it is written out
 
@@ -35,6 +43,30 @@ def seconds_of(value: object, origin: str) -> float:
     raise VidcapError(
         f"{origin}: {text!r:.40} is not a time. Write seconds, as in 62.5, or 1:02 or 00:01:02.5"
     )
+
+
+def pair_of_times(cell: object) -> Sequence[object] | None:
+    """From `[1.5, 3]`, `1.5-3`, `00:01 --> 00:03` or a record with a start and an end."""
+    if isinstance(cell, dict):
+        return (cell["start"], cell["end"]) if cell.keys() >= {"start", "end"} else None
+    pair = _PAIR.fullmatch(str(cell).strip())
+    return [time for time in pair.groups() if time] if pair else None
+
+
+def may_be_a_time(cell: object) -> bool:
+    """In any notation, also one that `seconds_of` refuses."""
+    text = str(cell).strip()
+    return _has_a_number_and_no_date(text) and bool(_LIKE_A_TIME.fullmatch(text))
+
+
+def may_be_several_times(cell: object) -> bool:
+    text = str(cell).strip()
+    is_several = text.startswith(("[", "{")) or bool(pair_of_times(text))
+    return is_several and _has_a_number_and_no_date(text)
+
+
+def _has_a_number_and_no_date(text: str) -> bool:
+    return bool(re.search(r"\d", text)) and not _DATE.search(text)
 
 
 def span_id(video: str, span: Span | None) -> str:

@@ -4,7 +4,7 @@ import math
 import shutil
 import subprocess
 from collections import Counter
-from collections.abc import Collection, Generator, Iterable, Iterator
+from collections.abc import Collection, Container, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
@@ -16,7 +16,7 @@ from vidcap.catalog.backbones import ManualDownload
 from vidcap.catalog.published import DATASETS
 from vidcap.config.params import Params
 from vidcap.config.sections import Feature
-from vidcap.datasets.dataset import SPLITS
+from vidcap.datasets.dataset import SPLITS, stored_id
 from vidcap.media.finding import files_under
 from vidcap.planning.inventory import Inventory
 from vidcap.planning.layout import LOCK
@@ -32,7 +32,7 @@ from vidcap.planning.prepare import (
 from vidcap.planning.safeguard import stores_on_disk
 from vidcap.scoring.java import java
 from vidcap.store.cache import WorkCache
-from vidcap.support.errors import VidcapError
+from vidcap.support.errors import VidcapError, some
 from vidcap.support.paths import home, user_path
 from vidcap.support.progress import size_text
 from vidcap.text.glove import GLOVE
@@ -40,6 +40,7 @@ from vidcap.workspace.reruns import reruns
 from vidcap.workspace.workload import (
     Workload,
     feature_shape,
+    imported_clips,
     passes,
     published_workload,
     pulled_workload,
@@ -64,14 +65,15 @@ def check(params: Params) -> Iterator[Finding]:
     inventory, is_readable = None, True
     try:
         inventory = inventory_or_pulled(params)
+        imported = imported_clips(params, inventory) if inventory else {}
         workload: Workload | None = (
-            workload_of(params, inventory) if inventory else pulled_workload()
+            workload_of(params, inventory, imported) if inventory else pulled_workload()
         )
     except VidcapError as error:
         is_readable, workload = False, published_workload(params)
         yield Finding("error", "data", str(error))
     else:
-        yield from _data(params, inventory)
+        yield from _data(params, inventory, imported)
     yield from _published_videos(params, inventory, is_readable)
     has_videos = bool(inventory and inventory.videos)
     try:
@@ -100,17 +102,37 @@ def check(params: Params) -> Iterator[Finding]:
     yield _device()
 
 
-def _data(params: Params, inventory: Inventory | None) -> Iterator[Finding]:
+def _data(
+    params: Params, inventory: Inventory | None, imported: Mapping[str, set[str]]
+) -> Iterator[Finding]:
     if inventory is None:
         yield Finding("warning", "data", "not on this machine: only pulled features can be used")
         return
     yield from (Finding("ok", "data", line) for line in inventory.lines())
     if params.needs_videos and (missing := inventory.missing()):
-        splits = {clip.split for clip in inventory.dataset.clips if clip.id in inventory.checksums}
-        needed = SPLITS if params.needs_training else ("test",)
-        lacking = " or ".join(split for split in needed if split not in splits)
-        consequence = f"there is none for {lacking}" if lacking else "the run goes on without them"
-        yield Finding("error" if lacking else "warning", "videos", f"{missing}: {consequence}")
+        yield _lacking(params, inventory, inventory.checksums, "videos", missing)
+    for name, ids in imported.items():
+        sets = {split: [clip.id for clip in inventory.dataset.split(split)] for split in SPLITS}
+        for test_set, other in inventory.also_test.items():
+            sets[test_set] = [stored_id(test_set, clip.id) for clip in other.clips]
+        counts = (
+            f"{len(ids.intersection(of))} of {len(of)} {key}" for key, of in sets.items() if of
+        )
+        yield Finding("ok", "data", f"{name} has features for {', '.join(counts)} clips")
+        if absent := [id for id in inventory.clips if id not in ids]:
+            missing = f"{len(absent)} clips have no features in {name} ({some(absent, 3)})"
+            yield _lacking(params, inventory, ids, "data", missing)
+
+
+def _lacking(
+    params: Params, inventory: Inventory, usable: Container[str], topic: str, missing: str
+) -> Finding:
+    """It is an error if a split that the run needs has no usable clip."""
+    splits = {clip.split for clip in inventory.dataset.clips if clip.id in usable}
+    needed = SPLITS if params.needs_training else ("test",)
+    lacking = " or ".join(split for split in needed if split not in splits)
+    consequence = f"there is none for {lacking}" if lacking else "the run goes on without them"
+    return Finding("error" if lacking else "warning", topic, f"{missing}: {consequence}")
 
 
 def _published_videos(

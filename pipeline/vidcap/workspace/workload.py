@@ -1,20 +1,24 @@
 """How much there is to do: the size of the data, and the passes that extraction still needs."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from vidcap.backbones.resolve import describe, resolve, with_commit
 from vidcap.backbones.weights import local_copy
 from vidcap.catalog.published import DATASETS, DataSize
-from vidcap.config.params import Params
-from vidcap.config.sections import Experiment, Feature
+from vidcap.config.params import Params, at
+from vidcap.config.sections import Experiment, Feature, ImportedFeature
+from vidcap.datasets.dataset import Clip
+from vidcap.datasets.matching import match_names
 from vidcap.planning import layout
 from vidcap.planning.features import shares_pass
 from vidcap.planning.inventory import Inventory
 from vidcap.store.cache import WorkCache
 from vidcap.store.reader import FeatureStore
+from vidcap.store.sources import opened
 from vidcap.support.errors import VidcapError
+from vidcap.support.paths import user_path
 from vidcap.text.tokens import tokenize
 
 
@@ -52,19 +56,44 @@ def pulled_workload() -> Workload:
     return Workload(_size(len(captions), captions), 0, {}, "the clips that were pulled")
 
 
-def workload_of(params: Params, inventory: Inventory) -> Workload:
-    """The clips that have a video or, until there is one to train on, all of them."""
-    train, total = inventory.dataset.split("train"), len(inventory.clips)
-    listed = inventory.clips.keys() & inventory.checksums.keys()
+def imported_clips(params: Params, inventory: Inventory) -> dict[str, set[str]]:
+    """The clips that each imported feature has, if it is here and an experiment reads it."""
+    clips = [Clip(id, (), "", aliases) for id, aliases in inventory.aliases().items()]
+    streams = {
+        stream for experiment in params.experiments.values() for stream in experiment.streams
+    }
+    imported = {}
+    for name, feature in params.features.items():
+        if isinstance(feature, ImportedFeature) and name in streams:
+            sources, ids = ([*map(user_path, paths)] for paths in (feature.sources, feature.ids))
+            if all(path.exists() for path in (*sources, *ids)):
+                with at(f"features.{name}"), opened(sources, ids, feature.key) as loaders:
+                    imported[name] = set(match_names(clips, list(loaders)))
+    return imported
+
+
+def workload_of(
+    params: Params, inventory: Inventory, imported: Mapping[str, set[str]] | None = None
+) -> Workload:
+    """The clips that have a video or, until there is one to train on, all of them.
+
+    Of those, it trains on the ones that have the `imported` features of some experiment.
+    """
+    ids = set(inventory.clips)
+    with_features = _with_features(params, ids, imported) if imported else ids
+    train = [clip for clip in inventory.dataset.split("train") if clip.id in with_features]
+    total, listed = len(ids), ids & inventory.checksums.keys()
     usable = [clip for clip in train if clip.id in listed]
     here = {id: inventory.checksums[id] for id in listed & inventory.videos.keys()}
     if not (params.needs_videos and (usable if params.needs_training else listed)):
-        size = _size(total, [clip.captions for clip in train])
-        return Workload(size, total, here, f"all {total} clips")
+        count = len(with_features)
+        scope = f"all {total} clips" if count == total else f"the {count} clips that have features"
+        return Workload(_size(count, [clip.captions for clip in train]), total, here, scope)
     scope = f"{len(listed)} clips"
     if (times := round(total / len(listed))) > 1:
         scope += f" (all {total} would take about {times} times the time and disk)"
-    return Workload(_size(len(listed), [clip.captions for clip in usable]), len(here), here, scope)
+    size = _size(len(listed & with_features), [clip.captions for clip in usable])
+    return Workload(size, len(here), here, scope)
 
 
 def passes(params: Params, names: Collection[str], workload: Workload) -> Iterator[Pass]:
@@ -105,6 +134,15 @@ def stream_shapes(params: Params, experiment: Experiment) -> list[tuple[int, ...
             return None
         shapes.append(shape)
     return shapes
+
+
+def _with_features(params: Params, ids: set[str], imported: Mapping[str, set[str]]) -> set[str]:
+    by_experiment = (
+        ids.intersection(*(imported[stream] for stream in row.streams if stream in imported))
+        for row in params.experiments.values()
+        if row.streams
+    )
+    return set[str]().union(*by_experiment) or ids  # with none, the run stops before it trains
 
 
 def _size(clips: int, train_captions: Sequence[Sequence[str]]) -> DataSize:
