@@ -55,7 +55,8 @@ def test_one_table_gives_each_side_its_own_column(name, headers):
 @pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
 @pytest.mark.parametrize("header", ["output", "blip2"])
 def test_a_column_that_may_be_the_systems_is_named_beside_the_references(name, header):
-    WRITERS[name](both_columns(header), name)
+    table = both_columns(header)
+    WRITERS[name](table.assign(caption=table.caption.str.capitalize() + "."), name)
     with pytest.raises(VidcapError, match=f"'caption'.*'{header}'") as error:
         predictions_for(TRUTH, Path(name))
     assert "dataset." not in str(error.value)
@@ -110,6 +111,17 @@ def test_activitynets_layouts_name_spans():
 def test_what_stands_above_the_predictions_is_no_clip(top, separator):
     text = "".join([f"{top}\n", *(f"{id},{caption}\n" for id, caption in SAID.items())])
     assert predictions_for(TRUTH, saved("p.csv", text.replace(",", separator))) == SAID
+
+
+def test_rows_above_a_broken_line_are_not_taken_for_a_title():
+    path = saved("p.csv", "a,two men talk\nand then sing\nb,someone is cooking\n")
+    with pytest.raises(VidcapError, match="match no one video"):
+        predictions_for(TRUTH, path, subset=True)
+
+
+def test_short_chinese_references_stay_apart():
+    references = saved("r.json", {"a": ["小狗奔跑", "狗在跑"], "b": ["猫在睡觉", "小猫睡了"]})
+    assert vidcap.score({"a": "小狗奔跑", "b": "猫在睡觉"}, references)["ROUGE_L"] == 1
 
 
 def test_empty_captions_and_markers_get_a_warning(capsys):

@@ -22,13 +22,18 @@ from vidcap.datasets.table_rows import (
     read_rows,
     with_token_lists,
 )
-from vidcap.datasets.time_columns import SPAN_COLUMNS, TIME_HEADERS, row_span, table_span
+from vidcap.datasets.time_columns import (
+    SPAN_COLUMNS,
+    row_span,
+    table_span,
+    with_longer_time_headers,
+)
+from vidcap.datasets.time_headers import TIME_HEADERS
 from vidcap.datasets.times import is_empty, seconds_of
 from vidcap.media.jobs import Span
 from vidcap.scoring.caption_folders import are_subtitles, sidecar_rows, subtitle_rows
 from vidcap.scoring.caption_lines import id_and_caption_rows
 from vidcap.scoring.caption_records import is_json, records_in_text, records_in_value
-from vidcap.support.csv_text import without_escape
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_text
 
@@ -76,13 +81,10 @@ class Entry:
 
 def read_entries(source: Source, side: Side, needs_times: bool = False) -> list[Entry]:
     try:
-        rows = with_token_lists(_rows(source, side, needs_times))
-        entries = [entry for row in rows for entry in _entries(row, needs_times)]
+        rows = with_longer_time_headers(with_token_lists(_rows(source, side, needs_times)))
+        return [entry for row in rows for entry in _entries(row, needs_times)]
     except VidcapError as error:
         raise VidcapError(_ADVICE_FOR_A_DATA_SET.sub("", str(error))) from None
-    if isinstance(source, Path) and source.suffix.lower() == ".csv":
-        return [replace(e, caption=e.caption and without_escape(e.caption)) for e in entries]
-    return entries
 
 
 def _rows(source: Source, side: Side, needs_times: bool) -> Iterable[Row]:
@@ -107,7 +109,7 @@ def _rows(source: Source, side: Side, needs_times: bool) -> Iterable[Row]:
 
 
 def _optional_columns(side: Side) -> Columns:
-    # `TIMES` is the one column that keeps many cells by their headers.
+    # A row keeps the cells of `TIMES` by their headers, and so can keep all that it has.
     by_header = _EVERY_HEADER if side is PREDICTIONS else TIME_HEADERS
     return {**SPAN_COLUMNS, "error": ("error",), TIMES: by_header}
 
@@ -128,9 +130,8 @@ def _record_rows(path: Path, records: Any, side: Side) -> Iterator[Row]:
         raise VidcapError(f"{path}: expected a list of records, or an object from id to captions")
     keys = {key for record in records if isinstance(record, dict) for key in record}
     caption = {CAPTION: side.sure if places_of([*keys], {CAPTION: side.sure}) else side.usual}
-    for row in json_rows(
-        path, records, {"video": VIDEO_HEADERS}, {**_optional_columns(side), **caption}
-    ):
+    optional = {**_optional_columns(side), **caption}  # the record of a failure has no caption
+    for row in json_rows(path, records, {"video": VIDEO_HEADERS}, optional):
         if CAPTION not in row.cells and "error" not in row.cells:
             raise VidcapError(f"{row.origin}: it lacks {wanted(caption)}")
         yield row
@@ -142,7 +143,7 @@ def _entries(row: Row, needs_times: bool) -> Iterator[Entry]:
     if not any(captions) and row.cells.get("error") and not is_empty(row.cells["error"]):
         yield Entry(row.origin, video, None, None)
         return
-    cells = row.cells.get(TIMES, {})
+    cells = row.under(TIMES)
     for caption, span in zip(captions, _spans(row, len(captions), needs_times), strict=True):
         if needs_times and span is None:
             raise VidcapError(f"{row.origin}: dense scores need each caption's start and end")
@@ -155,8 +156,9 @@ def _spans(row: Row, captions: int, needs_times: bool) -> list[Span | None]:
     """One for each of the row's captions."""
     if "start" in row.cells and not row.cells.keys().isdisjoint(("end", "duration")):
         return [row_span(row)] * captions
-    cells = row.cells.get(TIMES, {})
-    times = {header: cell for header, cell in cells.items() if TIME_HEADERS.matches(header)}
+    times = {key: cell for key, cell in row.under(TIMES).items() if TIME_HEADERS.matches(key)}
+    if not times:
+        return [None] * captions
     if span := _pair(times.get("timestamp"), row.origin):  # ActivityNet's predictions
         return [span] * captions
     if isinstance(pairs := unpacked(times.get("timestamps"), row.origin), list):  # its references
@@ -169,7 +171,7 @@ def _spans(row: Row, captions: int, needs_times: bool) -> list[Span | None]:
                 f"each of its {captions} sentences"
             )
     try:
-        span = table_span(replace(row, cells={**row.cells, TIMES: times})) if times else None
+        span = table_span(replace(row, cells={**row.cells, TIMES: times}))
     except VidcapError:
         if needs_times:
             raise

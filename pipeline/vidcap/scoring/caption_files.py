@@ -13,6 +13,7 @@ from vidcap.datasets.times import span_id, without_label, without_span
 from vidcap.scoring.caption_entries import PREDICTIONS, REFERENCES, Entry, Source, read_entries
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.progress import note
+from vidcap.text.tokens import tokenize
 
 Value = TypeVar("Value")
 References = Mapping[str, Sequence[str]]
@@ -93,7 +94,8 @@ def _require_one_column(
     """A column that repeats the references is not the system's if another one could be."""
     header = next(entry.header for entry in entries if entry.caption is not None)
     is_sure = places_of([header], {CAPTION: PREDICTIONS.sure})
-    if is_sure or not all(caption in references[id] for id, caption in captions.items()):
+    repeats = (tokenize(text) in map(tokenize, references[id]) for id, text in captions.items())
+    if is_sure or not all(repeats):
         return
     known = {text for texts in references.values() for text in texts}
     others: defaultdict[str, set[str]] = defaultdict(set)
@@ -137,9 +139,8 @@ def under_reference_ids(
     advice = ""
     if renamed and missing:
         advice = f". To score only the {len(renamed)} that have one, give --subset"
-    if {without_span(id) for id in extra if without_span(id) != id} & {
-        *map(without_span, references)
-    }:
+    with_other_times = {without_span(id) for id in extra if without_span(id) != id}
+    if not with_other_times.isdisjoint(map(without_span, references)):
         advice = ". If the system chose its own times, give --dense"
     raise VidcapError(
         f"the two files must cover the same videos, but {' and '.join(problems)}{advice}"

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 from vidcap.config.sections import DatasetParams
 from vidcap.datasets import READERS
 from vidcap.datasets.dataset import Collector
-from vidcap.datasets.folders import SUBTITLE_SUFFIXES
 from vidcap.datasets.headers import TIMES
 from vidcap.datasets.source import Source
+from vidcap.datasets.subtitles import SUBTITLE_SUFFIXES
 from vidcap.datasets.table_rows import Row
 from vidcap.media.finding import SUFFIXES, files_under, without_suffix
 from vidcap.support.errors import VidcapError, some
@@ -56,13 +56,7 @@ def subtitle_rows(path: Path, text: str | None = None) -> list[Row]:
         return _cue_rows(path)
     # The reader takes whole folders, so it gets one with just this file and its video.
     with TemporaryDirectory() as folder:
-        suffix = (
-            ""
-            if path.suffix.lower() in SUBTITLE_SUFFIXES
-            else ".vtt"
-            if "WEBVTT" in text
-            else ".srt"
-        )
+        suffix = "" if path.suffix.lower() in SUBTITLE_SUFFIXES else ".srt"  # as for a pipe
         Path(folder, path.name + suffix).write_text(text, "utf-8")
         for video in path.parent.iterdir():
             if video.suffix.lower() in SUFFIXES and path.name.startswith(f"{video.stem}."):

@@ -67,6 +67,10 @@ def _separator_and_start(lines: Sequence[str]) -> tuple[str | None, int]:
     numbers = [number for number, line in enumerate(lines) if line]
     for start in numbers[: _MOST_TITLE_LINES + 1]:
         for separator in SEPARATORS:
+            top = lines[numbers[0]].rstrip(f"{separator} ")
+            # Below a first line that is a row already, a line that does not fit is no title.
+            if start > numbers[0] and _starts_with_id(top, separator):
+                continue
             if all(_starts_with_id(line, separator) for line in lines[start:] if line):
                 return separator, start
     return None, 0

@@ -159,7 +159,7 @@ def _soda_sums(comparison: _DenseComparison) -> ArrayLike:
     sums = np.zeros((len(comparison.videos), 2))
     for video_sums, video in zip(sums, comparison.videos, strict=True):
         for file, overlaps in video.overlaps.items():
-            worth, pairs = overlaps.copy(), np.count_nonzero(overlaps)
+            worth, pairs = overlaps.copy(), int(np.count_nonzero(overlaps))
             worth[overlaps > 0] *= meteors[done : done + pairs]
             done += pairs
             worth = worth[_by_start(video.predictions)][:, _by_start(video.references[file])]

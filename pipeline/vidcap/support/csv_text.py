@@ -10,11 +10,6 @@ def looks_like_a_formula(cell: object) -> bool:
     return isinstance(cell, str) and bool(re.match(r"\s*[=+@-]", cell))
 
 
-def without_escape(cell: str) -> str:
-    """The text that `to_csv` was given."""
-    return cell[1:] if cell.startswith("'") and looks_like_a_formula(cell[1:]) else cell
-
-
 def to_csv(rows: Iterable[Sequence[object]]) -> str:
     """Text that a spreadsheet would run as a formula is led by an apostrophe."""
     return "".join(_line([f"'{c}" if looks_like_a_formula(c) else c for c in row]) for row in rows)
