@@ -36,6 +36,10 @@ def spans(dataset):
         ("start;duration_ms", "62.5;7500"),
         ("start;end;start_frame;end_frame", "62.5;70;1875;2100"),
         ("start;end;start_ms;end_ms;start_min;end_min", "62.5;70;62500;70000;1;1.17"),
+        ("START_REALIGNED;END_REALIGNED", "62.5;70"),
+        ("video_start_sec;video_end_sec;video_start_frame;video_end_frame", "62.5;70;1875;2100"),
+        ("actionStartMs;actionEndMs", "62500;70000"),
+        ("narration_start;narration_end", "1:02.5;1:10"),
         ("segment", "[62.5, 70]"),
         ("segment", "[62.5,70]"),
         ("segment", "[62.5 70. ]"),
@@ -49,6 +53,25 @@ def spans(dataset):
 def test_times_as_people_write_them(header, cells):
     (clip,) = table(f"video;{header};caption\na.mp4;{cells};a dog\n").clips
     assert (clip.id, clip.start, clip.end) == ("a@62.5-70", 62.5, 70)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "onset;offset",
+        "video_start_sec;video_end_sec",
+        "starting_time;ending_time",
+        "beginning;ending",
+    ],
+)
+def test_whole_numbers_are_seconds_under_headers_that_speak_of_time(header):
+    assert spans(table(f"video;{header};caption\na;1;2;a dog\n")) == [("a", 1, 2, "a dog")]
+
+
+def test_the_whole_table_shows_that_longer_headers_hold_seconds():
+    header = "VIDEO_ID;VIDEO_NAME;START_REALIGNED;END_REALIGNED;SENTENCE"
+    dataset = table(f"{header}\nx;x-5-rgb;1;3;Peel.\nx;x-5-rgb;4.5;6;Slice.\n")
+    assert spans(dataset) == [("x-5-rgb", 1, 3, "Peel."), ("x-5-rgb", 4.5, 6, "Slice.")]
 
 
 def test_rows_with_the_same_file_and_span_are_one_clip():
@@ -205,15 +228,16 @@ def test_youcook2(real):
             (header, "1;2")
             for header in (
                 "start_frame;end_frame", "begin_frame;last_frame", "startFrame;numFrames",
-                "startframe;endframe", "from;to", "In;Out", "t0;t1", "onset;offset",
-                "START_REALIGNED;END_REALIGNED", "video_start_sec;video_end_sec",
+                "startframe;endframe", "from;to", "In;Out", "t0;t1",
+                "START_REALIGNED;END_REALIGNED", "start_year;end_year", "start_offset;end_offset",
                 "start_us;end_us", "first_frame;frames", "timecode_in;timecode_out",
-                "starting_time;ending_time", "starting_frame;ending_frame", "beginning;ending",
+                "starting_frame;ending_frame", "video_start_frame;video_end_frame",
                 "from_seconds;to_seconds", "from_s;to_s", "tmin;tmax", "min_time;max_time",
                 "narration_start;narration_end", "start_min;end_min",
             )
         ),
         ("start;end;start_frame;end_frame", ";;1;2"),
+        ("start_aligned;end_aligned;start_extracted;end_extracted", "1.5;2;1;2.5"),
         ("segment", "3"),
         ("segment", "1,5"),
         ("segment_frames", "[10, 50]"),

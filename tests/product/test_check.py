@@ -7,6 +7,7 @@ import time
 from dataclasses import astuple
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
@@ -26,7 +27,7 @@ from vidcap.store.cache import WorkCache
 from vidcap.workspace import check, estimates
 from vidcap.workspace.operations import Operations, seconds_for
 from vidcap.workspace.reruns import Reruns
-from vidcap.workspace.workload import workload_of
+from vidcap.workspace.workload import imported_clips, workload_of
 
 SMALL = DataSize(clips=12, train_clips=8, captions=20, words=60, distinct_words=9)
 
@@ -123,10 +124,27 @@ def test_only_the_stages_that_may_run_are_estimated_also_without_the_data(tmp_pa
     assert "train@one: about" in text and "for the clips that were pulled: up to" in text
 
 
+def test_it_counts_the_clips_that_have_imported_features(tmp_path):
+    lab = Lab.create(tmp_path, 10)
+    lab.set("features.motion", {"import": "theirs.npz"})
+    params = load_params(Path("params.yaml"))
+    np.savez("theirs.npz", **{f"clip{number}.mp4": np.ones(4) for number in (0, 1, 3, 4, 77)})
+    text = said(params)
+    assert "ok data motion has features for 2 of 6 train, 1 of 2 val, 1 of 2 test clips" in text
+    assert re.search(r"warning data 6 clips have no features in motion .* goes on", text)
+    inventory = take_inventory(params)
+    workload = workload_of(params, inventory, imported_clips(params, inventory))
+    assert (workload.size.train_clips, workload.scope) == (2, "the 4 clips that have features")
+    np.savez("theirs.npz", clip0=np.ones(4))
+    assert re.search(r"error data 9 clips .* none for val or test", said(params))
+    Path("theirs.npz").write_text("half a download")
+    assert re.search(r"error data features.motion: .* not a whole .npz", said(params))
+
+
 def test_what_cannot_be_estimated_is_no_error(tmp_path):
     lab = Lab.create(tmp_path, 5)
-    Path("theirs.h5").touch()
-    lab.set("features.motion", {"import": "theirs.h5"})
+    np.savez("theirs.npz", **{f"clip{number}": np.ones(4) for number in range(5)})
+    lab.set("features.motion", {"import": "theirs.npz"})
     text = said(load_params(Path("params.yaml")))
     assert "ok time not estimated: one (its features are not imported yet)" in text
     assert "error " not in text

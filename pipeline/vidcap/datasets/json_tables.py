@@ -53,6 +53,8 @@ def _from_columns(whole: dict[str, Any], columns: Columns, origin: str) -> Any:
     """Each key is a column, which holds a list or a mapping from the rows' labels."""
     cells, places = list(whole.values()), places_of(list(whole), columns)
     if len(places) == len(columns) and all(isinstance(column, list) for column in cells):
+        if _are_records(cells[next(iter(places.values()))[0]]):  # the turns of one conversation
+            return None
         if len({*map(len, cells)}) > 1:
             raise VidcapError(f"{origin}: its columns ({', '.join(whole)}) differ in length")
         return _records(list(whole), [*map(list, zip(*cells, strict=True))], origin)

@@ -36,7 +36,7 @@ _ASS_EVENTS = re.compile(r"^\[Events\](?=\s*(?:Format|Dialogue|Comment):)", re.I
 _ASS_FIELDS = re.compile(r"format:\s*\w+,\s*start,\s*end,(\s*\w+,){6}\s*text", re.I)
 _MARKUP = re.compile(
     r"<r[tp]\b[^>]*>.*?(?:</r[tp]>|(?=</ruby>))"  # the reading that is printed above a word
-    r"|</?(?:[bisucv]|em|strong|font|span|lang|ruby|rb|[\d:.]+)(?:[ .][^>]*)?>",
+    r"|</?(?:[bisucv]|em|strong|font|span|lang|ruby|rb|[\d:.]+)(?:[ .][^<>]*)?>",
     re.I,
 )
 _LINE_BREAK = re.compile(r"</?br\s*/?>", re.I)

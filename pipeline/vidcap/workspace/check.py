@@ -111,13 +111,11 @@ def _data(
     yield from (Finding("ok", "data", line) for line in inventory.lines())
     if params.needs_videos and (missing := inventory.missing()):
         yield _lacking(params, inventory, inventory.checksums, "videos", missing)
+    sets = {split: {clip.id for clip in inventory.dataset.split(split)} for split in SPLITS}
+    for test_set, other in inventory.also_test.items():
+        sets[test_set] = {stored_id(test_set, clip.id) for clip in other.clips}
     for name, ids in imported.items():
-        sets = {split: [clip.id for clip in inventory.dataset.split(split)] for split in SPLITS}
-        for test_set, other in inventory.also_test.items():
-            sets[test_set] = [stored_id(test_set, clip.id) for clip in other.clips]
-        counts = (
-            f"{len(ids.intersection(of))} of {len(of)} {key}" for key, of in sets.items() if of
-        )
+        counts = (f"{len(ids & clips)} of {len(clips)} {key}" for key, clips in sets.items())
         yield Finding("ok", "data", f"{name} has features for {', '.join(counts)} clips")
         if absent := [id for id in inventory.clips if id not in ids]:
             missing = f"{len(absent)} clips have no features in {name} ({some(absent, 3)})"

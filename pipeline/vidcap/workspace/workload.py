@@ -59,9 +59,7 @@ def pulled_workload() -> Workload:
 def imported_clips(params: Params, inventory: Inventory) -> dict[str, set[str]]:
     """The clips that each imported feature has, if it is here and an experiment reads it."""
     clips = [Clip(id, (), "", aliases) for id, aliases in inventory.aliases().items()]
-    streams = {
-        stream for experiment in params.experiments.values() for stream in experiment.streams
-    }
+    streams = {stream for row in params.experiments.values() for stream in row.streams}
     imported = {}
     for name, feature in params.features.items():
         if isinstance(feature, ImportedFeature) and name in streams:
