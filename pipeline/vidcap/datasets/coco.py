@@ -4,7 +4,8 @@ from vidcap.datasets.dataset import Collector, clean_id, split_of_file
 from vidcap.datasets.headers import TIMES
 from vidcap.datasets.source import Source
 from vidcap.datasets.table_rows import json_rows
-from vidcap.datasets.time_columns import SPAN_COLUMNS, TIME_HEADERS, table_span
+from vidcap.datasets.time_columns import SPAN_COLUMNS, table_span
+from vidcap.datasets.time_headers import TIME_HEADERS
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json
 

@@ -103,7 +103,7 @@ def _rows(path: Path, source: Source, may_lack_captions: bool) -> list[Row]:
     known = {**COLUMNS, **SPLIT_COLUMN, **SPAN_COLUMNS, **_CATEGORY_COLUMN}
     # A header that the user gave to one column means nothing else.
     taken = {plain(header) for headers in chosen.values() for header in headers}
-    optional = {
+    optional: dict[str, Sequence[str]] = {
         column: chosen.get(column) or [name for name in names if plain(name) not in taken]
         for column, names in known.items()
     }
