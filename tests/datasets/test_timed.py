@@ -38,6 +38,7 @@ def spans(dataset):
         ("start;end;start_ms;end_ms;start_min;end_min", "62.5;70;62500;70000;1;1.17"),
         ("START_REALIGNED;END_REALIGNED", "62.5;70"),
         ("video_start_sec;video_end_sec;video_start_frame;video_end_frame", "62.5;70;1875;2100"),
+        ("start_aligned;end_aligned", "6.25E+01;70"),
         ("actionStartMs;actionEndMs", "62500;70000"),
         ("narration_start;narration_end", "1:02.5;1:10"),
         ("segment", "[62.5, 70]"),

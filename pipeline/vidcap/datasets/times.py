@@ -13,7 +13,7 @@ _CLOCK = re.compile(
     r"(?: ?s)?"
 )
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
-_LIKE_A_TIME = re.compile(r"(\d|[\s:;.,+\u2013>()-]|to|pt|days?|[hms]|sec\w*|min\w*)+", re.I)
+_LIKE_A_TIME = re.compile(r"(\d|[\s:;.,+\u2013>()-]|e[+-]|to|pt|days?|[hms]|sec\w*|min\w*)+", re.I)
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d|\d[./]\d\d?[./]\d{4}|^1\d{9}")  # or seconds since 1970
 _PAIR = re.compile(
     r"""[\[(]?\s*['"]?(\d[\d:.,]*?)\.?['"]?(?:\s*(?:-->|[-\u2013]|to)\s*|,\s+|\s+)"""
