@@ -12,7 +12,7 @@ from vidcap.datasets.matching import find_videos, videos_in_other_folders
 from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.datasets.splits import LIST_SUFFIXES
 from vidcap.datasets.subtitles import SUBTITLE_SUFFIXES, read_cues
-from vidcap.media.finding import files_under
+from vidcap.media.finding import files_under, videos_under
 from vidcap.media.playback import playbacks
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import read_text
@@ -28,7 +28,7 @@ _DOCUMENT = re.compile(r"(readme|licen[cs]e|notes?|changelog|requirements)\b", r
 
 def read_videos(source: Source, collector: Collector) -> None:
     """Every video is a test clip with no references."""
-    paths = files_under(source.root)
+    paths = videos_under(source.root)
     if not paths:
         raise NoAnnotations(f"{source.root} holds no videos")
     for path in paths:

@@ -9,7 +9,7 @@ from pathlib import Path
 from vidcap.catalog.published import DATASETS
 from vidcap.config.sections import DatasetParams
 from vidcap.datasets.dataset import clean_id
-from vidcap.media.finding import files_under
+from vidcap.media.finding import files_under, videos_under
 from vidcap.support.errors import VidcapError
 from vidcap.support.paths import user_path
 
@@ -42,7 +42,7 @@ class Source:
     def videos(self) -> list[str]:
         """Their paths below `video_folder`, as ids."""
         folder = self.video_folder
-        return [clean_id(path.relative_to(folder).as_posix()) for path in files_under(folder)]
+        return [clean_id(path.relative_to(folder).as_posix()) for path in videos_under(folder)]
 
     def id_of(self, path: Path) -> str:
         """A file's path from the root, without its suffix."""

@@ -13,7 +13,7 @@ from vidcap.datasets.headers import TIMES
 from vidcap.datasets.source import Source
 from vidcap.datasets.subtitles import SUBTITLE_SUFFIXES
 from vidcap.datasets.table_rows import Row
-from vidcap.media.finding import SUFFIXES, files_under, without_suffix
+from vidcap.media.finding import SUFFIXES, files_under, videos_under, without_suffix
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import read_text
 from vidcap.support.progress import note
@@ -24,7 +24,7 @@ _STARTS_AS_SUBTITLES = re.compile(r"\s*(WEBVTT|\d+\s*\n[\d:,.]+ --> )")
 def sidecar_rows(folder: Path, only_the_best: bool) -> Iterator[Row]:
     """Each line of NAME.txt is a caption. Where there are videos, other text files are not read."""
     names = {
-        name for video in files_under(folder) for name in (str(video), without_suffix(str(video)))
+        name for video in videos_under(folder) for name in (str(video), without_suffix(str(video)))
     }
     paths = [
         p for p in files_under(folder, [".txt"]) if not names or str(p.with_suffix("")) in names
