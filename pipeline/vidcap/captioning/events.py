@@ -73,7 +73,7 @@ def fit_finder(
 
     true_lengths = [event.end - event.start for events in train.values() for event in events]
     lengths = np.unique(np.outer(np.quantile(true_lengths, _QUANTILES), _SHARES).round(1)).tolist()
-    candidates = []
+    candidates: list[EventFinder] = []
     with progress("fitting the events", len(lengths)) as advance:
         for length in lengths:
             finders = [EventFinder(recipe=recipe, penalty=p, shortest=length) for p in _PENALTIES]

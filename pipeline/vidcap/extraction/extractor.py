@@ -160,7 +160,8 @@ class Extractor:
             if isinstance(event.answer, BadSpan):
                 failed, cause = [span], event.answer.cause
             elif span in work.open_spans:
-                answer, number = event.answer, 0
+                answer: Answer = event.answer
+                number = 0
                 if isinstance(answer, Piece):
                     answer, number, work.duration = answer.answer, answer.number, answer.duration
                 pieces = work.parts.setdefault(span, {}).setdefault(group, [])

@@ -290,7 +290,8 @@ def score_events(
 def mean_f1(found: Events, true: Events) -> float:
     """Of the times alone, as the mean over the thresholds."""
     videos = [_Video(found[id], {0: events}, "") for id, events in true.items()]
-    precision, recall = np.mean(_shares_found(_DenseComparison(videos, [len(videos)])), 0)
+    shares = np.asarray(_shares_found(_DenseComparison(videos, [len(videos)])))
+    precision, recall = shares.mean(0)
     return float(np.mean(2 * precision * recall / np.maximum(precision + recall, 1e-12)))
 
 
