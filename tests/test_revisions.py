@@ -29,7 +29,7 @@ DECIDE_NO_FEATURE = files(
     *(f"media/{name}" for name in ("finding", "frames", "pool", "scenes", "stretches")),
     *(f"media/{name}" for name in ("playback", "previews")),
     *(f"backbones/{name}" for name in ("pretrained", "resolve", "weights")),
-    *(f"extraction/{name}" for name in ("cluster", "local", "stores")),
+    *(f"extraction/{name}" for name in ("cluster", "local", "spans", "stores")),
 )
 FLOW, MFCC = files("media/flow"), files("media/sound")
 SOUND_ONLY = files("media/waves", "media/segments")

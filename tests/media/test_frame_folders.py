@@ -42,10 +42,14 @@ def test_they_are_the_frames_of_the_video_that_they_were_taken_from(needs_ffmpeg
 def test_a_videos_thumbnails_and_frames_are_no_more_clips():
     write_video(Path("all/videos/video1.mp4"))
     write_frames("all/frames/video1")
-    write_frames("all/thumbnails", "video{}.jpg", [1])
+    write_frames("all/thumbnails", "video{}.jpg", [1, 2])
+    write_video(Path("all/videos/video2.mp4"))
+    write_video(Path("all/videos/1.mp4"))
+    write_frames("all/docs", "figure{}.png", [1])
     write_frames("all/videos", "still{}.jpg")
     write_frames("all/more/other")
-    assert list(named_videos([Path("all")])) == ["videos/video1", "more/other"]
+    videos = ["videos/1", "videos/video1", "videos/video2"]
+    assert list(named_videos([Path("all")])) == [*videos, "more/other"]
     assert list(named_videos([Path("all/more/other")])) == ["other"]
 
 

@@ -137,3 +137,6 @@ def test_events_need_a_feature_by_time(tmp_path):
     )
     (lab.root / "captions.csv").write_text("video,start,end,caption,split\n" + table)
     assert "fps: 1" in lab.run("dvc", "repro", "prepare", fails=True).text
+    with (lab.root / "captions.csv").open("a") as file:
+        file.write("clip0,0.5,1,it stops,test\n")
+    assert "several splits" in lab.run("dvc", "repro", "prepare", fails=True).text

@@ -11,6 +11,8 @@ from vidcap.backbones.resolve import resolve
 from vidcap.config.params import parse_params
 from vidcap.config.sections import Feature
 from vidcap.extraction.stores import extract_store, hash_videos
+from vidcap.media.jobs import Features
+from vidcap.store.rows import within
 
 RESNET = {"backbone": "resnet18", "weights": "random", "size": 32}
 SPANS = {"long@2-5": (2.0, 5.0), "long@4-20": (4.0, 20.0), "long@7.02-7.04": (7.02, 7.04)}
@@ -42,10 +44,18 @@ def test_sound_has_a_rate_too():
     assert np.allclose(store.seconds("long"), np.arange(0.25, 20, 0.5), atol=0.03)
 
 
+def test_a_span_without_rows_gets_the_held_picture_and_no_sound():
+    whole = Features(np.arange(3), np.array([0.0, 10.0, 20.0]), (0.0, 30.0))
+    flow, mfcc = (resolve(Feature(backbone=name, fps=1)).recipe for name in ("flow", "mfcc"))
+    assert within(whole, (16, 19), flow).values.tolist() == [1]
+    assert within(whole, (16, 19), mfcc).values.tolist() == []
+    assert within(whole, (10.2, 10.8), mfcc).values.tolist() == [1]
+
+
 def test_spans_are_rows_of_one_file():
     store = store_of("a", SPANS, fps=2, **RESNET)
     assert len([*Path("a").glob("*.h5")]) == len([*Path(".vidcap").rglob("*.h5")]) == 1
-    for id, rows in zip(SPANS, [np.s_[4:10], np.s_[8:], np.s_[14:15]], strict=True):
+    for id, rows in zip(SPANS, [np.s_[4:10], np.s_[8:], np.s_[13:14]], strict=True):
         assert np.array_equal(store[id], store["long"][rows]) and store.is_intact(id)
         assert np.array_equal(store.with_times(id).values, store[id])
         assert np.array_equal(store.seconds(id), store.seconds("long")[rows])

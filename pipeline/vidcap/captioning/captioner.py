@@ -10,7 +10,7 @@ from typing import Any, overload
 
 from vidcap.backbones.pretrained import local_folder
 from vidcap.backbones.resolve import Extractable, recover
-from vidcap.captioning.events import EventFinder
+from vidcap.captioning.events import EVENTS_FILE, EventFinder
 from vidcap.captioning.pace import PAUSE, Pace
 from vidcap.captioning.system import (
     Caption,
@@ -65,8 +65,9 @@ class Captioner:
         `weights` are files of any backbones that were not trained with their published weights.
         `decode` changes keys of that section of `params.yaml`, such as `beam`.
         """
-        system = load_system(ModelFolder(folder), seed, **decode)
-        return Captioner(system, weights, EventFinder.of_folder(Path(folder)))
+        opened = ModelFolder(folder)
+        finder = opened.optional_settings(EVENTS_FILE, EventFinder)
+        return Captioner(load_system(opened, seed, **decode), weights, finder)
 
     @overload
     def caption(self, path: PathLike | Frames | Pixels, *, fps: float = ...) -> str: ...

@@ -5,18 +5,15 @@ This is kernel change-point detection (Arlot, Celisse and Harchaoui, 2019) with 
 
 from collections.abc import Mapping
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat
 
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
 from vidcap.media.jobs import Features, Span
 from vidcap.scoring.dense import Event, Events, mean_f1
 from vidcap.store.recipe import Recipe
-from vidcap.support.errors import VidcapError
-from vidcap.support.files import read_json
-from vidcap.support.manifest import is_damaged
 from vidcap.support.progress import progress
 from vidcap.support.strict import Strict
 
@@ -31,18 +28,12 @@ _QUANTILES, _SHARES = (0.02, 0.25), (0.5, 0.85, 1.0)
 class EventFinder(Strict):
     recipe: Recipe  # of the features that it looks at
     # What a boundary must take off the features' variance, times seconds. More gives fewer events.
-    penalty: float = 1.0
-    shortest: float = 5.0  # seconds
+    penalty: PositiveFloat = 1.0
+    shortest: NonNegativeFloat = 5.0  # seconds
 
     @classmethod
     def default(cls) -> "EventFinder":
         return cls(recipe=resolve(_DEFAULT_FEATURE).recipe)
-
-    @classmethod
-    def of_folder(cls, folder: Path) -> "EventFinder | None":
-        if is_damaged(path := folder / EVENTS_FILE):
-            raise VidcapError(f"{path} is damaged. Run dvc repro, or copy the folder again")
-        return cls.model_validate(read_json(path)) if path.exists() else None
 
     def spans(self, video: Features) -> list[Span]:
         """They follow each other, and cover the video."""

@@ -32,5 +32,8 @@ class SpanExtractor:
             if error := next(filter(None, causes), None):
                 yield replace(clip, features=[], error=error)
             else:
-                features = [within(whole, span) if whole else next(counted) for whole in wholes]
+                features = [
+                    within(whole, span, feature.recipe) if whole else next(counted)
+                    for whole, feature in zip(wholes, self._features, strict=True)
+                ]
                 yield replace(clip, features=features)

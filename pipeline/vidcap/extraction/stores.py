@@ -53,15 +53,17 @@ class Videos:
 
 def hash_videos(paths: Mapping[str, Path], spans: Mapping[str, Span] | None = None) -> Videos:
     hashes, file_hashes, spans = {}, {}, spans or {}
+    by_path: dict[Path, str] = {}  # a file may have hundreds of spans
     with FileMemo(scratch() / "videos.json") as memo, progress("hashing", len(paths)) as advance:
         for id, path in paths.items():
-            try:
-                checksum = memo.get(path, video_digest, frame_files(path))
-            except OSError:  # it is listed with its cause when it fails to decode
-                checksum = digest(["unreadable", without_span(id)])
-            hashes[id] = footage_key(checksum, spans.get(id))
+            if path not in by_path:
+                try:
+                    by_path[path] = memo.get(path, video_digest, frame_files(path))
+                except OSError:  # it is listed with its cause when it fails to decode
+                    by_path[path] = digest(["unreadable", without_span(id)])
+            hashes[id] = footage_key(by_path[path], spans.get(id))
             if id in spans:
-                file_hashes[without_span(id)] = checksum
+                file_hashes[without_span(id)] = by_path[path]
             advance(1)
     return Videos(hashes, paths, spans, file_hashes)
 

@@ -84,7 +84,7 @@ class Converter:
 
     def __init__(self, first: av.VideoFrame, stream: VideoStream) -> None:
         self._reformatter = VideoReformatter()
-        pixel_aspect = float(float(stream.sample_aspect_ratio or 1))
+        pixel_aspect = float(stream.sample_aspect_ratio or 1)
         is_nearly_square = abs(pixel_aspect - 1) < 0.01  # as rounding a size leaves it
         if is_nearly_square or not 1 / _WIDEST_PIXEL <= pixel_aspect <= _WIDEST_PIXEL:
             pixel_aspect = 1

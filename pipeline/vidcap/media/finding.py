@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from statistics import fmean
 
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest, file_digest
@@ -36,6 +37,7 @@ SUFFIXES = frozenset(
         ".y4m",
     ]
 )
+_FRAMES_LOOKED_AT = 100  # to tell whether they are named after videos
 _NUMBERED_PICTURE = re.compile(r"(.*?)(\d+)(\D*)\.(?:jpe?g|png|bmp|webp|tiff?|ppm)", re.IGNORECASE)
 
 
@@ -58,20 +60,22 @@ def files_under(folder: Path, suffixes: Iterable[str] = SUFFIXES) -> list[Path]:
 def videos_under(folder: Path) -> list[Path]:
     """Video files at any depth, and folders of numbered frames.
 
-    Pictures that lie beside a video, or are named after one, are its thumbnails or its frames.
+    Pictures that lie beside a video, or are named after videos, are thumbnails or their frames.
     """
     files: list[Path] = []
-    frame_names = {}
+    frames_by_folder = {}
     for parent, names in _walk(folder):
         if videos := [parent / name for name in names if without_suffix(name) != name]:
             files += videos
-        elif frames := max(_series(names).values(), key=len, default=None):
-            frame_names[parent] = {parent.name, Path(frames[0]).stem, Path(frames[-1]).stem}
+        elif len(frames := max(_series(names).values(), key=len, default=[])) > 1:
+            frames_by_folder[parent] = frames[:_FRAMES_LOOKED_AT]
+    if files or len(frames_by_folder) > 1:
+        frames_by_folder.pop(folder, None)
     stems = {file.stem for file in files}
     return files + [
         parent
-        for parent, names in frame_names.items()
-        if stems.isdisjoint(names) and not (parent == folder and (files or len(frame_names) > 1))
+        for parent, frames in frames_by_folder.items()
+        if parent.name not in stems and fmean(Path(name).stem in stems for name in frames) <= 0.5
     ]
 
 

@@ -41,15 +41,6 @@ def shown_in(seconds: Seconds, span: Span | None) -> range:
     return range(first, max(int(np.searchsorted(seconds, span[1] - _ROUNDING)), first + 1))
 
 
-def rows_in(seconds: Seconds, span: Span) -> slice:
-    """Of features that were taken at those times: the rows in the span, or else the nearest."""
-    first, stop = np.searchsorted(seconds, np.subtract(span, _ROUNDING)).tolist()
-    if first == stop and len(seconds):
-        nearest = int(np.abs(seconds - np.mean(span)).argmin())
-        return slice(nearest, nearest + 1)
-    return slice(first, stop)
-
-
 def evenly_spaced_frames(
     seconds: Seconds, duration: float, count: int, span: Span | None
 ) -> Indices:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from vidcap.config.params import Params
+from vidcap.config.params import Params, at
 from vidcap.config.sections import DatasetParams
-from vidcap.datasets.dataset import SPLITS, DataCard
+from vidcap.datasets.dataset import SPLITS, DataCard, Dataset
 from vidcap.datasets.source import NoAnnotations
 from vidcap.planning import layout
 from vidcap.planning.footage import remember_annotated
@@ -41,6 +41,7 @@ def prepare(params: Params) -> None:
     for warning in warnings(params, inventory):
         note(f"warning: {warning}")
     earlier = read_json(layout.VIDEO_HASHES) if layout.VIDEO_HASHES.exists() else {}
+    earlier_files = read_json(layout.CHECKSUMS) if layout.CHECKSUMS.exists() else {}
     hashes = video_list(params, inventory)
     if params.needs_videos and inventory and (missing := inventory.missing()):
         note(f"{missing}: going on with the rest")
@@ -59,7 +60,7 @@ def prepare(params: Params) -> None:
         )
         if name in params.features:  # no stage would mend any other
             is_stale |= discard_damaged_entries(store)
-        safeguard(store, earlier, is_stale or hashes != earlier)
+        safeguard(store, earlier_files | earlier, is_stale or hashes != earlier)
     discard_damaged_models(params.experiments)
     for path in set((layout.PREPARED / "plan").glob("*/*.json")) - plans.keys():
         path.unlink()
@@ -79,13 +80,10 @@ def prepare(params: Params) -> None:
 
 
 def plans_for(params: Params, inventory: Inventory | None) -> dict[Path, BaseModel]:
-    if inventory and not any(clip.span for clip in inventory.dataset.split("test")):
-        for name, experiment in params.experiments.items():
-            if experiment.events == "found":
-                raise VidcapError(
-                    f"params.yaml: experiments.{name}: events: found is scored against timed "
-                    "captions, and no test clip has a start and an end"
-                )
+    for name, experiment in params.experiments.items():
+        if inventory and experiment.events == "found":
+            with at(f"params.yaml: experiments.{name}: events: found"):
+                _require_timed_videos(inventory.dataset)
     aliases = inventory.aliases() if inventory else read_json(layout.ALIASES)
     extra_text = inventory.extra_text if inventory else {}
     return make_plans(params, bool(inventory and inventory.videos), digest(aliases), extra_text)
@@ -172,6 +170,17 @@ def _too_few_clips(params: Params, inventory: Inventory) -> Iterator[str]:
             f"{count} training clips are too few for {some(from_scratch, 3)} to learn a language "
             "from scratch. The preset few-clips starts from pretrained models: see "
             "docs/few-clips.md"
+        )
+
+
+def _require_timed_videos(dataset: Dataset) -> None:
+    if not any(clip.span for clip in dataset.split("test")):
+        raise VidcapError("it needs timed captions, and no test clip has a start and an end")
+    splits = {clip.video: clip.split for clip in dataset.clips}
+    if parted := sorted({clip.video for clip in dataset.clips if clip.split != splits[clip.video]}):
+        raise VidcapError(
+            f"it scores whole videos, and {some(parted)} have clips in several splits. Put each "
+            "video in one split"
         )
 
 

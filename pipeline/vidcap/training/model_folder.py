@@ -15,7 +15,7 @@ from pydantic import ValidationError, field_validator
 from torch import Tensor
 
 from vidcap.catalog.models import model_entry
-from vidcap.config.params import at, validated
+from vidcap.config.params import Section, at, validated
 from vidcap.config.sections import Architecture, DecodeParams, TrainParams
 from vidcap.models.base import CaptionModel
 from vidcap.models.building import build_model, model_class
@@ -129,12 +129,15 @@ class ModelFolder:
     @cached_property
     def decode(self) -> DecodeParams:
         """The settings that it was scored with. A folder without them gets its model's defaults."""
-        path = self._intact(self.folder / DECODE_FILE)
-        if not path.is_file():
-            beam = model_entry(self.card.model.name).beam
-            return DecodeParams(beam=beam, max_words=self.card.train.max_words)
+        beam = model_entry(self.card.model.name).beam
+        usual = DecodeParams(beam=beam, max_words=self.card.train.max_words)
+        return self.optional_settings(DECODE_FILE, DecodeParams) or usual
+
+    def optional_settings(self, name: str, kind: type[Section]) -> Section | None:
+        """What its JSON file of that name holds, if it has one."""
+        path = self._intact(self.folder / name)
         with at(str(path)):
-            return validated(DecodeParams, read_json(path))
+            return validated(kind, read_json(path)) if path.is_file() else None
 
     @cached_property
     def tokenizer(self) -> Tokenizer:

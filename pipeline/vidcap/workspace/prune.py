@@ -71,7 +71,7 @@ def removals(params: Params, cache: WorkCache, shared: bool) -> Iterator[Removal
             unwanted = {path for path in folder.rglob("*") if path.is_file()} - wanted
             last_copies = {p for p in unwanted if p.suffix == ".h5" and p.stem not in footage}
             if last_copies:
-                note(f"keeping {len(last_copies)} files in {folder}: their videos are not here")
+                note(f"keeping {len(last_copies)} files in {folder}: no clip here has that footage")
             if unused := sorted(unwanted - last_copies):
                 size = sum(path.stat().st_size for path in unused)
                 yield Removal(
@@ -134,7 +134,8 @@ def _wanted(params: Params, stores: list[FeatureStore], cache: WorkCache) -> set
         entry.video for store in stores for entry in store.index.entries.values() if entry.video
     }
     if layout.VIDEO_HASHES.exists():
-        videos.update(read_json(layout.VIDEO_HASHES).values())
+        listed = layout.read_videos()
+        videos.update(listed.hashes.values(), listed.file_hashes.values())
     plans = (earlier_record(TrainPlan, plan_file("train", name)) for name in params.experiments)
     for feature in (*params.features.values(), *(plan.tower for plan in plans if plan)):
         if isinstance(feature, Feature):
