@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -61,10 +61,10 @@ def caption_events(
     events: dict[Cutting, dict[str, EventsByVideo]] = {cutting: {} for cutting in (*spans, "given")}
     for run, texts in caption(_as_clips(videos, [*spans.values()])).items():
         for cutting, by_video in spans.items():
-            events[cutting][run] = {}
-            for video, its_spans in by_video.items():
-                own = [Event(*span, texts[span_id(video, span)]) for span in its_spans]
-                events[cutting][run][video] = own if cutting == "found" else _merged(own)
+            events[cutting][run] = {
+                video: [Event(*span, texts[span_id(video, span)]) for span in its_spans]
+                for video, its_spans in by_video.items()
+            }
         at_given_times = {id: [given.captions[run][id]] for id in scored}
         events["given"][run] = true_events(at_given_times, clips.spans)
     return events
@@ -96,9 +96,3 @@ def _as_clips(videos: Videos, cuttings: Sequence[Mapping[str, Sequence[Span]]]) 
         spans,
         videos.hashes,
     )
-
-
-def _merged(events: Sequence[Event]) -> list[Event]:
-    """Neighbours with the same caption are one, as `--every` and `--scenes` print them."""
-    groups = ([*group] for _, group in groupby(events, lambda event: event.caption))
-    return [replace(group[0], end=group[-1].end) for group in groups]

@@ -40,7 +40,7 @@ def dense_tables(results: Mapping[str, Result], split: str) -> list[Table]:
         "Scores are x 100, and the mean over seeds. All but SODA_c and F1@0.7 are means over the "
         "overlaps 0.3, 0.5, 0.7 and 0.9, as in the ActivityNet challenge.",
         "Equal stretches have the training events' median length, and scenes are those of "
-        "--scenes. In both, neighbours with the same caption are merged.",
+        "--scenes. Neighbours with the same caption stay apart.",
         f"The last two columns are of {shown[lead].title}, with 95% intervals over videos. They "
         f"need {FEWEST_FOR_AN_INTERVAL} videos.",
         f"Signature: {first.signature}",
