@@ -148,6 +148,7 @@ def test_the_explanation(lab, browser, tmp_path):
             100, abs=2
         )
     assert shown[-1] == 0  # the clip is silent
+    assert "nothing from “audio”" in page.inner_text("#notes") and explanation.view
 
 
 def test_a_map_of_regions_is_shown_with_the_frame_that_it_is_of(lab, monkeypatch):
@@ -191,6 +192,7 @@ def test_the_study(lab, browser, tmp_path):
         page.press("#rater", "Enter")
         page.wait_for_function("document.querySelector('video').videoWidth === 48")
         while page.is_visible("#next"):
+            page.wait_for_selector("#loading", state="hidden")
             for name in set(
                 page.eval_on_selector_all("[type=radio]", "all => all.map(e => e.name)")
             ):

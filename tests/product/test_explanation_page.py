@@ -10,10 +10,12 @@ import pytest
 from matplotlib import colormaps
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
+from playwright.sync_api import expect
 
 from vidcap.captioning.explanation import Explanation
 from vidcap.captioning.system import Caption
 from vidcap.captioning.trace import Trace
+from vidcap.catalog.preprocess import View
 from vidcap.media.frames import Frames
 from vidcap.report.attention_figure import attention_figure
 from vidcap.report.explanation import write_explanation
@@ -32,6 +34,7 @@ EXPLANATION = Explanation(
     Frames(PIXELS, np.arange(3), np.array([0.5, 1.5, 2.5])),
     Trace(FRAME_WEIGHTS, STREAM_SHARES, REGIONS),
     "best (mam_rnn, seed 1)",
+    View(256, 224),
 )
 REGION_COLOURS = colormaps["viridis"](REGIONS / 0.7, bytes=True)[..., :3]
 
@@ -155,3 +158,52 @@ def test_a_model_with_no_attention_still_gets_a_page(browser):
     page = page_of(browser, replace(EXPLANATION, trace=Trace(None, None, None)))
     assert page.inner_text("#words") == "a dog runs" and page.locator("img").count() == 3
     assert page.locator("#legend, output").count() == 0
+
+
+def with_many_frames(words):
+    frames = Frames(PIXELS[[0] * 16], np.arange(16), np.arange(16.0))
+    trace = Trace(np.full((len(words), 16), 1 / 16), None, np.resize(REGIONS, (16, 2, 2)))
+    return replace(EXPLANATION, captions=[Caption("", 0, words)], frames=frames, trace=trace)
+
+
+def test_on_a_phone_the_words_stay_in_view_and_leave_room_for_the_frames(browser):
+    page = page_of(browser, with_many_frames(WORDS * 20))
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    assert page.evaluate("scrollY") > 300
+    page.locator("#words button").nth(58).evaluate("word => word.focus({preventScroll: true})")
+    page.keyboard.press("ArrowRight")  # from the focused word, where the chosen one was the first
+    expect(page.locator("#words button").last).to_have_attribute("aria-pressed", "true")
+    for part in ("#words button", "#frames output"):
+        expect(page.locator(part).last).to_be_in_viewport(ratio=0.99)
+    assert page.locator("#words").bounding_box()["height"] < 700 / 3
+
+
+@pytest.mark.parametrize(
+    ("changes", "said", "unsaid"),
+    [
+        ({}, ["model's crop", "all streams, blended, each by its share"], ["no sound"]),
+        ({"silent_streams": ("frames",)}, ["video has no sound", "frames (no sound)"], []),
+        ({"view": View((224, 224), 224)}, ["the whole frame"], ["crop"]),
+        ({"view": None}, ["sees no pictures"], ["crop"]),
+        ({"trace": Trace(None, STREAM_SHARES, None)}, [], ["blended"]),
+        ({"trace": Trace(FRAME_WEIGHTS, None, None), "stream_names": ["one"]}, [], ["blended"]),
+    ],
+)
+def test_the_page_and_the_figure_say_what_could_be_misread(browser, changes, said, unsaid):
+    explanation = replace(EXPLANATION, **changes)
+    figure = attention_figure(explanation)
+    labels = [label for panel in figure.axes for label in panel.get_xticklabels()]
+    in_figure = " ".join(text.get_text() for text in [*figure.texts[::-1], *labels])
+    for text in (page_of(browser, explanation).inner_text("body"), " ".join(in_figure.split())):
+        assert [part for part in said + unsaid if part in text] == said
+
+
+def test_one_pass_in_firefox_from_right_to_left(firefox):
+    write_explanation(with_many_frames(("كلب", "يجري", "بسرعة")), Path("why.html"))
+    tab = firefox.open("why.html")
+    tab.evaluate("scrollTo(0, document.body.scrollHeight)")
+    tab.click("#words button:last-child")
+    tab.type("→")
+    assert tab.texts("h2") == ["Weight of each frame for “يجري”"]
+    assert tab.texts("output") == ["6%"] * 16 and tab.evaluate("scrollY") > 300
+    assert tab.evaluate("$('#words').getBoundingClientRect().top") == pytest.approx(0, abs=1)

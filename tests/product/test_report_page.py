@@ -10,41 +10,41 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
-from support.videos import ffmpeg
+from support.videos import ffmpeg, nearest_colour, write_colours
 from vidcap.captioning.results import Result, Run, SplitResult
 from vidcap.config.sections import Architecture, ReportParams
 from vidcap.datasets.dataset import DataCard
 from vidcap.extraction.stores import Videos, hash_videos
 from vidcap.report.curves import curve_pictures
 from vidcap.report.filmstrips import filmstrips
+from vidcap.report.leaders import with_leaders
+from vidcap.report.results_tables import main_table
+from vidcap.report.summary import summarise
 from vidcap.report.writing import write_report
 from vidcap.scoring.metrics import CAPTION_METRICS, statistic_columns
 from vidcap.training.curves import Epoch
 
 LONG = "transformer_with_a_very_long_name_" * 3 + "x"
 DESKTOP = {"width": 1280, "height": 800}
-COLOURS = [(255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 0)]
 IDS = ["mp4", "avi", "mp4-span", "avi-span", "broken", *(f"v{n}" for n in range(55))]
 REFERENCES = {id: ["someone is there", "it moves", "it is a video"] for id in IDS}
 REFERENCES["v3"] = [*REFERENCES["v3"], "A Zebra grazes (slowly) by a café"]
+REFERENCES["v4"] = [
+    "First, an owl hoots; then it flies",
+    "猫がギターを弾く",
+    "बिल्ली सोती है",
+    "قطة، تنام",
+]
 CAPTIONS = {
     "base": {"v1": "a man plays a guitar", "v2": "a woman plays a guitar"},
     LONG: {"v1": "a man plays a guitar", "v2": "a woman plays a drum", "v7": "two cats sleep"},
 }
 # Each seed's validation scores. The kept epochs are the second and the fourth.
 CURVES = {1: [1.0, 6.263, 4.0, 5.0], 2: [2.0, 3.0, 3.5, 6.0, 5.5]}
-
-
-def write_colours(path, codec):
-    """One second of each colour."""
-    with av.open(str(path), "w") as file:
-        picture = file.add_stream(codec, rate=8, width=64, height=48)
-        for colour in np.repeat(COLOURS, 8, axis=0):
-            frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), colour, np.uint8), "rgb24")
-            file.mux(picture.encode(frame))
-        file.mux(picture.encode(None))
-    return path.absolute()
+NOTHING_IS_CUT_OFF = """[...document.querySelectorAll("td, th")]
+  .every((cell) => cell.getBoundingClientRect().right <= document.documentElement.clientWidth)"""
 
 
 def split(ids, captions, ciders):
@@ -118,10 +118,6 @@ def listed(page):
 def card(page, id):
     page.fill("#search", id)
     return page.locator("article", has=page.get_by_role("heading", name=id, exact=True))
-
-
-def nearest_colour(pixel):
-    return int(np.abs(np.subtract(COLOURS, pixel[:3])).sum(1).argmin())
 
 
 def stills(card):
@@ -209,6 +205,7 @@ def test_thousands_of_clips_are_drawn_a_screenful_at_a_time(browser):
     assert (len(listed(page)), listed(page)[0]) == (24, "v2999")
     page.click("#more")
     assert listed(page) == [f"v{2999 - n}" for n in range(48)]
+    assert page.inner_text(":focus h3") == "v2975"
 
 
 def test_every_seed_has_a_line_with_a_dot_on_its_kept_epoch(page):
@@ -233,11 +230,12 @@ def test_a_chart_is_saved_as_a_picture(page):
         page.locator("text=Save as SVG").last.click()
     saved = Path(download.value.path()).read_bytes()
     assert saved == curve_pictures(results())["Validation CIDEr-D"] and b"Kept epoch" in saved
+    assert b"Validation CIDEr-D, with greedy search" in saved
 
 
 def test_the_two_validation_scores_stand_together_with_the_reason(page):
     cells = page.locator("#legend td").all_inner_texts()
-    assert cells == ["1, 2", "2, 4", "626.3, 600.0", "587.4"]
+    assert cells == ["seed 1, seed 2", "epoch 2, epoch 4", "626.3, 600.0", "587.4"]
     reason = page.inner_text("#why-they-differ")
     assert "greedy search" in reason and "beam search" in reason
 
@@ -265,6 +263,15 @@ def test_the_columns_the_baseline_and_p_are_explained(page):
         ("(slowly)", ["v3"]),
         ("cafe\N{COMBINING ACUTE ACCENT}", ["v3"]),
         ("v54", ["v54"]),
+        ("guitar, woman", ["v2"]),
+        ("guitar,woman.", ["v2"]),
+        ('"first an owl hoots then"', ["v4"]),
+        ('"a woman, plays"', ["v2"]),
+        ('"flies 猫"', []),
+        ('"ギター"', ["v4"]),
+        ('"सोती"', ["v4"]),
+        ('"सोत"', []),
+        ('"قطة تنام"', ["v4"]),
     ],
 )
 def test_search(page, query, found):
@@ -367,3 +374,137 @@ def test_a_dark_screen_is_dark_and_paper_stays_white(page):
     assert lightness(".caption", "color") > 150 < lightness(".chart text", "fill")
     page.emulate_media(media="print")
     assert lightness("body", "backgroundColor") == 255 and lightness(".caption", "color") < 50
+
+
+def report_of(ciders_by_system, ids=IDS, seeds=1, **params):
+    """A system with fewer scores than there are clips has the first clips."""
+    systems = {}
+    for name, ciders in ciders_by_system.items():
+        test = split(ids[: len(ciders)], {}, ciders)
+        test = test.model_copy(update={"runs": test.runs * seeds})
+        systems[name] = results()[LONG].model_copy(update={"test": test})
+    data = data_card(ids).model_copy(update={"categories": dict.fromkeys(ids, "sport")})
+    write_report(Path("reports"), systems, ReportParams(**params), data, REFERENCES, Videos({}, {}))
+    return Path("reports/index.html")
+
+
+def test_the_best_scores_are_marked_and_the_lead_is_tested_without_a_baseline(browser):
+    ciders = {"low": [0.1] * 60, "best": [0.5] * 60, "next": [0.4] * 60}
+    page = browser.open(report_of(ciders, by_category=True, columns=["epoch"]))
+    marked = page.eval_on_selector_all(
+        "strong",
+        "all => all.map(e => [e.closest('tr').cells[0].innerText, e.parentNode.dataset.label])",
+    )
+    assert marked == [["best", "CIDEr-D"], ["sport", "best"]]  # the other metrics are all level
+    assert page.inner_text(".lead").startswith(
+        "best has the highest CIDEr-D, 50.0. It leads the next, next, by 10.0, "
+        "which is beyond chance (p ≤ 0.001)."
+    )
+    assert "report.against" in page.inner_text("#scores")
+
+
+def lead_of(ciders_by_system, files=()):
+    data = data_card(IDS).model_copy(update={"files": dict(files)})
+    systems = {
+        name: results()["base"].model_copy(update={"test": split(IDS[: len(ciders)], {}, ciders)})
+        for name, ciders in ciders_by_system.items()
+    }
+    summaries = summarise(systems, None, data)
+    return with_leaders(main_table(summaries, data), summaries, data, None).lead
+
+
+@pytest.mark.parametrize(
+    ("ciders", "said"),
+    [
+        (
+            {"a": [0.9, 0.12] * 30, "b": [0.5] * 60},
+            "leads the next, b, by 1.0, which could be chance",
+        ),
+        ({"a": [0.5] * 60, "b": [0.1] * 60, "c": [0.5] * 60}, "a and c share the highest CIDEr-D"),
+        ({"a": [0.5] * 19, "b": [0.1] * 19}, "by 40.0. With fewer than 20 test clips, no test"),
+        (
+            {"a": [0.5] * 30, "b": [0.6] * 30 + [0.1] * 30},
+            "On the 30 clips that both have, it trails the next, b, by 10.0, which is beyond",
+        ),
+    ],
+)
+def test_the_lead_claims_no_more_than_the_clips_show(ciders, said):
+    assert said in lead_of(ciders)
+
+
+def test_the_lead_draws_the_spans_of_one_file_together_and_needs_two_rows():
+    ciders = {"a": [0.5] * 60, "b": [0.1] * 60}
+    assert "fewer than 20 test files" in lead_of(ciders, dict.fromkeys(IDS, "one.mp4"))
+    assert lead_of({"a": [0.5] * 60}) == ""
+
+
+def test_with_several_seeds_no_column_is_cut_off_at_any_width(browser):
+    ciders = {"ma_lstm_child_sum": [3.5] * 60, "mam_rnn": [2.4] * 60}
+    page = browser.open(
+        report_of(ciders, seeds=2, against="mam_rnn", columns=["parameters", "epoch"])
+    )
+    for width in (770, 800, 844, 900, 1024, 1280):
+        page.set_viewport_size({"width": width, "height": 600})
+        page.wait_for_function(NOTHING_IS_CUT_OFF)
+    assert page.locator("thead").first.is_visible()  # with room again, it is a table again
+    assert page.locator("[data-label=CIDEr-D]").first.inner_text() == "350.0 ± 0.0"
+
+
+def test_on_a_phone_each_chart_has_its_key_in_view(page):
+    for chart in page.locator(".chart").all():
+        chart.evaluate("chart => chart.scrollIntoView()")
+        expect(chart.get_by_role("button", name=LONG)).to_be_in_viewport(ratio=0.99)
+    chart.get_by_role("button").click()
+    expect(page.locator("#legend button")).to_have_attribute("aria-pressed", "true")
+
+
+def test_a_clip_pauses_out_of_view_and_escape_closes_it(page):
+    card(page, "mp4").locator(".play").click()
+    page.wait_for_function("document.querySelector('video').currentTime > 0")
+    page.locator("video").focus()
+    page.evaluate("scrollTo(0, 0)")
+    page.wait_for_function("document.querySelector('video').paused")
+    page.keyboard.press("Escape")
+    assert page.locator("video").count() == 0 and page.inner_text(":focus") == "▶ Play"
+
+
+def test_an_address_with_a_filter_opens_at_the_clips(page, file):
+    page.fill("#search", "guitar")
+    for address in (page.url, f"{file.as_uri()}?search=guitar"):
+        page.goto("about:blank")
+        page.goto(address)
+        expect(page.locator("article").first).to_be_in_viewport()
+        assert sorted(listed(page)) == ["v1", "v2"]
+
+
+def test_print_says_how_many_references_it_leaves_out(page):
+    references = card(page, "v3").locator(".references")
+    assert references.inner_text().endswith("2 more")
+    page.emulate_media(media="print")
+    assert references.inner_text().endswith("2 more, not printed")
+    references.locator("summary").click()
+    assert "not printed" not in references.inner_text() and "Zebra" in references.inner_text()
+
+
+def test_one_pass_in_firefox(firefox):
+    ids = [*IDS, *(f"w{n}" for n in range(3000 - len(IDS)))]
+    tab = firefox.open(report(some_videos(), ids))
+    assert tab.texts(".lead")[0].startswith("base has the highest CIDEr-D")
+    tab.click("#more")
+    assert len(tab.texts("article")) == 48 and tab.texts(":focus h3") == ["w2915"]
+    tab.click("#search")
+    tab.type('"ギター", owl')
+    tab.reload()
+    assert tab.texts("article h3") == ["v4"] and tab.texts("mark") == ["owl", "ギター"]
+    for id in ("avi-span", "mp4-span"):
+        tab.evaluate("$('#search').select()")
+        tab.type(id)
+        tab.click(".play")
+        tab.wait_for("$('video').currentTime > 0")
+        assert tab.evaluate("$('video').duration") == pytest.approx(1, abs=0.2)
+        assert nearest_colour(tab.colour_of("video")) == 2
+        tab.type("\x1b")
+        assert tab.texts(".play") == ["▶ Play"]
+    tab.resize(820, 600)
+    tab.wait_for(NOTHING_IS_CUT_OFF)
+    assert b"with greedy search" in tab.download_after(".chart:last-child a").read_bytes()

@@ -97,6 +97,19 @@ def test_one_raters_files_are_joined_and_the_later_answer_counts(spelling):
     assert "They differ in 3 of the answers, where a.json counts" in printed(later, earlier)
 
 
+def test_each_answers_own_time_decides_whichever_file_was_saved_last():
+    def at(*hours):
+        times = (dict.fromkeys(CRITERIA, f"2026-03-01T{hour}:00:00+01:00") for hour in hours)
+        return dict(zip(ITEMS, times, strict=False))
+
+    files = [
+        write_answers("a.json", "Dan", "11", times=at(10, 14), saved="2026-03-02T00:00:00Z"),
+        write_answers("b.json", "Dan", "55", times=at(12, 12), saved="2026-03-01T12:00:00Z"),
+    ]
+    assert [row[1] for row in tally(Path("study"), files).rows] == ["5.00", "5.00", "1.00"]
+    assert "They differ in 6 of the answers, where the newest of each counts" in printed(*files)
+
+
 def test_a_file_given_twice_counts_once():
     file = write_answers("a.json", "Dan", "12")
     assert printed(file, file) == printed(file)
@@ -139,6 +152,7 @@ def test_latex_names_no_rater():
         ({"study": "other"}, "belongs to another study"),
         ({"group": "both"}, "not a file that a rating page saved .group"),
         ({"saved": "yesterday"}, "not a file that a rating page saved .saved"),
+        ({"times": {"1-1": {"coherence": "noon"}}}, "times.1-1.coherence"),
         ({"answers": {"9-9": {}}}, "no item '9-9'"),
         ({"answers": {"1-1": {"coherence": "5"}}}, "answers.1-1.coherence"),
         ({"answers": {"1-1": {"coherence": 6}}}, "item 1-1, 'coherence': 6, is not one"),

@@ -1,8 +1,33 @@
-"""A user study's table, made as `vidcap study tally` makes it."""
+"""A small user study, and its table as `vidcap study tally` makes it."""
 
+import json
+from types import SimpleNamespace
+
+from vidcap.report.study import write_study
 from vidcap.report.study_files import read_key
 from vidcap.report.study_raters import read_raters
 from vidcap.report.study_tally import ratings_table
+
+# Then two clicks are close in time for the page, however busy the machine is.
+STOP_TIMERS = "void (window.setTimeout = () => {})"
+
+
+def make_study(folder, videos, count=3, spans=(), reference="A pattern slides."):
+    """Three captions a clip, so `rate.html` asks nine questions about each."""
+    ids = list(videos)
+
+    def result(caption):
+        run = SimpleNamespace(captions=[caption + " and on" * 2 * at for at in range(len(ids))])
+        return SimpleNamespace(test=SimpleNamespace(ids=ids, runs=[run]))
+
+    results = {"first_system": result("a dog runs"), "second_system": result("a cat sits")}
+    write_study(folder, results, {id: [reference] for id in ids}, videos, count, 0, dict(spans))
+    return folder
+
+
+def answers_in(path):
+    answers = json.loads(path.read_text())["answers"]
+    return {item: list(by_question.values()) for item, by_question in answers.items()}
 
 
 def tally(folder, files):

@@ -5,6 +5,8 @@ import subprocess
 import av
 import numpy as np
 
+COLOURS = [(255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 0)]
+
 
 def write_video(path, seed=0, frames=8, side=48, tone=None, width=None):
     """A pattern that slides, different for each seed; with a sine of `tone` hertz if given."""
@@ -31,6 +33,21 @@ def write_video(path, seed=0, frames=8, side=48, tone=None, width=None):
             samples.sample_rate, samples.pts = 16_000, 0
             file.mux([*sound.encode(samples), *sound.encode(None)])
     return path
+
+
+def write_colours(path, codec):
+    """One second of each colour."""
+    with av.open(str(path), "w") as file:
+        picture = file.add_stream(codec, rate=8, width=64, height=48)
+        for colour in np.repeat(COLOURS, 8, axis=0):
+            frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), colour, np.uint8), "rgb24")
+            file.mux(picture.encode(frame))
+        file.mux(picture.encode(None))
+    return path.absolute()
+
+
+def nearest_colour(pixel):
+    return int(np.abs(np.subtract(COLOURS, pixel[:3])).sum(1).argmin())
 
 
 def ffmpeg(arguments, *more):

@@ -18,9 +18,11 @@ class Explanation:
     video: str
     captions: list[Caption]  # the first is the one traced
     stream_names: list[str]
-    frames: Frames  # as the first stream's backbone saw them
+    frames: Frames  # as the first backbone that takes pictures saw them
     trace: Trace  # over those frames
     model: str = ""  # which model looked, for a reader
+    view: View | None = None  # that backbone's, or None if the model only listens
+    silent_streams: tuple[str, ...] = ()  # those of sound, if the video has none
 
     @property
     def caption(self) -> Caption:
@@ -30,10 +32,11 @@ class Explanation:
 def explain(captioner: Captioner, path: Path) -> Explanation:
     system, clip = captioner.system, ClipFeatures(captioner.features(path))
     (captions,) = system.caption([clip])
-    recipe = next(iter(system.recipes.values()))
-    view = recipe.preprocess.view if recipe.preprocess else View(_SHOWN_SIZE, _SHOWN_SIZE)
+    recipes = list(system.recipes.values())
+    recipe = next((recipe for recipe in recipes if recipe.preprocess), recipes[0])
+    models_view = recipe.preprocess.view if recipe.preprocess else None
     count = min(_MOST_FRAMES, recipe.frames or _MOST_FRAMES)
-    view = view.at_size(_SHOWN_SIZE)
+    view = (models_view or View(_SHOWN_SIZE, _SHOWN_SIZE)).at_size(_SHOWN_SIZE)
     frames = read_frames(path, count, view=view)
     trace = system.trace(clip, captions[0], len(frames.pixels))
     if trace.regions is not None and (sampled := len(clip.features[0].values)) > count:
@@ -41,4 +44,12 @@ def explain(captioner: Captioner, path: Path) -> Explanation:
         every = read_frames(path, sampled, view=view)
         shown = middles(len(every.pixels), len(frames.pixels))
         frames = Frames(every.pixels[shown], every.indices[shown], every.seconds[shown])
-    return Explanation(path.name, captions, list(system.recipes), frames, trace, system.title)
+    silent_streams = tuple(
+        name
+        for name, its_recipe, features in zip(system.recipes, recipes, clip.features, strict=True)
+        if its_recipe.input in ("sound", "waveform") and not len(features.values)
+    )
+    names = list(system.recipes)
+    return Explanation(
+        path.name, captions, names, frames, trace, system.title, models_view, silent_streams
+    )

@@ -14,11 +14,12 @@ from vidcap.captioning.explanation import Explanation
 from vidcap.captioning.trace import Weights
 from vidcap.media.jobs import Pixels
 from vidcap.report.attention_maps import REGION_COLOURS, region_maps
+from vidcap.report.explanation_notes import explanation_notes, stream_labels
 
 # In inches. Panels are placed by hand, so that each frame keeps its shape and stands exactly over
 # its column of weights.
 _FRAME, _WORD, _STREAM, _GAP, _LEGEND = 1.2, 0.24, 0.7, 0.08, 0.1
-_ALL_FRAMES, _LEGEND_TITLE = 10, 1.6
+_ALL_FRAMES, _LEGEND_TITLE, _SMALL_LINE = 10, 1.6, 0.16
 
 
 def attention_figure(explanation: Explanation) -> Figure:
@@ -52,7 +53,7 @@ def attention_figure(explanation: Explanation) -> Figure:
     lowest.set_xticks(range(len(times)), times, fontsize="small" if len(times) < 12 else "x-small")
 
     if trace.streams is not None:
-        names = [textwrap.fill(name, 9) for name in explanation.stream_names]
+        names = [textwrap.fill(name, 9) for name in stream_labels(explanation)]
         streams_width = max(_STREAM * len(names), _LEGEND_TITLE)
         left = max(width, _LEGEND_TITLE) + (0.25 if trace.frames is not None else 1.2)
         panel = _panel(figure, left, top, streams_width, words_height)
@@ -66,8 +67,11 @@ def attention_figure(explanation: Explanation) -> Figure:
 
     caption = textwrap.fill(explanation.caption.text, max(40, math.floor(9 * width)))
     source = f"Model: {explanation.model}" if explanation.model else ""
-    figure.text(width / 2, 0.34, caption, ha="center", va="bottom", fontsize="large")
-    figure.text(width / 2, 0.1, source, ha="center", va="bottom", fontsize="small", color="0.35")
+    notes = textwrap.wrap(" ".join(explanation_notes(explanation)), max(55, math.floor(14 * width)))
+    for line, text in enumerate(reversed([source, *notes])):
+        height = 0.1 + _SMALL_LINE * line
+        figure.text(width / 2, height, text, ha="center", va="bottom", size="small", color="0.35")
+    figure.text(width / 2, height + 0.24, caption, ha="center", va="bottom", size="large")
     return figure
 
 

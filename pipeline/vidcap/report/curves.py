@@ -70,6 +70,11 @@ class Chart:
     x: Axis
     y: Axis
 
+    @property
+    def heading(self) -> str:
+        """The table's validation scores come from another search, so a chart names its own."""
+        return self.title + ", with greedy search" * self.title.startswith("Validation")
+
 
 def mean_curve(result: Result) -> list[dict[str, float]]:
     """For each epoch, the mean over the seeds that reached it."""
@@ -145,7 +150,7 @@ def _picture(chart: Chart, pen_by_system: Mapping[str, Pen]) -> bytes:
             if curve.kept:
                 axes.plot(*curve.kept, "o", color=pen.colour, markeredgecolor="black", zorder=3)
         legend["Kept epoch"] = Line2D([], [], marker="o", ls="", mfc="white", mec="black")
-        axes.set(title=chart.title, xlabel="Epoch", xticks=chart.x.ticks)
+        axes.set(title=chart.heading, xlabel="Epoch", xticks=chart.x.ticks)
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(legend.values(), legend, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         # The picture widens for long names, so that they take no room from the curves.

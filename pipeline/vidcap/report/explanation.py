@@ -14,6 +14,7 @@ from vidcap.captioning.trace import Weights
 from vidcap.media.jobs import Pixels
 from vidcap.report.attention_figure import attention_figure
 from vidcap.report.attention_maps import REGION_COLOURS, region_maps
+from vidcap.report.explanation_notes import explanation_notes, stream_labels
 from vidcap.report.pages import data_address, write_page
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import replacing
@@ -35,6 +36,8 @@ def _write_page(explanation: Explanation, path: Path) -> None:
         path,
         "explain.html",
         explanation=explanation,
+        notes=explanation_notes(explanation),
+        stream_labels=stream_labels(explanation),
         stills=[_address(frame, "jpeg") for frame in frames.pixels],
         maps=[_address(picture, "png") for picture in maps],  # JPEG would shift the colours
         legend=[to_hex(REGION_COLOURS(share)) for share in np.linspace(0, 1, 17)],

@@ -28,6 +28,7 @@ def write_report_page(
         folder / "index.html",
         "report.html",
         tables=explained_tables(tables, params.against),
+        against=params.against,
         charts=charts(results),
         pictures={title: data_address(svg, "svg+xml") for title, svg in pictures.items()},
         pens=pens(results),

@@ -40,7 +40,13 @@ class Ratings(BaseModel):
     rater: str
     group: Group
     answers: dict[str, dict[str, Annotated[int, Field(strict=True)]]]  # by item, then question
+    times: dict[str, dict[str, AwareDatetime]] = {}  # when each answer was given
     saved: AwareDatetime | None = None
+
+    def timestamp(self, item: str, question: str) -> float:
+        """An answer without a time counts as given when its file was saved."""
+        time = self.times.get(item, {}).get(question, self.saved)
+        return time.timestamp() if time else 0
 
 
 def write_key(folder: Path, key: Key) -> None:

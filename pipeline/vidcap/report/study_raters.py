@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 
 from vidcap.report.study_files import QUESTIONS, Group, Key, Ratings, read_ratings
@@ -20,10 +20,12 @@ Answers = dict[tuple[str, str], int]  # by item and question
 class Rater:
     name: str
     group: Group
-    files: list[Path]  # where they differ, the last one counts
+    files: list[Path]  # in the order in which they were saved
     answers: Answers
     asked: int
-    conflicts: int  # how many questions the files answer differently
+    conflicts: list[
+        Path
+    ]  # for each question that the files answer differently, the one that counts
 
 
 def read_raters(files: Sequence[Path], key: Key) -> list[Rater]:
@@ -74,16 +76,22 @@ def _merged(files: dict[Path, Ratings], asked: int) -> Rater:
         return saved.timestamp() if saved else 0, len(_answers(files[path])), path
 
     paths = sorted(files, key=recency)
+    answers_by_file = {path: _answers(files[path]) for path in paths}
     answers: Answers = {}
-    conflicts = set()
-    for path in paths:
-        for question, answer in _answers(files[path]).items():
-            if answers.get(question, answer) != answer:
-                conflicts.add(question)
-            answers[question] = answer
+    conflicts = []
+    for question in dict.fromkeys(chain.from_iterable(answers_by_file.values())):
+        # The newest answer counts and, of two that are as new, the one in the later file.
+        versions = [
+            (files[path].timestamp(*question), place, answers_by_file[path][question])
+            for place, path in enumerate(paths)
+            if question in answers_by_file[path]
+        ]
+        _, place, answers[question] = max(versions)
+        if any(answer != answers[question] for _, _, answer in versions):
+            conflicts.append(paths[place])
     latest = files[paths[-1]]
     name = unicodedata.normalize("NFC", latest.rater)
-    return Rater(name, latest.group, paths, answers, asked, len(conflicts))
+    return Rater(name, latest.group, paths, answers, asked, conflicts)
 
 
 def _status(rater: Rater) -> str:
@@ -96,5 +104,6 @@ def _duplicate_note(rater: Rater) -> str:
     files = " and ".join(map(str, rater.files))
     note = f"Duplicates: {files} count as one rater, {rater.name}."
     if rater.conflicts:
-        note += f" They differ in {rater.conflicts} of the answers, where {rater.files[-1]} counts."
+        newest = rater.conflicts[0] if len(set(rater.conflicts)) == 1 else "the newest of each"
+        note += f" They differ in {len(rater.conflicts)} of the answers, where {newest} counts."
     return f'{note} If they are by different people, change "rater" inside the files.'

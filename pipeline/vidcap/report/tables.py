@@ -19,6 +19,8 @@ _LATEX = {
     "≈": r"$\approx$",
 }
 
+Cell = tuple[int, int]  # a row and a column
+
 
 @dataclass(frozen=True)
 class Table:
@@ -26,6 +28,9 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
+    # Only the page shows these two.
+    best: frozenset[Cell] = frozenset()
+    lead: str = ""  # a sentence on which row is best
 
 
 def to_markdown(table: Table) -> str:

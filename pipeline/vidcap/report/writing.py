@@ -10,6 +10,7 @@ from vidcap.datasets.dataset import DataCard
 from vidcap.extraction.stores import Videos
 from vidcap.report.costs import Column, cost_columns
 from vidcap.report.curves import mean_curve
+from vidcap.report.leaders import with_category_leaders, with_leaders
 from vidcap.report.report_page import write_report_page
 from vidcap.report.results_tables import (
     Summaries,
@@ -39,12 +40,13 @@ def write_report(
     """Return the tables as Markdown."""
     columns = cost_columns(params.columns, results, training_seconds or {})
     summaries = summarise(results, params.against, data, references)
-    tables = _tables_of(summaries, params, data, columns)
+    tables = _tables_of(summaries, params, data, columns, references)
     figures = csv_rows(summaries, data)
     for name, card in data.also_test.items():
         on_this_set = {experiment: result.on(name) for experiment, result in results.items()}
-        others = summarise(on_this_set, params.against, card, (other_references or {}).get(name))
-        tables += _tables_of(others, params, card, ())
+        its_references = (other_references or {}).get(name)
+        others = summarise(on_this_set, params.against, card, its_references)
+        tables += _tables_of(others, params, card, (), its_references)
         by_row = {f"{experiment} on {name}": summary for experiment, summary in others.items()}
         figures += csv_rows(by_row, card)[1:]
     for key, rows in params.tables.items():
@@ -62,7 +64,11 @@ def write_report(
 
 
 def _tables_of(
-    summaries: Summaries, params: ReportParams, data: DataCard, columns: Sequence[Column]
+    summaries: Summaries,
+    params: ReportParams,
+    data: DataCard,
+    columns: Sequence[Column],
+    references: References | None,
 ) -> list[Table]:
     """One test set's."""
     if not summaries:
@@ -78,8 +84,9 @@ def _tables_of(
         main_table(summaries, data, params.metrics, columns),
         checks_table(summaries, against, data),
     ]
+    tables[0] = with_leaders(tables[0], summaries, data, references)
     if params.by_category and data.categories:
-        tables.append(category_table(summaries, data))
+        tables.append(with_category_leaders(category_table(summaries, data)))
     return tables
 
 

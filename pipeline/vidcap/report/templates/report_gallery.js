@@ -35,13 +35,19 @@ const compareIds = new Intl.Collator("en", {numeric: true}).compare;
 clips.sort((a, b) => compareIds(a.id, b.id));  // which also settles ties in the other orders
 
 // A pattern for each word, which may be part of a longer one, and for each "whole phrase".
+// Punctuation around and between words is ignored, in the query and in the text.
 function searchPatterns(query) {
   const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-  const notALetter = (look) => `(?${look}!(?!\\p{Script=Han})[\\p{L}\\p{N}])`;
+  const wordsOf = (text) => text.split(/[\s,;，、；،]+/)
+    .map((word) => escaped(word.replace(/^\p{P}+|\p{P}+$/gu, ""))).filter(Boolean);
+  // Some scripts put no spaces between words, so any of their letters may end one.
+  const unspaced = ["Han", "Hiragana", "Katakana", "Thai"].map((script) => `\\p{scx=${script}}`).join("");
+  const notALetter = (look) => `(?${look}!(?![${unspaced}])[\\p{L}\\p{M}\\p{N}])`;
   const terms = query.normalize().replace(/[“”]/g, '"').matchAll(/"([^"]*[^"\s][^"]*)"|[^\s"]+/g);
-  return [...terms].map(([word, phrase]) => new RegExp(
-    phrase ? notALetter("<") + phrase.trim().split(/\s+/).map(escaped).join(" +") + notALetter("")
-           : escaped(word), "iu"));
+  return [...terms].flatMap(([term, phrase]) => {
+    const words = wordsOf(term);
+    return phrase && words.length ? notALetter("<") + words.join("[\\p{P}\\p{Zs}]+") + notALetter("") : words;
+  }).map((source) => new RegExp(source, "iu"));
 }
 
 const isSearched = (part) => ["", part].includes($("#within").value);
@@ -70,8 +76,9 @@ function references(clip) {
   const items = [...clip.references].sort((a, b) => matches(b) - matches(a))
     .map((text) => make("li", {dir: "auto"}, ...marked(text, searched)));
   const others = items.splice(2);
+  const summary = make("summary", {}, `${others.length} more`, make("span", {className: "not-printed"}, ", not printed"));
   return make("div", {className: "references faint"}, make("b", {}, "References"), make("ul", {}, ...items),
-    others.length ? make("details", {}, make("summary", {}, `${others.length} more`), make("ul", {}, ...others)) : "");
+    others.length ? make("details", {}, summary, make("ul", {}, ...others)) : "");
 }
 
 function clock(seconds) {
@@ -88,7 +95,7 @@ function card(clip) {
         ...marked(caption, isSearched("captions") && chosen.includes(row))),
       make("span", {className: "score faint"}, score.toFixed(0))));
   const span = clip.span ? `${clip.span.map(clock).join(" to ")} of its file · ` : "";
-  return make("article", {},
+  return make("article", {tabIndex: -1},
     make("header", {}, make("h3", {}, ...marked(clip.id, isSearched("ids"))),
       make("span", {className: "faint"}, span + ORDERS[$("#order").value].label(clip))),
     filmstrip(clip), make("div", {className: "captions"}, ...rows), references(clip));
@@ -119,7 +126,7 @@ let shownQuery;
 function saveChoices() {
   const query = new URLSearchParams(controls.filter(({value}) => value).map(({id, value}) => [id, value]));
   try {
-    history.replaceState({count: $("#clips").children.length}, "", `?${query}${location.hash}`);
+    history.replaceState({count: $("#clips").children.length}, "", `?${query}#gallery`);
   } catch {}  // a mail program's preview has no address to change
   shownQuery = location.search;
 }
@@ -142,8 +149,10 @@ $("#choices").oninput = () => {
   if ($("#count").getBoundingClientRect().top < 0) $("#gallery").scrollIntoView();
 };
 $("#more").onclick = () => {
-  showUpTo($("#clips").children.length + PAGE_SIZE);
+  const shown = $("#clips").children.length;
+  showUpTo(shown + PAGE_SIZE);
   saveChoices();
+  $("#clips").children[shown].focus();  // the button is now far below, or gone
 };
 addEventListener("popstate", restoreChoices);
 addEventListener("pageshow", ({persisted}) => {
@@ -152,3 +161,6 @@ addEventListener("pageshow", ({persisted}) => {
   restoreChoices();
 });
 restoreChoices();
+// A link with choices is a link to the clips. After a reload or Back, the browser finds the place.
+const linked = new URLSearchParams(location.search);
+if (!history.state && !location.hash && controls.some(({id}) => linked.has(id))) $("#gallery").scrollIntoView();

@@ -1,6 +1,7 @@
 // Playing a clip from the folder beside the page. Without that folder, the stills remain.
 
 let stopPlaying = () => {};  // one clip plays at a time
+addEventListener("keydown", ({key}) => { if (key === "Escape") stopPlaying(); }, {capture: true});
 
 function filmstrip(clip) {
   const stills = clip.poster ? make("img", {src: clip.poster, alt: "Four stills of the clip"}) : "";
@@ -25,7 +26,13 @@ function play(clip, button) {
     button.lastChild.textContent = isOpen ? "✕ Close" : "▶ Play";
   };
   video.onerror = () => video.replaceWith(problem);
+  // It only pauses, since taking it away would move the page under the reader.
+  const watcher = new IntersectionObserver((changes) => changes.at(-1).isIntersecting || video.pause());
+  watcher.observe(video);
   stopPlaying = () => {
+    stopPlaying = () => {};
+    watcher.disconnect();
+    if (document.activeElement === video) button.focus({preventScroll: true});
     video.pause();
     video.remove();
     problem.remove();

@@ -4,7 +4,6 @@ const video = $("video");
 let rater = null;
 let position = 0;  // in `screens`
 let isFillingGaps = false;  // then Next passes over the screens that are fully answered
-const unsaved = new Set();  // the raters who have answered since they last saved a file
 
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const outOfAll = (count) => `${count} of ${allQuestions.length}`;
@@ -15,6 +14,8 @@ const firstOpenScreen = (from = 0) => screens.findIndex((screen, at) => at >= fr
 function showView(name) {
   for (const view of document.querySelectorAll("main")) view.hidden = view.id !== name;
   $("#bar").hidden = name === "welcome";
+  $("#merged").hidden = true;
+  $("dialog").close();
   if (name !== "rating") video.pause();
 }
 
@@ -45,6 +46,7 @@ function showWelcome() {
   tellProblem("");
   showView("welcome");
   refresh();
+  $("#welcome").scrollTop = 0;
   $("#rater").focus({preventScroll: true});
 }
 
@@ -55,7 +57,7 @@ function tellProblem(text) {
 
 function listReturningRaters() {
   $("#returning").replaceChildren(...Rater.withAnswers().map((known) => make("button",
-    {onclick: () => begin(known)},
+    {className: "primary", onclick: () => begin(known)},
     "Continue as ", make("bdi", {}, known.name), ` (${outOfAll(known.count())})`)));
 }
 
@@ -67,18 +69,26 @@ function begin(someone) {
   goTo(firstOpenScreen());
 }
 
+function continueFrom(file) {
+  const owner = new Rater(file.rater), {inFile, inBrowser} = owner.merge(file);
+  begin(owner);
+  $("#merged").hidden = !inFile && !inBrowser;
+  $("#merged").textContent = `The file and this browser differed in ${plural(inFile + inBrowser, "answer")}. `
+    + `The newer ones count: ${inFile} from the file, ${inBrowser} from this browser.`;
+}
+
 $("#sign-in").onsubmit = (event) => {
   event.preventDefault();
   const newcomer = new Rater($("#rater").value);
   if (!newcomer.count()) return begin(newcomer);
   tellProblem(`This browser already has answers by “${newcomer.name}”. If they are yours, `
-    + "continue below. If not, choose another name.");
+    + "choose “Continue” at the top. If not, choose another name.");
 };
 $("#load").onclick = () => $("#file").click();
 $("#file").onchange = async ({target}) => {
   const [file] = target.files;
   try {
-    begin(Rater.fromFile(await file.text()));
+    continueFrom(parseAnswerFile(await file.text()));
   } catch (error) {
     tellProblem(`${file.name} ${error.message}. Choose a file whose name starts with “${group}-”.`);
   }
@@ -92,8 +102,11 @@ function nextScreen() {
   return position + 1 < screens.length ? position + 1 : -1;
 }
 
-// A negative place stands for the end.
+// A negative place stands for the end. Each place is an entry in the history, for the browser's Back.
 function goTo(place) {
+  if (history.state?.place !== place || history.state.rater !== rater.prefix) {
+    try { history.pushState({place, rater: rater.prefix}, ""); } catch { /* a preview has no history */ }
+  }
   if (place < 0) return showFinish();
   position = place;
   const [, items] = screens[position];
@@ -120,7 +133,6 @@ function questionField(item, {name, title, hint}) {
     make("span", {}, label, make("small", {hidden: !end}, end ?? ""))));
   const onchange = ({target}) => {
     rater.setAnswer(item, name, Number(target.value));
-    unsaved.add(rater.prefix);
     refresh();
   };
   return make("fieldset", {item, question: name, onchange},
@@ -136,35 +148,41 @@ function focusQuestion(fieldset) {
 }
 
 function playClip() {
-  setClipMissing(false);
+  setClipState("loading");
   video.src = screens[position][0];
   video.play().catch(() => { /* the rater can press Play, and `onerror` reports a missing clip */ });
-  focusQuestion(fieldsets().find(isOpen) ?? fieldsets()[0]);
 }
 
 // Nobody can judge a caption without its clip, so the questions wait for it.
-function setClipMissing(isMissing) {
-  $("#no-clips").hidden = $("#no-clip").hidden = !isMissing;
+function setClipState(state) {
+  video.hidden = state === "missing";
+  $("#no-clips").hidden = $("#no-clip").hidden = state !== "missing";
+  $("#loading").hidden = state !== "loading";
   $("#clip-name").textContent = video.getAttribute("src");
-  video.hidden = isMissing;
-  for (const fieldset of fieldsets()) fieldset.disabled = isMissing;
-  if (isMissing && !$("#rating").hidden) $("#retry").focus();
+  for (const fieldset of fieldsets()) fieldset.disabled = state !== "ready";
+  if ($("#rating").hidden) return;
+  if (state === "ready") focusQuestion(fieldsets().find(isOpen) ?? fieldsets()[0]);
+  else $(state === "missing" ? "#retry" : "#loading").focus();
 }
 
-video.onerror = () => setClipMissing(true);
+video.onloadeddata = () => setClipState("ready");
+video.onerror = () => setClipState("missing");
 $("#retry").onclick = playClip;
 $("#remaining").onclick = () => focusQuestion(fieldsets().find(isOpen));
 $("#back").onclick = () => goTo(position - 1);
 $("#next").onclick = () => goTo(nextScreen());
-$("#help").onclick = () => $("dialog").showModal();
+$("#help").onclick = () => {
+  $("dialog").showModal();
+  $("dialog").scrollTop = 0;
+};
 
 // Someone who is changing their answers moves through all of them; otherwise on to an open one.
 function answerAndMoveOn(fieldset, choice) {
   const isRevising = !isOpen(fieldset);
   fieldset.elements[choice].click();
   const later = fieldsets().slice(fieldsets().indexOf(fieldset) + 1);
-  const following = later.find((next) => isRevising || isOpen(next)) ?? fieldsets().find(isOpen);
-  if (following) focusQuestion(following); else $("#next").focus();
+  // The last question keeps the focus, so that another key corrects it.
+  focusQuestion(later.find((next) => isRevising || isOpen(next)) ?? fieldsets().find(isOpen) ?? fieldset);
 }
 
 document.onkeydown = (event) => {
@@ -174,8 +192,8 @@ document.onkeydown = (event) => {
   // A held key would answer, or skip, one question after another.
   if (event.repeat && (choice >= 0 || key === "enter")) return event.preventDefault();
   const focused = event.target.closest("fieldset");
-  // After a click on the clip no question has the focus, and the key is for the first open one.
-  const current = focused ?? fieldsets().find(isOpen);
+  // After a click on the clip no question has the focus, and the key is for the only or the first open one.
+  const current = focused ?? fieldsets().find((fieldset, _, all) => all.length === 1 || isOpen(fieldset));
   if (key === "r") {
     video.currentTime = 0;
     video.play().catch(() => { /* as in playClip */ });
@@ -221,7 +239,7 @@ function fillGaps(place) {
 function download() {
   const file = rater.toFile();
   make("a", {href: URL.createObjectURL(file), download: file.name}).click();
-  unsaved.delete(rater.prefix);
+  rater.markSaved();
   $("#file-name").textContent = file.name;
   $("#saved-count").textContent = `${outOfAll(rater.count())} answers`;
   $("#saved").hidden = false;
@@ -231,7 +249,7 @@ function download() {
 
 $("#save").onclick = () => {
   const wasWarned = !$("#finish").hidden, count = rater.count();
-  showFinish();
+  goTo(-1);
   if (count === allQuestions.length || (count && wasWarned)) download();
 };
 $("#download").onclick = download;
@@ -242,24 +260,28 @@ $("#return").onclick = () => {
 };
 $("#switch").onclick = showWelcome;
 $("#clear").onclick = () => {
-  const warning = unsaved.has(rater.prefix) ? "You have not saved them." : "A file that you saved is kept.";
+  const warning = rater.isSaved() ? "A file that you saved is kept." : "You have not saved them.";
   if (!confirm(`Remove the answers by “${rater.name}” from this browser? ${warning}`)) return;
   rater.forget();
-  unsaved.delete(rater.prefix);
   showWelcome();
 };
 
-addEventListener("storage", ({key}) => {
+addEventListener("storage", () => {
   // The saved file lacks what another tab has answered since.
-  if (rater && key?.startsWith(storage.prefix + rater.prefix)) $("#saved").hidden = true;
+  if (rater && !rater.isSaved()) $("#saved").hidden = true;
   refresh();
 });
+// Going back never signs anyone in, since another person may have sat down since.
+addEventListener("popstate", ({state}) => {
+  if (rater && state?.rater === rater.prefix) goTo(state.place); else showWelcome();
+});
 addEventListener("beforeunload", (event) => {
-  if (storage.refused.size && unsaved.size) event.preventDefault();
+  if (storage.refused.size && Rater.withAnswers().some((known) => !known.isSaved())) event.preventDefault();
 });
 
 // Try the storage and the first clip now, so that a rater hears of trouble before doing any work.
 storage.set("trial", "");
 storage.remove("trial");
 video.src = screens[0][0];
+history.scrollRestoration = "manual";  // a reload opens at the top, where a rater is offered to continue
 showWelcome();

@@ -33,6 +33,15 @@ const questionsOn = ([, items]) => items.flatMap(([item]) => questions.map(({nam
 const allQuestions = screens.flatMap(questionsOn);
 const isChoice = (answer) => choices.some(({value}) => value === answer);
 
+function parseAnswerFile(text) {
+  let file;
+  try { file = JSON.parse(text); } catch { /* reported below */ }
+  if (typeof file?.rater !== "string" || !file.answers) throw new Error("is not a file that this page saved");
+  if (file.study !== study) throw new Error("belongs to another study");
+  if (file.group !== group) throw new Error("belongs to this study's other page");
+  return file;
+}
+
 class Rater {
   constructor(name) {
     this.name = name.trim();
@@ -46,29 +55,53 @@ class Rater {
     return names.sort().map((name) => new Rater(name)).filter((rater) => rater.count());
   }
 
-  // Fills in what this browser lacks. An answer that it already holds may be newer, and stays.
-  static fromFile(text) {
-    let file;
-    try { file = JSON.parse(text); } catch { /* reported below */ }
-    if (typeof file?.rater !== "string" || !file.answers) throw new Error("is not a file that this page saved");
-    if (file.study !== study) throw new Error("belongs to another study");
-    if (file.group !== group) throw new Error("belongs to this study's other page");
-    const rater = new Rater(file.rater);
-    for (const [item, question] of allQuestions) {
-      const answer = file.answers[item]?.[question];
-      if (isChoice(answer) && rater.answer(item, question) === null) rater.setAnswer(item, question, answer);
-    }
-    return rater;
+  // The time is in milliseconds. It shares a key with its answer, so neither is stored alone.
+  stored(item, question) {
+    const [answer, time] = (storage.get(`${this.prefix}${item}/${question}`) ?? "").split(" ");
+    return {answer: choices.find(({value}) => String(value) === answer)?.value ?? null, time: Number(time) || 0};
+  }
+
+  store(item, question, answer, time) {
+    storage.set(`${this.prefix}name`, this.name);
+    storage.set(`${this.prefix}${item}/${question}`, `${answer} ${time}`);
   }
 
   answer(item, question) {
-    const stored = storage.get(`${this.prefix}${item}/${question}`);
-    return choices.find(({value}) => String(value) === stored)?.value ?? null;
+    return this.stored(item, question).answer;
   }
 
+  // A correction is newer than what it corrects, even if that came from a clock that runs ahead.
   setAnswer(item, question, answer) {
-    storage.set(`${this.prefix}name`, this.name);
-    storage.set(`${this.prefix}${item}/${question}`, answer);
+    this.store(item, question, answer, Math.max(Date.now(), this.stored(item, question).time + 1));
+  }
+
+  // Of two answers to a question, the newer counts. Returns how often they differed, by which one won.
+  merge(file) {
+    const newer = {inFile: 0, inBrowser: 0};
+    for (const [item, question] of allQuestions) {
+      const answer = file.answers[item]?.[question], held = this.stored(item, question);
+      if (!isChoice(answer)) continue;
+      const time = Date.parse(file.times?.[item]?.[question] ?? file.saved) || 0;
+      const isNewer = held.answer === null || time > held.time;
+      if (isNewer) this.store(item, question, answer, time);
+      if (held.answer !== null && held.answer !== answer) newer[isNewer ? "inFile" : "inBrowser"]++;
+    }
+    const isInFile = ([item, question]) => this.answer(item, question) === (file.answers[item]?.[question] ?? null);
+    if (allQuestions.every(isInFile)) this.markSaved();
+    return newer;
+  }
+
+  // What a file is known to hold is stored too, so that it outlasts a reload and other tabs see it.
+  answersAsText() {
+    return allQuestions.map((question) => this.answer(...question) ?? "-").join("");
+  }
+
+  markSaved() {
+    storage.set(`${this.prefix}saved`, this.answersAsText());
+  }
+
+  isSaved() {
+    return storage.get(`${this.prefix}saved`) === this.answersAsText();
   }
 
   openOn(screen) {
@@ -84,12 +117,14 @@ class Rater {
   }
 
   toFile() {
-    const answers = {};
+    const answers = {}, times = {};
     for (const [item, question] of allQuestions) {
-      const answer = this.answer(item, question);
-      if (answer !== null) (answers[item] ??= {})[question] = answer;
+      const {answer, time} = this.stored(item, question);
+      if (answer === null) continue;
+      (answers[item] ??= {})[question] = answer;
+      (times[item] ??= {})[question] = new Date(time);
     }
-    const text = JSON.stringify({study, group, rater: this.name, saved: new Date(), answers}, null, 1);
+    const text = JSON.stringify({study, group, rater: this.name, saved: new Date(), answers, times}, null, 1);
     const safeName = this.name.replace(/[^\p{L}\p{M}\p{N}]+/gu, "-");
     return new File([text], `${group}-${safeName}.json`, {type: "application/json"});
   }
