@@ -470,7 +470,7 @@ def test_a_clip_pauses_out_of_view_and_escape_closes_it(page):
 
 def test_an_address_with_a_filter_opens_at_the_clips(page, file):
     page.fill("#search", "guitar")
-    for address in (page.url, f"{file.as_uri()}?search=guitar"):
+    for address in (page.evaluate("location.href"), f"{file.as_uri()}?search=guitar"):
         page.goto("about:blank")
         page.goto(address)
         expect(page.locator("article").first).to_be_in_viewport()
