@@ -396,6 +396,7 @@ def press_twice(page, name, by):
         else:
             page.touchscreen.tap(x + 3 * number, y)
         wait_for_clip(page)
+    return [x, y]
 
 
 @pytest.mark.parametrize(
@@ -404,15 +405,19 @@ def press_twice(page, name, by):
 def test_a_double_click_does_not_fall_through_to_a_rating(open_tab, button, by):
     page = open_tab("Dan")
     type_keys(page, "5")
+    if button.startswith("Clip"):
+        press(page, "Next")
+    rating = page.locator("fieldset").nth(1).get_by_label("3").bounding_box()
     if button == "Start":
         page.reload()
         page.fill("#rater", "Eve")
     else:
         press(page, "Help" if button == "Close" else "Save")
-    # Some rating lies under the button, wherever that is.
-    page.add_style_tag(content=".choices input { position: fixed !important; z-index: 1 }")
-    press_twice(page, button, by)
-    expect(page.locator("#rating")).to_be_visible()
+    # On some screen, the button lies just where a rating will be.
+    place = "position: fixed; left: {x}px; top: {y}px; width: {width}px".format(**rating)
+    page.get_by_role("button", name=button).evaluate("(e, css) => e.style.cssText = css", place)
+    point = press_twice(page, button, by)
+    assert page.evaluate("([x, y]) => document.elementsFromPoint(x, y).some(e => e.name)", point)
     expect(page.locator("#answered")).to_have_text(f"{int(button != 'Start')} of 27 answered")
 
 
