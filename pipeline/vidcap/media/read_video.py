@@ -62,9 +62,11 @@ class _File:
     def every_frame(self, are_few_wanted: bool = False) -> NumberedFrames:
         """decord turns every frame into RGB, so PyAV is quicker where few are wanted."""
         path, job = self.job.path, self.job
+        # decord decodes ahead without limit while its frames wait, so it gets no slow reader.
+        is_slow = any(isinstance(each, RateRequest | ScenesRequest) for each in job.requests)
         use_decord = (
             job.decoder == "decord"
-            and not (job.careful or self.has_only_spans or are_few_wanted)
+            and not (job.careful or self.has_only_spans or are_few_wanted or is_slow)
             and self.probed.suits_decord
             and decoders.is_plain(path)
         )
