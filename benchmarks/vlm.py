@@ -1,6 +1,6 @@
 """`vidcap caption` against the loop from the video-language model's card, as whole commands.
 
-`python -m benchmarks.vlm FOLDER` adds a row for a tuned model's folder.
+`python -m benchmarks.vlm FOLDER` adds a row for a tuned model's folder, which it decodes greedily.
 """
 
 import json
@@ -19,6 +19,7 @@ from vidcap.catalog.models import VlmSettings
 from vidcap.scoring.intervals import estimates
 from vidcap.scoring.scorer import Scorer
 
+_GREEDY = ("--beam", 1, "--consensus", 0, "--no-retrieved-consensus")
 _CARD_LOOP = Path(__file__).with_name("card_loop.py")
 
 
@@ -43,7 +44,7 @@ def rows(times: int, tuned: Path | None = None) -> Iterator[Row]:
 
     for name, options in {
         "pretrained": [],
-        **({"tuned": ["--model", tuned]} if tuned else {}),
+        **({"tuned": ["--model", tuned, *_GREEDY]} if tuned else {}),
     }.items():
         ours, _ = run_measured("vidcap", "caption", *files, *options, "--out", f"{name}.jsonl")
         records = map(json.loads, Path(f"{name}.jsonl").read_text().splitlines())

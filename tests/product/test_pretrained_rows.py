@@ -130,6 +130,12 @@ def test_a_model_folder_captions_a_file_without_its_extra_text(lab, copy):
         assert captioner.caption(videos) == result.runs[0].captions
 
 
+def test_a_tuned_model_that_does_not_retrieve_extracts_only_its_tokens(lab, copy):
+    quick = vidcap.Captioner.load("models/tuned", retrieved_consensus=False)
+    assert [*quick.system.recipes] == ["tokens"]
+    assert quick.caption(lab.root / "clip4.mp4")  # without the first stream's weights
+
+
 def test_a_broken_video_stops_a_row_that_reads_videos_unless_it_is_skipped(copy):
     (copy.root / "clip9.mp4").write_text("no video")
     prepare(load_params(copy.folder / "params.yaml"))

@@ -28,7 +28,10 @@ class TrainedModel(SearchingSystem):
             options = DecodeParams(max_words=options.max_words)
         models = [folder.model(seed) for seed in seeds]
         model = Ensemble(models) if len(models) > 1 else models[0]
-        super().__init__(folder.card, model, folder.tokenizer, options)
+        unused = 0 if options.retrieved_consensus else models[0].retrieval_only_streams
+        streams = dict([*folder.card.streams.items()][unused:])  # the others are not extracted
+        card = folder.card.model_copy(update={"streams": streams})
+        super().__init__(card, model, folder.tokenizer, options)
         self.folder, self.title = folder, _title(folder, seeds)
         self.vocabulary = folder.tokenizer.tokens
 

@@ -82,6 +82,7 @@ class CaptionModel(nn.Module):
 
     tokenizer_type: ClassVar[type[Tokenizer]] = Tokenizer
     max_beams_at_once: int | None = None  # in beam search, for a model whose state is large
+    retrieval_only_streams = 0  # how many of the first streams it needs only to retrieve captions
 
     def __init__(self, settings: Any, shapes: Sequence[StreamShape], vocabulary_size: int) -> None:
         """`shapes` are the feature streams', and `vocabulary_size` counts the special tokens."""

@@ -213,6 +213,7 @@ class TunedVlm(Vlm):
         self._prompt_for = cache(self.prompts.of_pictures)
         neighbours = settings.neighbours
         self.memory = CaptionMemory(neighbours, vocabulary_size) if neighbours else None
+        self.retrieval_only_streams = len(shapes) - 1
 
     def encode_features(self, streams: Sequence[Stream]) -> Encoding:
         """The tokens are not standardised, since the language model knows them as they are."""
