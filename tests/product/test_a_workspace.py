@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import vidcap
+from support.docs import commands
 from support.lab import FLOW, TINY, Lab, contents
 from support.videos import write_video
 from vidcap.media import pool
@@ -204,6 +206,35 @@ def test_the_study(lab, browser, tmp_path):
     files = [tmp_path / "rate.json", tmp_path / "guess.json"]
     table = lab.run("vidcap", "study", "tally", *files, *study).out
     assert "| HUMAN (a reference) | 5.00 | 5.00 | 5.00 | 1.00 |" in table
+
+
+def as_typed(lab, page, start):
+    """The output of each of a page's commands that start so, with this workspace's names."""
+    names = {"ma_lstm": "one", "features/frames": "features/motion", "clip0008": "clip8"}
+    return [
+        lab.run("sh", "-c", re.sub("|".join(names), lambda name: names[name[0]], command)).out
+        for command in commands(page, start)
+    ]
+
+
+def test_the_manuals_commands_for_stores_and_audits(lab):
+    info, verified, _, _, _ = as_typed(lab, "store.md", "vidcap store")
+    assert "3 x 3 x 3 x" in info and "all 21 entries are intact" in verified
+    assert list(vidcap.FeatureStore(lab.folder / "imported")) == list(lab.store())
+    (alike,) = as_typed(lab, "audit.md", "vidcap store search data/features/frames --like")
+    assert len(json.loads(alike)) == 3
+    (audited,) = as_typed(lab, "audit.md", "vidcap audit")
+    assert "21 of 22 clips, through motion" in audited and "frozen clips: 0" in audited
+    shutil.rmtree(lab.folder / "reports/audit")  # no stage makes it
+
+
+def test_the_manuals_commands_for_scores_and_sweeps(lab):
+    (sweep,) = as_typed(lab, "evaluation.md", "dvc exp show")
+    header = next(line for line in sweep.splitlines() if "Experiment" in line)
+    columns = ["Experiment", "one.val.CIDEr", "two.val.CIDEr", "train.learning_rate"]
+    assert re.findall(r"[\w.]+", header) == columns and " 0.02" in sweep
+    (scored,) = as_typed(lab, "reports.md", "vidcap score results")
+    assert "CIDEr" in scored
 
 
 def stages_after(lab, place, value, *targets):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from vidcap.cli import captions, features, scores, study, workspace
+from vidcap.cli import captions, features, inspection, scores, study, workspace
 from vidcap.support.errors import exit_on_error
 from vidcap.support.version import __version__
 
@@ -38,10 +38,12 @@ for command in (
     workspace.check,
     workspace.upgrade,
     features.extract,
+    inspection.audit,
     scores.score,
     captions.caption,
 ):
     app.command()(command)
+features.store.command()(inspection.search)
 app.add_typer(features.store, name="store")
 app.add_typer(study.study, name="study")
 

@@ -10,7 +10,7 @@ from vidcap.support.errors import VidcapError
 from vidcap.support.progress import note, progress, size_text
 
 store = Typer(
-    help="Inspect, verify, export, import and prune feature stores.", no_args_is_help=True
+    help="Inspect, search, verify, export, import and prune feature stores.", no_args_is_help=True
 )
 
 Store = Annotated[Path, Argument(metavar="STORE")]

@@ -1,0 +1,93 @@
+"""`python -m benchmarks.audit_scale FOLDER`: search and audit over 100,000 made-up clips.
+
+Each has four random vectors under SigLIP 2's recipe, and a caption whose embedding is cached.
+"""
+
+import argparse
+import hashlib
+import os
+import subprocess
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.audit import FEATURE, PARAMS
+from benchmarks.common import environment
+from vidcap.backbones.resolve import Extractable, resolve
+from vidcap.config.sections import Feature
+from vidcap.datasets.dataset import SPLITS
+from vidcap.extraction.caption_embeddings import TextEncoder
+from vidcap.inspection.search import query_encoder
+from vidcap.inspection.vectors import normalise
+from vidcap.planning import layout
+from vidcap.store.entry import _BLOCK, _first_block, encode_entry
+from vidcap.store.index import Entry, Index, write_index
+from vidcap.support.errors import VidcapError, exit_on_error
+from vidcap.support.files import digest, write_json
+
+_SHAPE = (4, 768)
+_GROUP = 250  # clips that are made at a time. The last is a copy of the first
+_STORE = layout.FEATURES / "frames"
+
+
+def main(folder: Path, clips: int) -> None:
+    os.environ.pop("VIDCAP_CACHE", None)  # made-up embeddings must not reach a shared cache
+    folder.mkdir(parents=True, exist_ok=True)
+    with chdir(folder):
+        Path(".dvc").mkdir()  # nor that of a workspace above this folder
+        write_json(layout.PARAMS, PARAMS)
+        backbone = resolve(Feature.model_validate(FEATURE))
+        _write_workspace(backbone, clips)
+        search = ("store", "search", str(_STORE))
+        _measure("first search", *search, "--like", "0")
+        _measure("repeated search by example", *search, "--like", "1")
+        _measure("repeated search by text", *search, "a dog")
+        _measure("audit", "audit")
+
+
+def _write_workspace(backbone: Extractable, count: int) -> None:
+    """What `dvc repro extract` would leave. One HDF5 file is the mould for all, to save time."""
+    random, encoder, entries = np.random.default_rng(0), TextEncoder(backbone), {}
+    marker = random.standard_normal(_SHAPE).astype(np.float16)
+    before, after = encode_entry(marker, np.arange(4.0), "float32")[_BLOCK:].split(marker.tobytes())
+    _STORE.mkdir(parents=True)
+    for start in range(0, count, _GROUP):
+        ids = [str(number) for number in range(start, start + _GROUP)]
+        frames = random.random((_GROUP, *_SHAPE), np.float32) - 0.5
+        frames[-1] = frames[0]
+        texts = normalise(frames[:, 0].copy()).astype(np.float16)
+        encoder._keep(
+            {bytes.fromhex(digest(f"clip {id}")): t for id, t in zip(ids, texts, strict=True)}
+        )
+        for id, features in zip(ids, frames.astype(np.float16), strict=True):
+            body = before + features.tobytes() + after
+            checksum = hashlib.sha256(body).hexdigest()
+            (_STORE / f"{id}.h5").write_bytes(_first_block(checksum, _SHAPE) + body)
+            entries[id] = Entry(file=f"{id}.h5", video=checksum, shape=_SHAPE, checksum=checksum)
+    write_index(_STORE, Index(recipe=backbone.recipe, entries=entries))
+    for place, split in enumerate(SPLITS):
+        ids = [id for id in entries if max(int(id) % 10 - 7, 0) == place]
+        write_json(layout.captions_file(split), {id: [f"clip {id}"] for id in ids})
+    write_json(layout.VIDEO_HASHES, {id: entry.video for id, entry in entries.items()})
+    write_json(layout.VIDEO_FILES, {id: f"absent/{id}.mp4" for id in entries})
+    write_json(layout.OTHER_TESTS, {})
+    # With the query's embedding in place, the search loads no text model.
+    query_encoder(backbone)._keep({bytes.fromhex(digest("a dog")): texts[0]})
+
+
+def _measure(work: str, *arguments: str) -> None:
+    process = subprocess.Popen(["vidcap", *arguments], env=environment())
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise VidcapError(f"the {work} failed")
+    seconds = usage.ru_utime + usage.ru_stime
+    print(f"{work}: {seconds:.1f} processor seconds, {usage.ru_maxrss / 1e3:,.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--clips", type=int, default=100_000)
+    with exit_on_error():
+        main(**vars(parser.parse_args()))

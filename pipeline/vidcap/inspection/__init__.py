@@ -1,0 +1,1 @@
+"""Questions that stored features answer: `vidcap store search` and `vidcap audit`."""
