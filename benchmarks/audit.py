@@ -9,6 +9,7 @@ import csv
 import json
 import random
 import subprocess
+from collections import Counter
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
@@ -19,9 +20,10 @@ from benchmarks.common import real_data, run_measured
 from vidcap import read_dataset
 from vidcap.datasets.dataset import SPLITS, Clip
 from vidcap.extraction.caption_embeddings import TextEncoder
+from vidcap.inspection.caption_fit import fits, joined, poor_fits
 from vidcap.inspection.findings import TABLE
 from vidcap.inspection.text_backbone import image_text_backbone
-from vidcap.inspection.vectors import store_vectors
+from vidcap.inspection.vectors import StoreVectors, store_vectors
 from vidcap.planning.layout import FEATURES
 from vidcap.support.csv_text import to_csv
 from vidcap.support.errors import exit_on_error
@@ -34,7 +36,7 @@ PARAMS = {
     "features": {"frames": FEATURE},
     "experiments": {"nearest": {"model": "nearest", "streams": ["frames"]}},
 }
-_PLANTED, _FIRST = 20, 40
+_PLANTED, _FIRST, _OTHER_SWAPS = 20, 40, 100
 _EDITS = ("reencoded", "rescaled", "trimmed")
 
 
@@ -46,7 +48,10 @@ def main(folder: Path, seed: int) -> None:
     run_measured("dvc", "repro", "extract", folder=folder)
     run_measured("vidcap", "audit", "--top", 10, folder=folder)
     with chdir(folder):
-        print_recall([clip for clip in clips if clip.split == "test"])
+        vectors = store_vectors(FEATURES / "frames")
+        encoder = TextEncoder(image_text_backbone(vectors.recipe))
+        print_recall([clip for clip in clips if clip.split == "test"], vectors, encoder)
+        print_other_swaps(clips, vectors, encoder)
         with TABLE.open(encoding="utf-8", newline="") as file:
             findings = list(csv.DictReader(file))
     pairs = [{row["clip"], row["other_clip"]} for row in findings if row["kind"] == "duplicate"]
@@ -99,10 +104,8 @@ def _write_copy(source: Path, target: Path, edit: str, chance: random.Random) ->
     subprocess.run(["ffmpeg", "-v", "error", "-i", source, *encoding, target], check=True)
 
 
-def print_recall(test_clips: list[Clip]) -> None:
+def print_recall(test_clips: list[Clip], vectors: StoreVectors, encoder: TextEncoder) -> None:
     """Each test clip's first caption is a query, among the test clips."""
-    vectors = store_vectors(FEATURES / "frames")
-    encoder = TextEncoder(image_text_backbone(vectors.recipe))
     places = [vectors.places[clip.id] for clip in test_clips]
     ranks = []
     for own, query in enumerate(encoder.embed([clip.captions[0] for clip in test_clips])):
@@ -110,6 +113,17 @@ def print_recall(test_clips: list[Clip]) -> None:
         ranks.append((scores >= scores[own]).sum())
     for top in (1, 10):
         print(f"recall at {top}: {sum(rank <= top for rank in ranks) / len(ranks):.1%}")
+
+
+def print_other_swaps(clips: list[Clip], vectors: StoreVectors, encoder: TextEncoder) -> None:
+    """One planting's count depends on how alike its swapped clips happen to be."""
+    texts = encoder.embed([joined(clip.captions) for clip in clips])
+    means, chance, counts = vectors.means([clip.id for clip in clips]), random.Random(0), []
+    for _ in range(_OTHER_SWAPS):
+        swapped, given = chance.sample(range(len(clips)), _PLANTED), texts.copy()
+        given[swapped] = texts[swapped[::-1]]
+        counts.append(len(set(swapped) & set(poor_fits(fits(given, means))[:_FIRST])))
+    print(f"swapped captions found in {_OTHER_SWAPS} other plantings: {Counter(counts)}")
 
 
 if __name__ == "__main__":

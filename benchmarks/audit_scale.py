@@ -25,6 +25,7 @@ from vidcap.store.entry import _BLOCK, _first_block, encode_entry
 from vidcap.store.index import Entry, Index, write_index
 from vidcap.support.errors import VidcapError, exit_on_error
 from vidcap.support.files import digest, write_json
+from vidcap.workspace.creating import create_workspace
 
 _SHAPE = (4, 768)
 _GROUP = 250  # clips that are made at a time. The last is a copy of the first
@@ -33,9 +34,8 @@ _STORE = layout.FEATURES / "frames"
 
 def main(folder: Path, clips: int) -> None:
     os.environ.pop("VIDCAP_CACHE", None)  # made-up embeddings must not reach a shared cache
-    folder.mkdir(parents=True, exist_ok=True)
+    create_workspace(folder, "demo")
     with chdir(folder):
-        Path(".dvc").mkdir()  # nor that of a workspace above this folder
         write_json(layout.PARAMS, PARAMS)
         backbone = resolve(Feature.model_validate(FEATURE))
         _write_workspace(backbone, clips)

@@ -12,7 +12,7 @@ from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import SPLITS, Clip, stored_id
 from vidcap.extraction.caption_embeddings import TextEncoder
 from vidcap.extraction.stores import Videos
-from vidcap.inspection.caption_fit import fits, joined
+from vidcap.inspection.caption_fit import fits, joined, poor_fits
 from vidcap.inspection.duplicates import nearest_pairs
 from vidcap.inspection.findings import Finding, Section, write_findings
 from vidcap.inspection.stillness import still_clips
@@ -25,7 +25,6 @@ from vidcap.support.errors import VidcapError, unknown
 CaptionCheck = Literal["joined", "each", "none"]
 
 _INPUTS = ("frames", "optical flow", "waveform", "sound")  # from the best for an audit
-_SHARE_OF_TYPICAL_FIT = 0.5  # below which a caption is listed
 _LEAST_TYPICAL_FIT = 1.0  # below which right and wrong captions score much alike
 
 
@@ -114,14 +113,13 @@ def _misfits(clips: Sequence[Clip], vectors: StoreVectors, check: CaptionCheck) 
         for text in (dict.fromkeys(clip.captions) if check == "each" else [joined(clip.captions)])
     ]
     try:
-        encoder = TextEncoder(image_text_backbone(vectors.recipe))
+        texts = TextEncoder(image_text_backbone(vectors.recipe)).embed([text for _, text in pairs])
     except VidcapError as error:  # the other findings are still worth having
         return Section(title, remark=str(error), is_checked=False)
-    texts = encoder.embed([text for _, text in pairs])
     scores = fits(texts, vectors.means([clip.id for clip, _ in pairs]))
     typical = float(np.median(scores))
     findings = []
-    for place in sorted(np.flatnonzero(scores < _SHARE_OF_TYPICAL_FIT * typical), key=scores.item):
+    for place in poor_fits(scores):
         clip, text = pairs[place]
         score = round(float(scores[place]), 4)
         findings.append(Finding("caption", clip.id, clip.split, score, caption=text))

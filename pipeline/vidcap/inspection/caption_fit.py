@@ -23,6 +23,11 @@ def fits(texts: Vectors, clips: Vectors) -> Vectors:
     return (_standard_scores(texts, clips) + _standard_scores(clips, texts)) / 2
 
 
+def poor_fits(scores: Vectors) -> list[int]:
+    """The places of those nearer to a wrong pair's 0 than to the typical fit, worst first."""
+    return sorted(np.flatnonzero(scores < np.median(scores) / 2).tolist(), key=scores.item)
+
+
 def _standard_scores(queries: Vectors, answers: Vectors) -> Vectors:
     """Of each query's own answer among all. The covariance spares us the table of all pairs."""
     centred = answers - answers.mean(0, np.float64).astype(np.float32)

@@ -17,8 +17,8 @@ _SUSPECT_CHANGE = 0.15
 _NO_CHANGE = 0.01
 
 _FRAMES = 8
-_SIDE = 48  # frames are shrunk to this, which averages away grain and compression noise
-_NOISE = 10  # of 255
+_SIDE = 32  # frames are shrunk to this, which averages away grain and compression noise
+_NOISE = 20  # of 255
 
 
 def still_clips(changes: Mapping[str, float], videos: Videos) -> Iterator[tuple[str, Stillness]]:
