@@ -213,6 +213,7 @@ def test_the_study(lab, browser, tmp_path):
 def as_typed(lab, page, start):
     """The output of each of a page's commands that start so, with this workspace's names."""
     names = {"ma_lstm": "one", "features/frames": "features/motion", "clip0008": "clip8"}
+    names["test.json"] = "test.json --subset"  # one test clip here has no video
     return [
         lab.run("sh", "-c", re.sub("|".join(names), lambda name: names[name[0]], command)).out
         for command in commands(page, start)

@@ -39,7 +39,7 @@ def still_clips(changes: Mapping[str, float], videos: Videos) -> Iterator[tuple[
 
 
 def _stillness(frames: Pixels) -> Stillness | None:
-    small = np.stack(
+    small = np.array(
         [Image.fromarray(f).resize((_SIDE, _SIDE), Image.Resampling.BOX) for f in frames]
     )
     if np.ptp(small, axis=(1, 2)).max() <= _NOISE:

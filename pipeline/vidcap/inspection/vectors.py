@@ -84,7 +84,8 @@ class StoreVectors:
 def normalise(vectors: Vectors) -> Vectors:
     """To length 1, in place. Zeros, such as a still's optical flow, stay zeros."""
     lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
-    return np.divide(vectors, np.maximum(lengths, 1e-12), out=vectors)
+    vectors /= np.maximum(lengths, 1e-12)
+    return vectors
 
 
 def frame_vectors(features: NDArray[Any]) -> Vectors:
