@@ -102,18 +102,22 @@ def test_captioning_a_folder_away_from_the_workspace(lab, tmp_path):
 
 
 def test_subtitles(lab):
-    from vidcap.report.subtitles import to_subtitles
+    from vidcap.report.subtitles import merged, to_subtitles
 
     video = write_video(Path("long.mp4").absolute(), 0, frames=34)
-    lines = lab.run(
-        "vidcap", "caption", video, "--model", "models/two", "--every", 2
-    ).out.splitlines()
-    assert lines[:4] == ["WEBVTT", "", "1", "00:00:00.000 --> 00:00:02.000"]
+    printed = lab.run("vidcap", "caption", video, "--model", "models/two", "--every", 2).out
     cues = vidcap.Captioner.load(lab.folder / "models/two").cues(video, 2)
+    assert printed == to_subtitles(merged(cues), "vtt")  # the two captions may be the same
+    assert to_subtitles(cues, "vtt").splitlines()[:4] == [
+        "WEBVTT",
+        "",
+        "1",
+        "00:00:00.000 --> 00:00:02.000",
+    ]
     assert to_subtitles(cues, "srt").splitlines()[4:] == [
         "2",
         "00:00:02,000 --> 00:00:04,250",
-        lines[-1],
+        cues[1].captions[0].text,
     ]
 
 
