@@ -248,10 +248,10 @@ def test_glove_starts_the_embedding():
 
 def test_mean_pools_video_weights_take_smaller_steps_where_the_video_is_wide():
     """Adam's first step moves every weight by the learning rate. The video is 11 wide."""
-    job = tiny_job(Path("a"), "mean_pool", {"hidden_size": 2}, epochs=1)
+    job = tiny_job(Path("a"), "mean_pool", {"hidden_size": 2}, epochs=1, learning_rate=0.1)
     train_experiment(job, Path("a/model"))
     before, after = new_model(TrainingData(job), 1), ModelFolder("a/model").model(1)
-    for layer, rate in (("output", 0.02), ("video", 0.02 * 4 / 11)):
+    for layer, rate in (("output", 0.1), ("video", 0.25 / 11)):
         step = after.get_submodule(layer).weight - before.get_submodule(layer).weight
         assert step.abs().max().item() == pytest.approx(rate, rel=0.01)
 
