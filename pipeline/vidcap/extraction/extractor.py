@@ -162,8 +162,8 @@ class Extractor:
             elif span in work.open_spans:
                 answer: Answer = event.answer
                 number = 0
-                if isinstance(answer, Piece):
-                    answer, number, work.duration = answer.answer, answer.number, answer.duration
+                if isinstance(piece := event.answer, Piece):
+                    answer, number, work.duration = piece.answer, piece.number, piece.duration
                 pieces = work.parts.setdefault(span, {}).setdefault(group, [])
                 pieces[number:] = [self._started(group, answer)]
         elif event.error:
