@@ -16,8 +16,7 @@ from pathlib import Path
 
 import av
 
-from benchmarks.common import real_data, run_measured
-from vidcap import read_dataset
+from benchmarks.common import read_msrvtt_800, real_data, run_measured
 from vidcap.datasets.dataset import SPLITS, Clip
 from vidcap.extraction.caption_embeddings import TextEncoder
 from vidcap.inspection.caption_fit import fits, joined, poor_fits
@@ -41,7 +40,7 @@ _EDITS = ("reencoded", "rescaled", "trimmed")
 
 
 def main(folder: Path, seed: int) -> None:
-    clips = real_clips()
+    clips = list(read_msrvtt_800(real_data()).clips)
     create_workspace(folder, "demo")
     write_text(folder / "params.yaml", json.dumps(PARAMS))
     copies, swapped = plant(clips, folder / "data/own", random.Random(seed))
@@ -61,13 +60,6 @@ def main(folder: Path, seed: int) -> None:
     found = len(set(swapped) & set(misfits[:_FIRST]))
     print(f"swapped captions: {found} in the first {_FIRST} of {len(misfits)}")
     print(f"blank or frozen: {len(findings) - len(pairs) - len(misfits)}")
-
-
-def real_clips() -> list[Clip]:
-    annotations = ["msrvtt/test_videodatainfo.json"]
-    return list(
-        read_dataset("msrvtt", real_data(), annotations=annotations, splits="msrvtt_800").clips
-    )
 
 
 def plant(clips: list[Clip], root: Path, chance: random.Random) -> tuple[dict[str, str], list[str]]:

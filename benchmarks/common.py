@@ -12,6 +12,8 @@ from pathlib import Path
 
 import psutil
 
+from vidcap.datasets import read_dataset
+from vidcap.datasets.dataset import Dataset
 from vidcap.support.errors import VidcapError
 
 
@@ -27,6 +29,11 @@ def real_data() -> Path:
     if not os.environ.get("VIDCAP_REAL_DATA"):
         raise VidcapError("set VIDCAP_REAL_DATA to the folder that CONTRIBUTING.md describes")
     return Path(os.environ["VIDCAP_REAL_DATA"]).absolute()
+
+
+def read_msrvtt_800(real: Path) -> Dataset:
+    annotations = ["msrvtt/test_videodatainfo.json"]
+    return read_dataset("msrvtt", real, annotations=annotations, splits="msrvtt_800")
 
 
 def msvd_clips(count: int) -> list[Path]:

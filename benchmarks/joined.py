@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from vidcap import read_dataset
+from benchmarks.common import read_msrvtt_800
 from vidcap.datasets.dataset import SPLITS, Clip
 from vidcap.media.jobs import Pixels
 from vidcap.support.csv_text import to_csv
@@ -22,8 +22,7 @@ _TICK = Fraction(1, 1000)
 
 def write_joined(real: Path, folder: Path) -> None:
     """The videos, and a table of their clips' times and captions. Every other join fades."""
-    annotations = ["msrvtt/test_videodatainfo.json"]
-    dataset = read_dataset("msrvtt", real, annotations=annotations, splits="msrvtt_800")
+    dataset = read_msrvtt_800(real)
     rows = [["video", "start", "end", "split", "caption"]]
     folder.mkdir(parents=True)
     for split in SPLITS:

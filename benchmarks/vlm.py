@@ -12,8 +12,7 @@ from dataclasses import astuple
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.common import Row, real_data, run_measured
-from vidcap import read_dataset
+from benchmarks.common import Row, read_msrvtt_800, real_data, run_measured
 from vidcap.backbones.pretrained import folder_of, pinned, weights_checksum
 from vidcap.catalog.models import VlmSettings
 from vidcap.scoring.intervals import estimates
@@ -26,8 +25,7 @@ _CARD_LOOP = Path(__file__).with_name("card_loop.py")
 def rows(times: int, tuned: Path | None = None) -> Iterator[Row]:
     """On validation clips of MSR-VTT-800. The loop is scored on its answer's first sentence."""
     settings, real = VlmSettings(), real_data()
-    annotations = ["msrvtt/test_videodatainfo.json"]
-    dataset = read_dataset("msrvtt", real, annotations=annotations, splits="msrvtt_800")
+    dataset = read_msrvtt_800(real)
     references = {clip.id: clip.captions for clip in dataset.split("val")[: 32 * times]}
     files = [real / f"msrvtt_800/videos/{id}.mp4" for id in references]
     weights_checksum(pinned(settings.checkpoint))  # the download is not timed

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from vidcap.cli.captions import AsJson
 from vidcap.cli.features import Store
 from vidcap.support.errors import VidcapError
 from vidcap.support.progress import note
@@ -28,7 +29,7 @@ def search(
         str | None, Option(metavar="CLIP", help="A clip of the store, in place of a text.")
     ] = None,
     top: Annotated[int, Option(min=1, help="How many clips to list.")] = 10,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     weights: Annotated[
         Path | None, Option(help="The backbone's folder, if it is not the published one.")
     ] = None,

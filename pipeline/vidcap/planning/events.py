@@ -50,12 +50,12 @@ def caption_events(
     scored = [id for id in timed if id in captions["val"] or id in captions["test"]]
     videos = replace(clips, hashes={id: clips.hashes[id] for id in scored if id in store}).whole()
     lengths = [event.end - event.start for events in train.values() for event in events]
-    cuts = _cuts(videos, plan.code)
+    usual_length, cuts = median(lengths or [_USUAL_LENGTH]), _cuts(videos, plan.code)
     spans: dict[Cutting, dict[str, list[Span]]] = {"found": {}, "equal": {}, "scenes": {}}
     for video in videos.hashes:
         found = spans["found"][video] = finder.spans(store.with_times(video))
         duration = found[-1][1]
-        spans["equal"][video] = equal_parts(duration, median(lengths or [_USUAL_LENGTH]))
+        spans["equal"][video] = equal_parts(duration, usual_length)
         spans["scenes"][video] = list(pairwise([0.0, *cuts[video], duration]))
 
     events: dict[Cutting, dict[str, EventsByVideo]] = {cutting: {} for cutting in (*spans, "given")}

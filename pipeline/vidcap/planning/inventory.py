@@ -169,8 +169,8 @@ def _read(settings: DatasetParams, is_test_set: bool) -> tuple[Dataset, Path]:
         from vidcap.datasets.demo import ensure_demo
 
         ensure_demo(root, settings.clips, settings.hard)
-    dataset = read_source(Source(root, settings, is_test_set=is_test_set))
-    return dataset, user_path(settings.videos or ".", root)
+    source = Source(root, settings, is_test_set=is_test_set)
+    return read_source(source), source.video_folder
 
 
 def _card(settings: DatasetParams, dataset: Dataset, overlapping: Mapping[str, int]) -> DataCard:

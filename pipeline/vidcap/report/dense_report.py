@@ -54,11 +54,11 @@ def _intervals(dense: DenseSplit, cutting: Cutting, key: str) -> list[str]:
     if len(runs[0].ids) < FEWEST_FOR_AN_INTERVAL:
         return ["-", "-"]
     own = estimates(_rows(runs), metrics=runs[0].metrics)[key]
+    interval = f"[{100 * own.low:.1f}, {100 * own.high:.1f}]"
+    if cutting == "found":
+        return [interval, ""]
     gap = estimates(_rows(dense.runs["found"]), _rows(runs), metrics=runs[0].metrics)[key]
-    return [
-        f"[{100 * own.low:.1f}, {100 * own.high:.1f}]",
-        gap.as_difference * (cutting != "found"),
-    ]
+    return [interval, gap.as_difference]
 
 
 def _rows(runs: Sequence[DenseResult]) -> list[Statistics]:

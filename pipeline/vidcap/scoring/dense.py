@@ -186,7 +186,11 @@ def _mean(columns: slice, sums: Statistics, videos: Videos) -> Statistics:
 
 def _f1(column: int, sums: Statistics, videos: Videos) -> Statistics:
     precision, recall = sums[..., column], sums[..., len(THRESHOLDS) + column]
-    return np.asarray(2 * precision * recall / np.maximum(precision + recall, 1e-12) / videos)
+    return np.asarray(_harmonic_mean(precision, recall) / videos)
+
+
+def _harmonic_mean(precision: Statistics, recall: Statistics) -> Statistics:
+    return np.asarray(2 * precision * recall / np.maximum(precision + recall, 1e-12))
 
 
 def _times_at(column: int) -> dict[str, Metric]:
@@ -291,8 +295,7 @@ def mean_f1(found: Events, true: Events) -> float:
     """Of the times alone, as the mean over the thresholds."""
     videos = [_Video(found[id], {0: events}, "") for id, events in true.items()]
     shares = np.asarray(_shares_found(_DenseComparison(videos, [len(videos)])))
-    precision, recall = shares.mean(0)
-    return float(np.mean(2 * precision * recall / np.maximum(precision + recall, 1e-12)))
+    return float(_harmonic_mean(*shares.mean(0)).mean())
 
 
 def _all(events: Events) -> Iterator[Event]:
