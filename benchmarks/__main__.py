@@ -16,6 +16,7 @@ GROUPS = (
     "extraction",
     "whole_process",
     "training",
+    "threads",
     "convergence",
     "search",
     "vlm",

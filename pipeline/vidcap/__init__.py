@@ -46,6 +46,10 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 # On Linux, torch then puts large tensors in huge pages: page faults took up to 30% of a step.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# torch's threads spin for milliseconds between operations, and two trainings that do so on the
+# same cores all but stop. Sleeping at once slows one alone, so they first spin for microseconds.
+if os.environ.keys().isdisjoint(("OMP_WAIT_POLICY", "GOMP_SPINCOUNT")):
+    os.environ |= {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "600"}
 
 # An earlier release's stage script would fail at its first import, so it is stopped here.
 if sys.argv and Path(sys.argv[0]).parent.name == "stages":
