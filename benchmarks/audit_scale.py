@@ -4,7 +4,6 @@ Each has four random vectors under SigLIP 2's recipe, and a caption whose embedd
 """
 
 import argparse
-import hashlib
 import os
 import subprocess
 from contextlib import chdir
@@ -21,8 +20,8 @@ from vidcap.extraction.caption_embeddings import TextEncoder
 from vidcap.inspection.search import query_encoder
 from vidcap.inspection.vectors import normalise
 from vidcap.planning import layout
-from vidcap.store.entry import _BLOCK, _first_block, encode_entry
-from vidcap.store.index import Entry, Index, write_index
+from vidcap.store.entry import encode_untimed_entry, read_digest
+from vidcap.store.writer import Item, finish_store, write_entries
 from vidcap.support.errors import VidcapError, exit_on_error
 from vidcap.support.files import digest, write_json
 from vidcap.workspace.creating import create_workspace
@@ -47,11 +46,8 @@ def main(folder: Path, clips: int) -> None:
 
 
 def _write_workspace(backbone: Extractable, count: int) -> None:
-    """What `dvc repro extract` would leave. One HDF5 file is the mould for all, to save time."""
-    random, encoder, entries = np.random.default_rng(0), TextEncoder(backbone), {}
-    marker = random.standard_normal(_SHAPE).astype(np.float16)
-    before, after = encode_entry(marker, np.arange(4.0), "float32")[_BLOCK:].split(marker.tobytes())
-    _STORE.mkdir(parents=True)
+    """What `dvc repro extract` would leave."""
+    random, encoder, contents = np.random.default_rng(0), TextEncoder(backbone), {}
     for start in range(0, count, _GROUP):
         ids = [str(number) for number in range(start, start + _GROUP)]
         frames = random.random((_GROUP, *_SHAPE), np.float32) - 0.5
@@ -61,11 +57,15 @@ def _write_workspace(backbone: Extractable, count: int) -> None:
             {bytes.fromhex(digest(f"clip {id}")): t for id, t in zip(ids, texts, strict=True)}
         )
         for id, features in zip(ids, frames.astype(np.float16), strict=True):
-            body = before + features.tobytes() + after
-            checksum = hashlib.sha256(body).hexdigest()
-            (_STORE / f"{id}.h5").write_bytes(_first_block(checksum, _SHAPE) + body)
-            entries[id] = Entry(file=f"{id}.h5", video=checksum, shape=_SHAPE, checksum=checksum)
-    write_index(_STORE, Index(recipe=backbone.recipe, entries=entries))
+            contents[id] = encode_untimed_entry(features, "float32")
+
+    def item_of(id: str) -> Item:
+        entry_digest = read_digest(contents[id])
+        assert entry_digest is not None
+        return Item.new(id, contents[id], entry_digest, video=entry_digest.checksum)
+
+    entries = write_entries(_STORE, contents, item_of, "writing")
+    finish_store(_STORE, backbone.recipe, entries, {})
     for place, split in enumerate(SPLITS):
         ids = [id for id in entries if max(int(id) % 10 - 7, 0) == place]
         write_json(layout.captions_file(split), {id: [f"clip {id}"] for id in ids})

@@ -1,6 +1,7 @@
 """Check params.yaml, list the data, and write the plan of every other stage."""
 
 from vidcap.support.errors import exit_on_error
+from vidcap.support.progress import never_silent
 
 
 def main() -> None:
@@ -12,5 +13,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with exit_on_error():
+    with exit_on_error(), never_silent():
         main()

@@ -3,6 +3,7 @@
 import sys
 
 from vidcap.support.errors import exit_on_error
+from vidcap.support.progress import never_silent
 
 
 def main(name: str) -> None:
@@ -12,5 +13,5 @@ def main(name: str) -> None:
 
 
 if __name__ == "__main__":
-    with exit_on_error():
+    with exit_on_error(), never_silent():
         main(sys.argv[1])

@@ -1,6 +1,7 @@
 """Write and print the validation scores, by which to choose among experiments."""
 
 from vidcap.support.errors import exit_on_error
+from vidcap.support.progress import never_silent
 
 
 def main() -> None:
@@ -10,5 +11,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with exit_on_error():
+    with exit_on_error(), never_silent():
         main()

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import vidcap
 from support.videos import ffmpeg, write_video
@@ -13,8 +14,7 @@ from vidcap.config.sections import Feature
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.extraction.stores import Videos, extract_store, hash_videos
 from vidcap.store.cache import WorkCache
-from vidcap.store.index import write_index
-from vidcap.store.writer import adopt
+from vidcap.store.index import Index, write_index
 
 FORMAT_1 = Path(__file__).parent / "released/format-1"
 
@@ -74,10 +74,9 @@ def test_features_from_before_the_decoders_fixes_are_never_reused():
     """The old store claims that a picture which slides right slides up."""
     videos = hash_videos({f"clip{n}": write_video(Path(f"{n}.mp4"), 3 - n) for n in range(4)})
     old = vidcap.FeatureStore(shutil.copytree(FORMAT_1 / "store", "old"))
-    for id, entry in old.index.entries.items():
-        old.index.entries[id] = entry.model_copy(update={"video": videos.hashes[id]})
-    write_index(old.folder, old.index)
-    adopt(old, WorkCache())
+    entries = {id: replace(old.index.entries[id], video=videos.hashes[id]) for id in old}
+    write_index(old.folder, Index(old.recipe, entries))
+    WorkCache().adopt(old := vidcap.FeatureStore("old"))
     wrong, flow = old["clip0"], resolve(Feature(backbone="flow", frames=3, size=32))
 
     extract_store(Path("new"), flow, videos)

@@ -93,7 +93,7 @@ def test_no_id_leaves_the_folder_or_meets_another(ids):
 @pytest.mark.parametrize(
     ("index", "message"),
     [
-        ({"format": 2}, "has format 2.*upgrade"),
+        ({"format": 3}, "has format 3.*upgrade"),
         (
             {
                 "recipe": {"backbone": "x"},

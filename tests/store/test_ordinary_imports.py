@@ -8,7 +8,7 @@ import pytest
 
 from vidcap import FeatureStore, VidcapError
 from vidcap.store.exchange import export_store, import_store
-from vidcap.store.sources import source_files
+from vidcap.store.sources import source_checksums, source_files
 
 ROWS = np.arange(24, dtype=np.float16).reshape(3, 8)
 
@@ -116,3 +116,26 @@ def test_a_virtual_data_set_without_its_source_is_refused():
     with h5py.File("part.h5", "w") as file:
         file["rows"] = ROWS
     assert np.array_equal(imported("all.h5")["a"], ROWS)
+    assert [path.name for path in source_files(Path("all.h5"))] == ["all.h5", "part.h5"]
+
+
+def test_a_file_that_moves_within_its_folder_is_a_change():
+    for folder in ("npy/a", "npy/b"):
+        Path(folder).mkdir(parents=True)
+    np.save("npy/a/clip.npy", ROWS)
+    before = source_checksums(Path("npy"))
+    Path("npy/a/clip.npy").rename("npy/b/clip.npy")
+    assert source_checksums(Path("npy")) != before
+
+
+def test_every_way_of_keeping_numbers_in_hdf5():
+    with h5py.File("theirs.h5", "w", track_order=True) as file:
+        file.create_dataset("packed", data=ROWS, compression="gzip")
+        file["big_endian"], file["grüße"] = ROWS.astype(">f8"), ROWS.astype(np.uint8)
+        file["a/b/nested"] = ROWS
+    arrays = imported("theirs.h5")
+    assert len(arrays) == 4 and all(np.array_equal(array, ROWS) for array in arrays.values())
+    with h5py.File("theirs.h5", "a") as file:
+        file["names"] = ["a", "b"]
+    with pytest.raises(VidcapError, match="'names' is not features"):
+        imported("theirs.h5")

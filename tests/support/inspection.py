@@ -1,5 +1,6 @@
 """Running `vidcap` in the test's own process, and stores of chosen numbers."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,5 +22,5 @@ def store_of(arrays, folder="store", recipe=None):
     np.savez("arrays.npz", **arrays)
     import_store(folder := Path(folder), [Path("arrays.npz")], batched=False, padded=False)
     if recipe:
-        write_index(folder, read_index(folder).model_copy(update={"recipe": recipe}))
+        write_index(folder, replace(read_index(folder), recipe=recipe))
     return folder

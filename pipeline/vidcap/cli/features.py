@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from vidcap.support.errors import VidcapError
-from vidcap.support.progress import note, progress, size_text
+from vidcap.support.progress import note, size_text, tracked
 
 store = Typer(
     help="Inspect, search, verify, export, import and prune feature stores.", no_args_is_help=True
@@ -81,16 +81,13 @@ def info(folder: Store) -> None:
 @store.command()
 def verify(folder: Store) -> None:
     """Read every byte of a store, and name the entries that are damaged."""
-    from vidcap.planning.safeguard import forget_verification
+    from vidcap.store.damage import forget_verification
     from vidcap.store.reader import FeatureStore
 
     opened, damaged = FeatureStore(folder), 0
-    with progress("verifying", len(opened)) as advance:
-        for id in opened:
-            if not opened.is_intact(id):
-                print(f"damaged: {id} ({opened.path(id)})")
-                damaged += 1
-            advance(1)
+    for id in opened.damaged(tracked("verifying", opened)):
+        print(f"damaged: {id} ({opened.path(id)})")
+        damaged += 1
     if damaged:
         forget_verification()
         raise VidcapError(
@@ -133,12 +130,10 @@ def import_(
 ) -> None:
     """Make a store of features that were extracted elsewhere."""
     from vidcap.store.exchange import import_store
-    from vidcap.store.reader import FeatureStore
 
     if folder.is_file() or (folder / "index.json").exists():
         raise VidcapError(f"{folder} exists. Name the new store first, and then what to import")
     import_store(folder, sources, ids or [], key, batched=batched, padded=padded)
-    note(f"imported {len(FeatureStore(folder))} videos into {folder}")
 
 
 @store.command()

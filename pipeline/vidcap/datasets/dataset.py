@@ -61,7 +61,8 @@ class Dataset:
     is_published: bool = False  # its split is one that papers report on
 
     def split(self, name: str) -> list[Clip]:
-        return [clip for clip in self.clips if clip.split == split_name(name)]
+        split = split_name(name)
+        return [clip for clip in self.clips if clip.split == split]
 
     def keeping(self, is_kept: Callable[[Clip], bool], the_rest: str) -> "Dataset":
         """Some of the clips. The others are counted as dropped, under the words `the_rest`."""

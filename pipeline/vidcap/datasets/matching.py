@@ -8,6 +8,7 @@ from pathlib import Path
 from vidcap.datasets.dataset import Clip, clean_id, endings
 from vidcap.media.finding import videos_under
 from vidcap.support.errors import VidcapError
+from vidcap.support.paths import path_below
 
 
 def match_names(clips: Iterable[Clip], names: Sequence[str], above: str = "") -> dict[str, str]:
@@ -50,11 +51,14 @@ def match_names(clips: Iterable[Clip], names: Sequence[str], above: str = "") ->
 
 def find_videos(clips: Sequence[Clip], folder: Path) -> dict[str, Path]:
     """The file of each clip that has one below `folder`. An id may start above that folder."""
-    above = folder.absolute().as_posix()
-    paths = [path.relative_to(folder) for path in videos_under(folder) if path.exists()]
-    files = {clip.video: replace(clip, id=clip.video, span=None) for clip in clips}
-    matches = match_names(files.values(), [path.as_posix() for path in paths], above)
-    return {clip.id: folder / matches[clip.video] for clip in clips if clip.video in matches}
+    paths = {path_below(folder, path): path for path in videos_under(folder) if path.exists()}
+    if not paths:
+        return {}
+    files = {
+        clip.video: replace(clip, id=clip.video, span=None) if clip.span else clip for clip in clips
+    }
+    matches = match_names(files.values(), list(paths), folder.absolute().as_posix())
+    return {clip.id: paths[matches[clip.video]] for clip in clips if clip.video in matches}
 
 
 def videos_in_other_folders(

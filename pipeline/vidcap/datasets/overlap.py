@@ -27,7 +27,8 @@ def with_copies_together(dataset: Dataset, checksums: Mapping[str, str]) -> Data
         for clip in sorted(dataset.clips, key=lambda clip: clip.video)
         if clip.split in dataset.chosen_splits and clip.video in checksums
     }
-    clips = (replace(clip, split=split_by_clip.get(clip.id, clip.split)) for clip in dataset.clips)
+    splits = ((clip, split_by_clip.get(clip.id, clip.split)) for clip in dataset.clips)
+    clips = (clip if split == clip.split else replace(clip, split=split) for clip, split in splits)
     return replace(dataset, clips=tuple(clips))
 
 
@@ -45,7 +46,7 @@ def overlaps(
                 file = stored_id(name, clip.video)
                 by_file[checksums.get(file, file)].append(PlacedClip(name, clip))
     for of_one_file in by_file.values():
-        for split in _SEEN_IN_TRAINING:
+        for split in _SEEN_IN_TRAINING if len(of_one_file) > 1 else ():
             seen = [placed for placed in of_one_file if placed.clip.split == split]
             for scored in of_one_file:
                 if scored.clip.split not in ("train", split):

@@ -11,7 +11,7 @@ from vidcap.config.sections import DatasetParams
 from vidcap.datasets.dataset import clean_id
 from vidcap.media.finding import files_under, videos_under
 from vidcap.support.errors import VidcapError
-from vidcap.support.paths import user_path
+from vidcap.support.paths import path_below, user_path
 
 _SUFFIXES = (
     ".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".list", ".lst", ".xlsx", ".parquet",
@@ -42,7 +42,7 @@ class Source:
     def videos(self) -> list[str]:
         """Their paths below `video_folder`, as ids."""
         folder = self.video_folder
-        return [clean_id(path.relative_to(folder).as_posix()) for path in videos_under(folder)]
+        return [clean_id(path_below(folder, path)) for path in videos_under(folder)]
 
     def id_of(self, path: Path) -> str:
         """A file's path from the root, without its suffix."""

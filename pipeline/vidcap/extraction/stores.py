@@ -1,7 +1,7 @@
-"""Making a store: what the cache lacks is extracted, and then everything is linked in."""
+"""Making a store: what it and the cache lack is extracted, and then taken from the cache."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,18 +13,20 @@ from vidcap.extraction.local import extract_locally
 from vidcap.media.finding import frame_files, video_digest
 from vidcap.media.jobs import Features, Span
 from vidcap.store.cache import WorkCache
-from vidcap.store.entry import read_entry
+from vidcap.store.damage import damaged_files, sound_entries
+from vidcap.store.entry import EntryDigest, read_entry
 from vidcap.store.index import INDEX, Entry
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import Recipe
-from vidcap.store.rows import add_spans
-from vidcap.store.writer import adopt, write_store
+from vidcap.store.rows import part_of, span_entries
+from vidcap.store.writer import Item, finish_store, only_writer, write_entries
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import FileMemo, digest
 from vidcap.support.paths import scratch
-from vidcap.support.progress import note, progress
+from vidcap.support.progress import note, progress, tracked
 
 _NEW_WITH_A_FIX = {"revision", "decoder_revision", "runner_revision", "config"}
+_WRITTEN_DAMAGED = "its features were written damaged: check the disk"
 
 
 @dataclass(frozen=True)
@@ -75,44 +77,53 @@ def extract_store(
     *,
     skip_errors: bool = False,
     companions: Sequence[Extractable] = (),
+    keeps_others: bool = True,
 ) -> None:
-    """Write or grow the store in `folder`.
+    """Write the store in `folder`, or bring it up to date.
 
     `companions` share the feature's network. They go into the cache on the same pass, so that
-    their own stores cost nothing later.
+    their own stores cost nothing later. `keeps_others` is for clips that `videos` does not list.
     """
     recipe, cache = feature.recipe, WorkCache()
     clips, videos = videos, videos.whole() if recipe.fps else videos
-    with cache.in_use():
-        kept = _existing_entries(folder, recipe, cache, videos)
-        cached_digests = {video: cache.find(recipe, video) for video in set(videos.hashes.values())}
-        lacking = {id: video for id, video in videos.hashes.items() if not cached_digests[video]}
+    with cache.in_use(), only_writer(folder):
+        listed, sound = _existing_entries(folder, recipe, cache, videos)
+        others = {id: listed[id] for id in listed.keys() - clips.hashes.keys() if keeps_others}
+        wanted = {id: entry.video or "" for id, entry in others.items() if not entry.rows}
+        wanted |= videos.hashes
+        new = {id: key for id, key in wanted.items() if id not in sound or sound[id].video != key}
+        digests = _find(cache, recipe, set(new.values()))
+        lacking = {id: video for id, video in new.items() if video not in digests}
         errors = _extract([feature, *companions], lacking, videos, cache)
-        for video in set(lacking.values()) - errors.keys():
-            cached_digests[video] = cache.find(recipe, video)
-            if not cached_digests[video]:
-                errors[video] = "its features were written damaged: check the disk"
-        skipped = {id: errors[video] for id, video in lacking.items() if video in errors}
-        digests = {
-            video: entry_digest for video, entry_digest in cached_digests.items() if entry_digest
-        }
-        kept = {id: entry for id, entry in kept.items() if id not in videos.hashes}
-        write_store(folder, recipe, cache, videos.hashes, digests, skipped, kept)
-    if recipe.fps:
-        every_cause = add_spans(FeatureStore(folder), clips.spans_by_file())
-        skipped = {id: cause for id, cause in every_cause.items() if id in clips.hashes}
-    cached = len(videos.hashes) - len(lacking)
-    made = len(set(lacking.values()) - errors.keys())
-    note(f"{recipe}: {made} extracted, {cached} cached, {len(skipped)} failed")
+        made = set(lacking.values()) - errors.keys()
+        digests |= _find(cache, recipe, made)
+        errors |= dict.fromkeys(made - digests.keys(), _WRITTEN_DAMAGED)
+        causes = {id: errors[video] for id, video in lacking.items() if video in errors}
+
+        def item_of(id: str) -> Item:
+            if video := new.get(id):
+                return Item.new(id, cache.path(recipe, video), digests[video], video)
+            return Item(sound[id])
+
+        entries = write_entries(folder, wanted.keys() - causes.keys(), item_of, f"writing {folder}")
+        has_any = not entries.keys().isdisjoint(videos.hashes)
+        if recipe.fps:
+            _add_spans(folder, recipe, entries, causes, clips, others)
+        finish_store(folder, recipe, entries, causes)
+    skipped = {id: cause for id, cause in causes.items() if id in clips.hashes}
+    cached = len(videos.hashes.keys() - lacking.keys())
+    note(
+        f"{recipe}: {len(made & digests.keys())} extracted, {cached} cached, {len(skipped)} failed"
+    )
     lines = (f"\n  {clips.paths.get(id, id)}: {cause}" for id, cause in skipped.items())
-    causes = "".join(dict.fromkeys(lines))  # a broken file is named once for all its spans
-    if skipped and not (skip_errors and digests):
+    named = "".join(dict.fromkeys(lines))  # a broken file is named once for all its spans
+    if skipped and not (skip_errors and has_any):
         raise VidcapError(
-            f"{len(skipped)} of {len(clips.hashes)} videos cannot be used:{causes}\n"
+            f"{len(skipped)} of {len(clips.hashes)} videos cannot be used:{named}\n"
             "The rest are done and kept. Replace these, or go on without them: on_error: skip"
         )
     if skipped:
-        note(f"skipped:{causes}")
+        note(f"skipped:{named}")
 
 
 def whole_video_features(feature: Extractable, path: Path) -> Features:
@@ -128,14 +139,17 @@ def whole_video_features(feature: Extractable, path: Path) -> Features:
 
 def _existing_entries(
     folder: Path, recipe: Recipe, cache: WorkCache, videos: Videos
-) -> Mapping[str, Entry]:
-    """Those that can stay. A store that a fix has outdated is made again, if it can be whole."""
+) -> tuple[Mapping[str, Entry], Mapping[str, Entry]]:
+    """Those that the store lists, and those of them whose files are sound.
+
+    A store that a fix has outdated is made again, if it can be whole.
+    """
     if not (folder / INDEX).exists():
-        return {}
+        return {}, {}
     store = FeatureStore(folder)
     if store.recipe.key == recipe.key:
-        adopt(store, cache)
-        return store.index.entries
+        cache.adopt(store, damaged := damaged_files(store), staying=videos.hashes)
+        return store.index.entries, sound_entries(store, damaged)
     revisions = recipe.model_dump(include=_NEW_WITH_A_FIX)
     if store.recipe.model_copy(update=revisions).key != recipe.key:
         raise VidcapError(
@@ -146,8 +160,34 @@ def _existing_entries(
             f"{folder} was made with another revision of vidcap's features, so it cannot grow. "
             f"Give its other videos too ({some(others)}), or name a new folder"
         )
-    adopt(store, cache)  # under their own key, so that a video that now fails loses nothing
-    return {}
+    cache.adopt(store)  # under their own key, so that a video that now fails loses nothing
+    return {}, {}
+
+
+def _find(cache: WorkCache, recipe: Recipe, videos: Collection[str]) -> dict[str, EntryDigest]:
+    found = {video: cache.find(recipe, video) for video in tracked("checking the cache", videos)}
+    return {video: entry_digest for video, entry_digest in found.items() if entry_digest}
+
+
+def _add_spans(
+    folder: Path,
+    recipe: Recipe,
+    entries: dict[str, Entry],
+    causes: dict[str, str],
+    clips: Videos,
+    others: Mapping[str, Entry],
+) -> None:
+    """Give each span the rows of its whole video's entry, or the cause why it has none."""
+    for id, span in others.items():
+        whole = entries.get(without_span(id))
+        if span.rows and whole and whole.checksum == span.checksum:
+            entries[id] = part_of(whole, span.rows)
+    spans = clips.spans_by_file()
+    for video in spans.keys() & causes.keys():
+        causes |= dict.fromkeys(spans.pop(video), causes[video])
+    parts, overrunning = span_entries(folder, recipe, entries, spans)
+    entries |= parts
+    causes |= overrunning
 
 
 def _extract(

@@ -14,7 +14,7 @@ from vidcap.extraction.caption_embeddings import TextEncoder, Vectors
 from vidcap.inspection.text_backbone import image_text_backbone
 from vidcap.inspection.vectors import frame_vectors, normalise, store_vectors
 from vidcap.store.cache import WorkCache
-from vidcap.store.entry import read_entry
+from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError, did_you_mean
 from vidcap.support.paths import scratch
 
@@ -34,6 +34,7 @@ def query_encoder(backbone: Extractable) -> TextEncoder:
 class Search:
     def __init__(self, folder: Path) -> None:
         self._folder, self._vectors = folder, store_vectors(folder)
+        self._store = FeatureStore(folder)
 
     def by_text(self, text: str, top: int, weights: Sequence[Path] = ()) -> list[Hit]:
         encoder = query_encoder(image_text_backbone(self._vectors.recipe, weights))
@@ -51,24 +52,16 @@ class Search:
 
     def by_vector(self, query: Vectors, top: int) -> list[Hit]:
         """A video that is stored for the sake of its spans is left to them."""
-        ids, files, rows = self._vectors.ids, self._vectors.files, self._vectors.rows
-        with_spans = {file for file, its_rows in zip(files, rows, strict=True) if its_rows}
+        ids, has_spans = self._vectors.ids, self._vectors.has_spans
         scores = self._vectors.similarities(query).clip(-1, 1)  # float16 can round past 1
         ranking = np.argsort(-scores, kind="stable").tolist()
-        places = (place for place in ranking if rows[place] or files[place] not in with_spans)
+        places = (place for place in ranking if not has_spans[place])
         return [
-            Hit(ids[place], self._best_time(place, query), round(float(scores[place]), 4))
+            Hit(ids[place], self._best_time(ids[place], query), round(float(scores[place]), 4))
             for place in islice(places, top)
         ]
 
-    def _best_time(self, place: int, query: Vectors) -> float | None:
-        # Not through `FeatureStore`, which takes seconds to parse a large index.
-        path, rows = self._folder / self._vectors.files[place], self._vectors.rows[place]
-        try:
-            features = read_entry(path, slice(*rows or (None, None)))
-        except (OSError, KeyError, RuntimeError):
-            raise VidcapError(
-                f"{path} cannot be read. Run: vidcap store verify {self._folder}"
-            ) from None
+    def _best_time(self, id: str, query: Vectors) -> float | None:
+        features = self._store.with_times(id)
         seconds = features.seconds[(normalise(frame_vectors(features.values)) @ query).argmax()]
         return None if math.isnan(seconds) else round(float(seconds), 3)

@@ -23,7 +23,7 @@ from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest, file_digest
 from vidcap.support.progress import note, progress
 
-_REVISION = 1  # raised when the matrix is computed or saved in another way
+_REVISION = 2  # raised when the matrix is computed or saved in another way
 _PART_SECONDS = 10
 _BLOCK = 1024  # rows that are turned into float32 at a time
 
@@ -38,8 +38,7 @@ class StoreVectors:
 
     recipe: Recipe
     ids: list[str]
-    files: list[str]
-    rows: list[list[int] | None]  # in its file, of a span that is part of its whole video's entry
+    has_spans: NDArray[np.bool_]  # (clips,): whether it is a whole video whose spans are clips too
     parts: NDArray[np.float16]  # (parts, width): the mean of each part's frames, of length 1
     bounds: Indices  # (clips + 1,): where each clip's parts start, and then the end
     changes: Vectors  # (clips,): how far frames lie from their clip's mean. NaN for a lone frame
@@ -63,10 +62,11 @@ class StoreVectors:
         return normalise(means)
 
     def to_bytes(self) -> bytes:
-        labels = json.dumps([self.recipe.model_dump_json(), self.ids, self.files, self.rows])
+        labels = json.dumps([self.recipe.model_dump_json(), self.ids])
         np.savez(
             content := io.BytesIO(),
             labels=np.frombuffer(labels.encode(), np.uint8),
+            has_spans=self.has_spans,
             parts=self.parts,
             bounds=self.bounds,
             changes=self.changes,
@@ -76,9 +76,9 @@ class StoreVectors:
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as saved:
-            recipe, ids, files, rows = json.loads(saved["labels"].tobytes())
-            arrays = saved["parts"], saved["bounds"], saved["changes"]
-        return cls(Recipe.model_validate_json(recipe), ids, files, rows, *arrays)
+            recipe, ids = json.loads(saved["labels"].tobytes())
+            arrays = saved["has_spans"], saved["parts"], saved["bounds"], saved["changes"]
+        return cls(Recipe.model_validate_json(recipe), ids, *arrays)
 
 
 def normalise(vectors: Vectors) -> Vectors:
@@ -133,11 +133,11 @@ def _compute(store: FeatureStore) -> StoreVectors:
             sums = [part.sum(0) for part in np.array_split(normalise(frames), max(count, 1))]
             parts.append(normalise(np.array(sums)).astype(np.float16))
             advance(1)
+    with_spans = {(entry.file, entry.shard) for entry in entries.values() if entry.rows}
     return StoreVectors(
         store.recipe,
         list(entries),
-        [entry.file for entry in entries.values()],
-        [list(entry.rows) if entry.rows else None for entry in entries.values()],
+        np.array([not e.rows and (e.file, e.shard) in with_spans for e in entries.values()]),
         np.concatenate(parts),
         np.cumsum([0, *map(len, parts)]),
         # As a share of a typical frame's length, so that one threshold suits any backbone.

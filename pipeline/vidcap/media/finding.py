@@ -51,7 +51,7 @@ def files_under(folder: Path, suffixes: Iterable[str] = SUFFIXES) -> list[Path]:
     wanted = tuple(suffixes)
     return [
         parent / name
-        for parent, names in _walk(folder)
+        for parent, names in walk(folder)
         for name in names
         if name.lower().endswith(wanted)
     ]
@@ -64,7 +64,7 @@ def videos_under(folder: Path) -> list[Path]:
     """
     files: list[Path] = []
     frames_by_folder = {}
-    for parent, names in _walk(folder):
+    for parent, names in walk(folder):
         if videos := [parent / name for name in names if without_suffix(name) != name]:
             files += videos
         elif len(frames := max(_series(names).values(), key=len, default=[])) > 1:
@@ -119,7 +119,7 @@ def named_videos(paths: Iterable[Path]) -> dict[str, Path]:
     return videos
 
 
-def _walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+def walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
     """Each folder once, with the names of its files."""
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):

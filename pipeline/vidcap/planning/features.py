@@ -6,28 +6,39 @@ from vidcap.datasets.dataset import Clip
 from vidcap.extraction.stores import extract_store
 from vidcap.planning import layout
 from vidcap.planning.layout import ExtractPlan, plan_file, read_record
+from vidcap.planning.spare_stores import restore_spare
 from vidcap.store.exchange import import_store
+from vidcap.store.import_memo import ImportMemo
 from vidcap.support.files import read_json
-from vidcap.support.paths import user_path
+from vidcap.support.paths import scratch, user_path
 
 _KEYS_THAT_MAY_DIFFER = {"layer", "frames", "grid", "decoder", "on_error"}
 
 
 def make_store(name: str) -> None:
-    feature = read_record(ExtractPlan, plan_file("extract", name)).feature
-    folder = layout.FEATURES / name
+    plan = read_record(ExtractPlan, plan_file("extract", name))
+    feature, folder = plan.feature, layout.FEATURES / name
     if isinstance(feature, ImportedFeature):
         clips = [
             Clip(id, (), "", tuple(aliases)) for id, aliases in read_json(layout.ALIASES).items()
         ]
         sources, ids = ([*map(user_path, paths)] for paths in (feature.sources, feature.ids))
-        import_store(folder, sources, ids, feature.key, clips, feature.batched, feature.padded)
+        restore_spare(folder)
+        with ImportMemo(scratch() / "imported" / f"{name}.json", plan.code) as memo:
+            import_store(
+                folder, sources, ids, feature.key, clips, feature.batched, feature.padded, memo
+            )
         return
     extractable = resolve(feature)
     companions = _companions(feature, extractable) if extractable.recipe.weights else []
-    skip = feature.on_error == "skip"
+    restore_spare(folder, extractable.recipe)
     extract_store(
-        folder, extractable, layout.read_videos(), skip_errors=skip, companions=companions
+        folder,
+        extractable,
+        layout.read_videos(),
+        skip_errors=feature.on_error == "skip",
+        companions=companions,
+        keeps_others=False,
     )
 
 

@@ -45,6 +45,7 @@ _EXTRACTING = (
     "media/*.py",
     "running/**/*.py",
     "store/cache.py",
+    "store/damage.py",
     "store/writer.py",
 )
 _TRAINING = ("training/*.py",)
@@ -61,7 +62,8 @@ _PRETRAINED = ("backbones/pretrained.py", "extraction/caption_embeddings.py")
 def extract_code(feature: Feature | ImportedFeature) -> str:
     """A rerun costs no extraction: the cache goes by `catalog/revisions.py` instead."""
     if isinstance(feature, ImportedFeature):
-        return code_checksum(_without(_imported("planning.features"), _EXTRACTING))
+        files = _imported("planning.features")
+        return code_checksum(_without(files, _EXTRACTING, but=["store/writer.py"]))
     # The decoders run in another process, and a family of backbones is imported by its name.
     modules = "planning.features", "media.worker", f"backbones.{family_of(feature.backbone)}"
     return code_checksum(_without(_imported(*modules), _READING + _SCORING + _REPORTING))

@@ -77,11 +77,9 @@ def _earlier_list(
     before = layout.earlier_record(DatasetParams, layout.READ_WITH)
     if before is None or (name and name not in before.also_test):
         return {}
-    lists = (path for path in (layout.CHECKSUMS, layout.VIDEO_HASHES) if path.exists())
     earlier = {
         id: checksum
-        for path in lists
-        for id, checksum in read_json(path).items()
+        for id, checksum in layout.earlier_checksums().items()
         if name == next((key for key in before.also_test if id.startswith(f"{key}:")), "")
     }
     then, now = _settings(before, name), _settings(params.dataset, name)

@@ -9,13 +9,13 @@ from pathlib import Path
 from vidcap.catalog.published import DATASETS
 from vidcap.config.params import Params
 from vidcap.config.sections import DatasetParams
-from vidcap.datasets import read_source
 from vidcap.datasets.dataset import SPLITS, Clip, DataCard, Dataset, stored_id
 from vidcap.datasets.matching import find_videos
 from vidcap.datasets.overlap import overlaps, with_copies_together
 from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.datasets.times import without_span
 from vidcap.media.jobs import Span
+from vidcap.planning.annotations import read_annotations
 from vidcap.planning.extra_text import ExtraText, extra_texts
 from vidcap.planning.footage import broken_checksums, footage_checksums
 from vidcap.support.errors import VidcapError, some
@@ -87,12 +87,12 @@ class Inventory:
 
 
 def take_inventory(params: Params) -> Inventory:
-    dataset, folder = _read(params.dataset, is_test_set=not params.needs_training)
+    dataset, folder = _read("", params.dataset, is_test_set=not params.needs_training)
     sets, paths = {"": dataset}, {"": find_videos(dataset.clips, folder)}
     folders = {}
     for name, settings in params.dataset.also_test.items():
         try:
-            whole, folders[name] = _read(settings, is_test_set=True)
+            whole, folders[name] = _read(name, settings, is_test_set=True)
         except NoAnnotations as error:
             # Where the main videos are here, keeping a pulled list would hide edits to them.
             kind = VidcapError if paths[""] else NoAnnotations
@@ -162,7 +162,7 @@ def _published_overlap(
     }
 
 
-def _read(settings: DatasetParams, is_test_set: bool) -> tuple[Dataset, Path]:
+def _read(name: str, settings: DatasetParams, is_test_set: bool) -> tuple[Dataset, Path]:
     """The annotations, and the folder of their videos."""
     root = user_path(settings.root)
     if settings.format == "demo":
@@ -170,7 +170,7 @@ def _read(settings: DatasetParams, is_test_set: bool) -> tuple[Dataset, Path]:
 
         ensure_demo(root, settings.clips, settings.hard)
     source = Source(root, settings, is_test_set=is_test_set)
-    return read_source(source), source.video_folder
+    return read_annotations(name, source), source.video_folder
 
 
 def _card(settings: DatasetParams, dataset: Dataset, overlapping: Mapping[str, int]) -> DataCard:

@@ -147,6 +147,12 @@ def read_videos() -> Videos:
     )
 
 
+def earlier_checksums() -> dict[str, str]:
+    """Of the files and clips that `prepare` listed before, here or for a colleague."""
+    lists = (read_json(path) for path in (CHECKSUMS, VIDEO_HASHES) if path.exists())
+    return {id: checksum for listed in lists for id, checksum in listed.items()}
+
+
 def earlier_record(kind: type[Record], path: Path) -> Record | None:
     """What `prepare` wrote before, here or for a colleague whose results were pulled."""
     with suppress(VidcapError, ValidationError):

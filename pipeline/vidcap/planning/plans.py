@@ -26,10 +26,10 @@ from vidcap.planning.layout import (
 )
 from vidcap.scoring.choosing import further_keys, metrics_with
 from vidcap.scoring.clip_score import IMAGE_TEXT_METRICS
-from vidcap.store.sources import source_files
+from vidcap.store.sources import source_checksums
 from vidcap.support.errors import VidcapError, did_you_mean
-from vidcap.support.files import FileMemo, digest
-from vidcap.support.paths import scratch, user_path
+from vidcap.support.files import digest
+from vidcap.support.paths import user_path
 from vidcap.support.plugins import plugin_sources
 from vidcap.support.source_code import syntax
 
@@ -106,10 +106,7 @@ def _extract_plan(
             return pulled
         if absent:
             raise VidcapError(f"{absent[0]}: no such file or folder")
-        with FileMemo(scratch() / "imports.json") as memo:
-            content = digest(
-                [[(f.name, memo.get(f)) for f in source_files(path)] for path in named]
-            )
+        content = digest([source_checksums(path) for path in named])
         return ExtractPlan(
             feature=feature, content=content, code=fingerprint.extract_code(feature), clips=clips
         )

@@ -17,12 +17,12 @@ from vidcap.planning.layout import read_record
 from vidcap.planning.outputs import require_free_outputs
 from vidcap.planning.plans import make_plans, unused_settings
 from vidcap.planning.safeguard import (
-    discard_damaged_entries,
     discard_damaged_models,
     require_videos_of_outdated_stores,
     safeguard,
     stores_on_disk,
 )
+from vidcap.planning.spare_stores import remove_spares
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import digest, json_text, read_json, write_json, write_text
 from vidcap.support.paths import home
@@ -40,9 +40,8 @@ def prepare(params: Params) -> None:
         raise VidcapError("report.by_category: no test clip has a category. Add that column")
     for warning in warnings(params, inventory):
         note(f"warning: {warning}")
-    earlier = read_json(layout.VIDEO_HASHES) if layout.VIDEO_HASHES.exists() else {}
-    earlier_files = read_json(layout.CHECKSUMS) if layout.CHECKSUMS.exists() else {}
-    hashes = video_list(params, inventory)
+    earlier, hashes = layout.earlier_checksums(), video_list(params, inventory)
+    listed = (inventory.checksums if inventory else earlier) | hashes
     if params.needs_videos and inventory and (missing := inventory.missing()):
         note(f"{missing}: going on with the rest")
     files = {id: _portable(path) for id, path in inventory.videos.items()} if inventory else {}
@@ -58,9 +57,8 @@ def prepare(params: Params) -> None:
         is_stale = name in changed_features or (
             bool(changed_features) and name not in params.features
         )
-        if name in params.features:  # no stage would mend any other
-            is_stale |= discard_damaged_entries(store)
-        safeguard(store, earlier_files | earlier, is_stale or hashes != earlier)
+        safeguard(store, earlier, listed, name in params.features, is_stale)
+    remove_spares(but=params.features)
     discard_damaged_models(params.experiments)
     for path in set((layout.PREPARED / "plan").glob("*/*.json")) - plans.keys():
         path.unlink()

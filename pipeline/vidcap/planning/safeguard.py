@@ -8,18 +8,17 @@ from vidcap.backbones.resolve import with_revisions
 from vidcap.config.params import Params
 from vidcap.config.sections import Feature
 from vidcap.planning.layout import FEATURES, MODELS, TRAINED
+from vidcap.planning.spare_stores import keep_spare
 from vidcap.store.cache import WorkCache
+from vidcap.store.damage import damaged_files
 from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import IMPORTED
-from vidcap.store.writer import adopt
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import FileMemo
 from vidcap.support.manifest import MANIFEST, is_damaged
 from vidcap.support.paths import scratch
 from vidcap.support.progress import note
-
-_MEMO = "verified.json"
 
 
 def stores_on_disk() -> Iterator[FeatureStore]:
@@ -28,14 +27,9 @@ def stores_on_disk() -> Iterator[FeatureStore]:
             yield FeatureStore(index.parent)
 
 
-def forget_verification() -> None:
-    """Make the next `prepare` read every entry again, even those that look untouched."""
-    (scratch() / _MEMO).unlink(missing_ok=True)
-
-
 def require_videos_of_outdated_stores(params: Params, absent: Collection[str]) -> None:
     """DVC would delete such a store, and its stage could not make it again."""
-    for store in stores_on_disk():
+    for store in stores_on_disk() if absent else ():
         name, lacking = store.folder.name, [id for id in absent if id in store]
         is_extracted = isinstance(params.features.get(name), Feature)
         if not (lacking and is_extracted) or store.recipe.backbone == IMPORTED:
@@ -49,27 +43,31 @@ def require_videos_of_outdated_stores(params: Params, absent: Collection[str]) -
             )
 
 
-def safeguard(store: FeatureStore, videos: Mapping[str, str], is_stale: bool) -> None:
-    """Keep a store's entries in the work cache.
+def safeguard(
+    store: FeatureStore,
+    earlier: Mapping[str, str],
+    videos: Mapping[str, str],
+    is_named: bool,
+    is_stale: bool,
+) -> None:
+    """Keep a store's entries from DVC, and remove damaged files so that its stage runs.
 
     A pulled store's features exist nowhere else on this machine. They are always linked into the
-    cache. Where that takes a copy, it waits until the stage is about to run. `videos` is the
-    list that the store was made from.
+    work cache. Where that takes a copy, it waits until the stage is about to run. `earlier` is the
+    list that the store was made from, and `videos` the new one. `is_stale` is for its settings.
     """
+    damaged = damaged_files(store) if is_named else set()  # no stage would mend any other
+    comes_back = is_named and keep_spare(store) and not is_stale
+    will_run = is_stale or bool(damaged) or videos != earlier
     with suppress(VidcapError):  # a read-only cache: `extract` says so if it matters
-        adopt(store, cache := WorkCache(), may_copy=is_stale)
-        for id in store.index.skipped.keys() & videos.keys():
-            cache.put(cache.failure_file(videos[id]), store.index.skipped[id].encode())
-
-
-def discard_damaged_entries(store: FeatureStore) -> bool:
-    """Remove damaged entries, so that their stage runs. Return whether there were any."""
-    with FileMemo(scratch() / _MEMO, by_change_time=False) as memo:
-        damaged = [id for id in store if not _is_sound(store, id, memo)]
+        (cache := WorkCache()).adopt(store, damaged, will_run, videos if comes_back else {})
+        for id in store.index.skipped.keys() & earlier.keys():
+            cache.put(cache.failure_file(earlier[id]), store.index.skipped[id].encode())
     if damaged:
-        note(f"{store.folder}: {len(damaged)} damaged or missing ({some(damaged)}): mending")
-        _discard([store.path(id) for id in damaged])
-    return bool(damaged)
+        note(
+            f"{store.folder}: {len(damaged)} damaged or missing ({some(sorted(damaged))}): mending"
+        )
+        _discard([store.folder / name for name in damaged])
 
 
 def discard_damaged_models(experiments: Iterable[str]) -> None:
@@ -79,13 +77,6 @@ def discard_damaged_models(experiments: Iterable[str]) -> None:
             if damaged := [path for path in folder.glob("*") if is_damaged(path, memo.get)]:
                 note(f"{some(map(str, damaged))} is damaged: mending")
                 _discard([*damaged, folder / MANIFEST])  # the damage may be in the manifest itself
-
-
-def _is_sound(store: FeatureStore, id: str, memo: FileMemo) -> bool:
-    try:
-        return memo.get(store.path(id), lambda _: str(store.is_intact(id))) == "True"
-    except FileNotFoundError:
-        return False
 
 
 def _discard(paths: list[Path]) -> None:

@@ -7,18 +7,23 @@ processes, users and machines share a cache with no coordination.
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from vidcap.store.entry import EntryDigest, read_digest
+from vidcap.store.entry import Content, EntryDigest, read_digest
+from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import Recipe
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import temporary_beside
 from vidcap.support.paths import scratch, user_path
+from vidcap.support.progress import tracked
 
 
-def link_or_copy(source: Path, target: Path) -> None:
+def link_or_copy(source: Content, target: Path) -> None:
+    if isinstance(source, bytes):
+        target.write_bytes(source)
+        return
     try:
         os.link(source.resolve(), target)
     except OSError:  # another file system, or another user's file
@@ -50,20 +55,46 @@ class WorkCache:
                 path.unlink(missing_ok=True)
         return entry_digest
 
-    def put(self, path: Path, content: bytes | Path) -> None:
+    def put(self, path: Path, content: Content) -> None:
         """Publish bytes, or a link to a file, unless someone else was first."""
         temporary = temporary_beside(path)
         with self._writing(path):
             try:
-                if isinstance(content, Path):
-                    link_or_copy(content, temporary)
-                else:
-                    temporary.write_bytes(content)
+                link_or_copy(content, temporary)
                 with suppress(PermissionError):  # a link to another user's file
                     temporary.chmod(0o444)
                 self._publish(temporary, path)
             finally:
                 temporary.unlink(missing_ok=True)
+
+    def videos(self, recipe: Recipe) -> set[str]:
+        """Those that have an entry, which may be damaged."""
+        folders = os.walk(self.path(recipe, "00").parents[1], followlinks=True)
+        return {name.removesuffix(".h5") for _, _, names in folders for name in names}
+
+    def adopt(
+        self,
+        store: FeatureStore,
+        damaged_files: Collection[str] = (),
+        may_copy: bool = True,
+        staying: Mapping[str, str] = {},
+    ) -> None:
+        """Take in a store's entries. They are checked when they are next wanted.
+
+        A shard's can only be copied, so they are left there while their clips are `staying`: the
+        video of each id that the store is going to keep.
+        """
+        cached, lacking = self.videos(store.recipe), {}
+        for id, entry in store.index.entries.items():
+            is_safe = staying.get(id) == entry.video and entry.stored_in not in damaged_files
+            can_wait = entry.shard and (is_safe or not may_copy)
+            if entry.video and entry.video not in cached and not (entry.rows or can_wait):
+                lacking[entry.video] = id
+        for video, id in tracked(f"caching {store.folder}", lacking.items()):
+            file = store.path(id)
+            is_sound = store.is_intact(id) if file.name in damaged_files else file.exists()
+            if is_sound and (may_copy or self.can_link(file)):
+                self.put(self.path(store.recipe, video), store.content(id))
 
     def can_link(self, file: Path) -> bool:
         """Whether putting that file in the cache would take no room."""

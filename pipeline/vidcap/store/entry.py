@@ -3,6 +3,7 @@
 import hashlib
 import io
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import h5py
@@ -10,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidcap.media.jobs import Features
+
+Content = Path | bytes  # an entry's file, or that file's bytes
 
 _BLOCK = 512  # bytes at the start of the file that HDF5 leaves to us
 _LABEL = b"vidcap sha256 "
@@ -39,23 +42,59 @@ def encode_entry(
     return _first_block(hashlib.sha256(body).hexdigest(), features.shape) + body
 
 
-def read_entry(path: Path, rows: slice = slice(None)) -> Features:
-    with h5py.File(path, "r", locking=False) as file:
+def encode_untimed_entry(features: NDArray[np.float16], computed_in: str) -> bytes:
+    """The bytes of `encode_entry` with NaN for every time, in a tenth of its time.
+
+    Such files differ only in their numbers, so h5py writes one for each shape.
+    """
+    if not features.size:
+        return encode_entry(features, np.full(len(features), np.nan), computed_in)
+    before, after = _around_the_numbers(features.shape, computed_in)
+    body = before + features.astype("<f2", copy=False).tobytes() + after
+    return _first_block(hashlib.sha256(body).hexdigest(), features.shape) + body
+
+
+def read_entry(content: Content, rows: slice = slice(None)) -> Features:
+    source = content if isinstance(content, Path) else io.BytesIO(content)
+    with h5py.File(source, "r", locking=False) as file:
         span = file.attrs.get("span")
         span = None if span is None else (float(span[0]), float(span[1]))
         return Features(file["features"][rows], file["seconds"][rows], span)
 
 
-def read_digest(path: Path) -> EntryDigest | None:
+def read_digest(content: Content) -> EntryDigest | None:
     """What the file says of itself. None unless it is there and every byte agrees."""
     try:
-        with path.open("rb") as file:
-            block = file.read(_BLOCK)
-            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        if isinstance(content, Path):
+            with content.open("rb") as file:
+                block, body = file.read(_BLOCK), hashlib.file_digest(file, "sha256")
+        else:
+            block, body = content[:_BLOCK], hashlib.sha256(content[_BLOCK:])
         shape = tuple(map(int, block.removeprefix(_LABEL).split(b" ")[1].split(b"x")))
     except (OSError, ValueError, IndexError):
         return None
+    checksum = body.hexdigest()
     return EntryDigest(checksum, shape) if block == _first_block(checksum, shape) else None
+
+
+def offset_of_features(content: Content) -> int:
+    """`h5py.File` takes three times as long, which is most of reading a small entry."""
+    if isinstance(content, Path):
+        access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+        access.set_file_locking(False, ignore_when_disabled=False)
+        file = h5py.h5f.open(bytes(content), h5py.h5f.ACC_RDONLY, access)
+    else:
+        file = h5py.h5f.open_file_image(content)
+    offset: int = h5py.h5d.open(file, b"features").get_offset()
+    return offset
+
+
+@lru_cache(maxsize=4096)
+def _around_the_numbers(shape: tuple[int, ...], computed_in: str) -> tuple[bytes, bytes]:
+    zeros = np.zeros(shape, np.float16)
+    content = encode_entry(zeros, np.full(len(zeros), np.nan), computed_in)
+    start = offset_of_features(content)
+    return content[_BLOCK:start], content[start + zeros.nbytes :]
 
 
 def _first_block(checksum: str, shape: tuple[int, ...]) -> bytes:

@@ -1,33 +1,103 @@
-"""A store's `index.json`: its recipe, and which file holds which video."""
+"""A store's `index.json`: its recipe, and where each video's entry lies."""
 
 import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, ValidationError
+import msgspec
+from msgspec import Meta, Raw, Struct
+from pydantic import ValidationError
 
-from vidcap.store.recipe import FORMAT, Recipe
+from vidcap.store.entry import Content
+from vidcap.store.recipe import Recipe
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import digest, read_json, write_text
-from vidcap.support.strict import Strict
+from vidcap.support.files import digest, replacing, require_size
 
 INDEX = "index.json"
+SHARD_SUFFIX = ".shard"
+FORMAT_WITHOUT_SHARDS, FORMAT_WITH_SHARDS = 1, 2
+MAX_INDEX_BYTES = 2 * 10**9  # about five million clips
+
+_Count = Annotated[int, Meta(ge=0)]
 
 
-class Entry(Strict):
-    file: Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*\.h5$")]
-    video: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None  # its SHA-256, unless imported
+class ShardRange(Struct, frozen=True, forbid_unknown_fields=True):
+    """The bytes of a shard that an entry takes."""
+
+    file: Annotated[str, Meta(pattern=r"^[0-9a-f-]+\.shard$")]
+    start: _Count
+    stop: _Count
+
+
+class Entry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, omit_defaults=True):
+    file: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*\.h5$")] = ""
+    shard: ShardRange | None = None  # in place of a file of its own
+    video: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}$")] | None  # its SHA-256, unless imported
     shape: tuple[int, ...]
     checksum: str
     # Of a span that is stored as part of its whole video: the first row, and one past the last.
-    rows: tuple[int, int] | None = Field(None, exclude_if=lambda rows: rows is None)
+    rows: tuple[int, int] | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.file) == bool(self.shard):
+            raise ValueError("an entry has either a file or a shard")
+
+    @property
+    def stored_in(self) -> str:
+        return self.shard.file if self.shard else self.file
+
+    def content(self, folder: Path) -> Content:
+        if not self.shard:
+            return folder / self.file
+        with (folder / self.shard.file).open("rb") as shard:
+            shard.seek(self.shard.start)
+            return shard.read(max(self.shard.stop - self.shard.start, 0))
 
 
-class Index(Strict):
-    format: int = FORMAT
+@dataclass(frozen=True)
+class Index:
     recipe: Recipe
-    entries: dict[str, Entry]
-    skipped: dict[str, str] = Field(default_factory=dict)  # id -> why it has no features
+    entries: Mapping[str, Entry]
+    skipped: Mapping[str, str] = field(default_factory=dict)  # id -> why it has no features
+
+
+class _Document(Struct, forbid_unknown_fields=True, kw_only=True):
+    format: int = FORMAT_WITHOUT_SHARDS
+    recipe: Raw
+    entries: dict[str, Raw]
+    skipped: dict[str, str] = {}
+
+
+class _Version(Struct):
+    format: int = FORMAT_WITHOUT_SHARDS
+
+
+_parse_entry = msgspec.json.Decoder(Entry).decode
+
+
+class _Entries(Mapping[str, Entry]):
+    """Each is parsed when it is asked for. As objects, a million would take a gigabyte."""
+
+    def __init__(self, texts: Mapping[str, Raw]) -> None:
+        self._texts = texts
+
+    def __getitem__(self, id: str) -> Entry:
+        return _parse_entry(self._texts[id])
+
+    def __contains__(self, id: object) -> bool:
+        return id in self._texts
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._texts)
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, bytes]]]:
+        """A data loader's workers get a copy, and `Raw` would bring the whole text each time."""
+        return _Entries, ({id: bytes(text) for id, text in self._texts.items()},)
 
 
 def file_name(id: str) -> str:
@@ -42,22 +112,40 @@ def read_index(folder: Path) -> Index:
     path = folder / INDEX
     if not path.is_file():
         raise VidcapError(f"{folder} is not a feature store: it has no {INDEX}")
-    values = read_json(path)
-    version = values.get("format") if isinstance(values, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise VidcapError(
-            f"{folder} has format {version}, and this vidcap reads {FORMAT}: upgrade it"
-        )
+    require_size(path, MAX_INDEX_BYTES)
+    text, place = path.read_bytes(), ""
     try:
-        return Index.model_validate(values)
-    except ValidationError as error:
-        place = ".".join(map(str, error.errors()[0]["loc"]))
-        raise VidcapError(f"{path} is damaged at {place or 'its top level'}") from None
+        version = msgspec.json.decode(text, type=_Version).format
+        if version > FORMAT_WITH_SHARDS:
+            raise VidcapError(
+                f"{folder} has format {version}, and this vidcap reads {FORMAT_WITH_SHARDS}: "
+                "upgrade it"
+            )
+        document = msgspec.json.decode(text, type=_Document)
+        recipe = Recipe.model_validate_json(bytes(document.recipe))
+        for id, entry in document.entries.items():
+            place = f"entries.{id}"
+            _parse_entry(entry)
+    except ValidationError:
+        raise VidcapError(f"{path} is damaged at recipe") from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        place += str(error).partition("at `$")[2].rstrip("`")
+        raise VidcapError(f"{path} is damaged at {place.lstrip('.') or 'its top level'}") from None
+    return Index(recipe, _Entries(document.entries), document.skipped)
 
 
 def write_index(folder: Path, index: Index) -> None:
-    ordered = {
-        "entries": dict(sorted(index.entries.items())),
+    """A store without shards keeps the earlier format, so that earlier readers open it."""
+    entries = {id: index.entries[id] for id in sorted(index.entries)}
+    has_shards = any(entry.shard for entry in entries.values())
+    document = {
+        "format": FORMAT_WITH_SHARDS if has_shards else FORMAT_WITHOUT_SHARDS,
+        "recipe": Raw(index.recipe.model_dump_json().encode()),
+        "entries": entries,
         "skipped": dict(sorted(index.skipped.items())),
     }
-    write_text(folder / INDEX, index.model_copy(update=ordered).model_dump_json(indent=1) + "\n")
+    text = msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n"
+    if len(text) > MAX_INDEX_BYTES:
+        raise VidcapError(f"{folder}: {len(entries):,} clips are too many for one store's index")
+    with replacing(folder / INDEX) as temporary:
+        temporary.write_bytes(text)

@@ -1,17 +1,17 @@
 """Reading a store."""
 
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from vidcap.media.jobs import Features
-from vidcap.store.entry import read_digest, read_entry
-from vidcap.store.index import read_index
+from vidcap.store.entry import Content, EntryDigest, offset_of_features, read_digest, read_entry
+from vidcap.store.index import Entry, read_index
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import PathLike
 
@@ -48,8 +48,12 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
             return
         with self._reading(id) as path:
             if id not in self._offsets:  # HDF5 is asked once where the numbers lie
-                skipped_bytes = (self._rows(id).start or 0) * target[0].nbytes
-                self._offsets[id] = _offset_of_features(path) + skipped_bytes
+                entry = self.index.entries[id]
+                self._offsets[id] = (
+                    (entry.shard.start if entry.shard else 0)
+                    + offset_of_features(self.content(id))
+                    + (entry.rows[0] * target[0].nbytes if entry.rows else 0)
+                )
             with path.open("rb") as raw:
                 raw.seek(self._offsets[id])
                 if raw.readinto(target.view(np.uint8).data) != target.nbytes:
@@ -61,31 +65,41 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
 
     def with_times(self, id: str) -> Features:
         """A clip's features, as extraction gave them."""
-        with self._reading(id) as path:
-            return read_entry(path, self._rows(id))
+        with self._reading(id):
+            return read_entry(self.content(id), _rows(self.index.entries[id]))
 
     def path(self, id: str) -> Path:
-        return self.folder / self.index.entries[id].file
+        """The entry's own file, or the shard that holds it."""
+        return self.folder / self.index.entries[id].stored_in
+
+    def content(self, id: str) -> Content:
+        return self.index.entries[id].content(self.folder)
 
     @property
     def feature_shape(self) -> tuple[int, ...]:
         """The shape of one time's features."""
         return next((entry.shape[1:] for entry in self.index.entries.values()), ())
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The bytes that the features take."""
         entries = self.index.entries.values()
         return sum(2 * math.prod(entry.shape) for entry in entries if not entry.rows)
 
     def is_intact(self, id: str) -> bool:
-        on_disk, entry = read_digest(self.path(id)), self.index.entries[id]
-        if on_disk is None or on_disk.checksum != entry.checksum:
-            return False
-        return entry.shape == (len(range(on_disk.shape[0])[self._rows(id)]), *on_disk.shape[1:])
+        return not list(self.damaged([id]))
 
-    def _rows(self, id: str) -> slice:
-        return slice(*self.index.entries[id].rows or (None, None))
+    def damaged(self, ids: Iterable[str]) -> Iterator[str]:
+        """Those whose bytes are not as the index says. Spans that come together are read once."""
+        place, on_disk = None, None
+        for id in ids:
+            entry = self.index.entries[id]
+            if place != (entry.file, entry.shard):
+                place, on_disk = (entry.file, entry.shard), None
+                with suppress(OSError):
+                    on_disk = read_digest(entry.content(self.folder))
+            if on_disk is None or not _describes(entry, on_disk):
+                yield id
 
     @contextmanager
     def _reading(self, id: str) -> Iterator[Path]:
@@ -99,10 +113,11 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
             ) from None
 
 
-def _offset_of_features(path: Path) -> int:
-    """`h5py.File` takes three times as long, which is most of reading a small entry."""
-    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
-    access.set_file_locking(False, ignore_when_disabled=False)
-    file = h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDONLY, access)
-    offset: int = h5py.h5d.open(file, b"features").get_offset()
-    return offset
+def _rows(entry: Entry) -> slice:
+    return slice(*entry.rows or (None, None))
+
+
+def _describes(entry: Entry, on_disk: EntryDigest) -> bool:
+    times, *rest = on_disk.shape
+    shape = len(range(times)[_rows(entry)]), *rest
+    return (entry.checksum, entry.shape) == (on_disk.checksum, shape)

@@ -1,18 +1,19 @@
 """All that decides a video's features, besides the video."""
 
+from functools import lru_cache
+
 from vidcap.catalog.backbones import Input, input_of
 from vidcap.catalog.preprocess import Preprocess
 from vidcap.support.files import digest
 from vidcap.support.strict import Strict
 
-FORMAT = 1
 IMPORTED = "imported"
 
 
 class Recipe(Strict):
     """A field added later must default to None, so that the keys of existing caches hold."""
 
-    format: int = FORMAT
+    format: int = 1  # of an entry's file
     backbone: str
     layer: str | None = None
     weights: str | None = None  # their SHA-256, or "random"
@@ -31,8 +32,7 @@ class Recipe(Strict):
     @property
     def key(self) -> str:
         """Both decoders give the same pixels, and checksums stand for a commit's files."""
-        values = self.model_dump(mode="json", exclude={"decoder", "commit"}, exclude_none=True)
-        return digest(values)[:32]
+        return _key(self)
 
     @property
     def input(self) -> Input:
@@ -44,3 +44,9 @@ class Recipe(Strict):
         random = ", random weights" if self.weights == "random" else ""
         sampling = f"at {self.fps:g} fps" if self.fps else f"x{self.frames}"
         return f"{self.backbone} {self.layer} {sampling}{random}"
+
+
+@lru_cache  # it is part of the path of every video's entry
+def _key(recipe: Recipe) -> str:
+    values = recipe.model_dump(mode="json", exclude={"decoder", "commit"}, exclude_none=True)
+    return digest(values)[:32]

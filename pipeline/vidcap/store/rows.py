@@ -1,15 +1,17 @@
 """Spans of features that are sampled by time. They are rows of their whole video's features."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from vidcap.media.jobs import Features, Span
 from vidcap.media.sampling import overrun
 from vidcap.store.entry import read_entry
-from vidcap.store.index import Entry, Index, write_index
-from vidcap.store.reader import FeatureStore
+from vidcap.store.index import Entry
 from vidcap.store.recipe import Recipe
+from vidcap.support.progress import progress
 
 _ROUNDING = 1e-6  # seconds
 
@@ -24,21 +26,29 @@ def cause_of_overrun(whole: Features, span: Span) -> str | None:
     return overrun(span, whole.span[1])
 
 
-def add_spans(store: FeatureStore, spans: Mapping[str, Mapping[str, Span]]) -> dict[str, str]:
-    """List each video's spans in the index. Return the cause for each clip that is skipped."""
-    entries, skipped = dict(store.index.entries), dict(store.index.skipped)
-    for video, its_spans in spans.items():
-        if video in skipped:
-            skipped |= dict.fromkeys(its_spans, skipped[video])
-            continue
-        whole, entry = read_entry(store.path(video)), entries[video]
-        for id, span in its_spans.items():
-            if cause := cause_of_overrun(whole, span):
-                skipped[id] = cause
-            else:
-                entries[id] = _part_of(entry, _rows_in(whole, span, store.recipe))
-    write_index(store.folder, Index(recipe=store.recipe, entries=entries, skipped=skipped))
-    return skipped
+def span_entries(
+    folder: Path,
+    recipe: Recipe,
+    wholes: Mapping[str, Entry],
+    spans: Mapping[str, Mapping[str, Span]],
+) -> tuple[dict[str, Entry], dict[str, str]]:
+    """The entries of each video's spans, and the cause for each span that has none."""
+    entries, skipped = {}, {}
+    with progress("finding spans", len(spans)) as advance:
+        for video, its_spans in spans.items():
+            whole = read_entry(wholes[video].content(folder))
+            for id, span in its_spans.items():
+                if cause := cause_of_overrun(whole, span):
+                    skipped[id] = cause
+                else:
+                    rows = _rows_in(whole, span, recipe)
+                    entries[id] = part_of(wholes[video], (rows.start, rows.stop))
+            advance(1)
+    return entries, skipped
+
+
+def part_of(whole: Entry, rows: tuple[int, int]) -> Entry:
+    return replace(whole, shape=(rows[1] - rows[0], *whole.shape[1:]), rows=rows)
 
 
 def _rows_in(whole: Features, span: Span, recipe: Recipe) -> slice:
@@ -50,8 +60,3 @@ def _rows_in(whole: Features, span: Span, recipe: Recipe) -> slice:
     is_picture = recipe.preprocess is not None
     is_near = abs(whole.seconds[row] - span[0]) * (recipe.fps or 0) <= 1
     return slice(row, row + (1 if is_picture or is_near else 0))
-
-
-def _part_of(entry: Entry, rows: slice) -> Entry:
-    shape = rows.stop - rows.start, *entry.shape[1:]
-    return entry.model_copy(update={"shape": shape, "rows": (rows.start, rows.stop)})

@@ -1,46 +1,135 @@
-"""Moving entries between a store and the work cache, by links where it can be done."""
+"""Writing a store, or bringing one up to date.
 
-from collections.abc import Mapping
+DVC spends milliseconds on every file, so a store of many clips packs its small entries into
+shards. A hash of the id picks the shard, so a new clip rewrites just one, and the bytes do not
+depend on how the store grew. A shard is named after what it holds, and the old one goes only once
+the index names the new, so a kill leaves a whole store.
+"""
+
+import fcntl
+import hashlib
+import math
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from vidcap.store.cache import WorkCache, link_or_copy
-from vidcap.store.entry import EntryDigest
-from vidcap.store.index import Entry, Index, file_name, write_index
-from vidcap.store.reader import FeatureStore
+from msgspec.structs import replace
+
+from vidcap.store.cache import link_or_copy
+from vidcap.store.damage import trust_shards
+from vidcap.store.entry import Content, EntryDigest
+from vidcap.store.index import (
+    SHARD_SUFFIX,
+    Entry,
+    Index,
+    ShardRange,
+    file_name,
+    read_index,
+    write_index,
+)
 from vidcap.store.recipe import Recipe
-from vidcap.support.files import replacing
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import digest, replacing
+from vidcap.support.progress import note, progress
+
+MOST_ENTRIES_WITHOUT_SHARDS = 10_000
+MOST_BYTES_OF_A_SMALL_ENTRY = 10**6
 
 
-def write_store(
-    folder: Path,
-    recipe: Recipe,
-    cache: WorkCache,
-    videos: Mapping[str, str],
-    digests: Mapping[str, EntryDigest],
-    skipped: Mapping[str, str],
-    kept: Mapping[str, Entry],
+@dataclass(frozen=True)
+class Item:
+    """What a store is to hold for one clip."""
+
+    entry: Entry
+    new_content: Content | None = None  # None if it lies in the store, where `entry` says
+
+    @classmethod
+    def new(cls, id: str, content: Content, its_digest: EntryDigest, video: str | None) -> "Item":
+        shape, checksum = its_digest.shape, its_digest.checksum
+        return cls(Entry(file=file_name(id), video=video, shape=shape, checksum=checksum), content)
+
+
+def goes_in_a_shard(shape: tuple[int, ...], entry_count: int) -> bool:
+    is_small = 2 * math.prod(shape) <= MOST_BYTES_OF_A_SMALL_ENTRY
+    return is_small and entry_count > MOST_ENTRIES_WITHOUT_SHARDS
+
+
+def shard_prefix(id: str) -> str:
+    return hashlib.sha256(id.encode()).hexdigest()[:2]
+
+
+def write_entries(
+    folder: Path, ids: Collection[str], item_of: Callable[[str], Item], title: str
+) -> dict[str, Entry]:
+    """Write the files that `folder` lacks. They are part of the store after `finish_store`."""
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for id in sorted(ids):
+        groups[shard_prefix(id)].append(id)
+    entries = {}
+    with progress(title, len(ids)) as advance:
+        for prefix, group in groups.items():
+            small = {}
+            for id in group:
+                item = item_of(id)
+                if goes_in_a_shard(item.entry.shape, len(ids)):
+                    small[id] = item
+                else:
+                    entries[id] = _in_its_own_file(folder, id, item)
+                advance(1)
+            entries |= _in_a_shard(folder, prefix, small)
+    return entries
+
+
+def finish_store(
+    folder: Path, recipe: Recipe, entries: Mapping[str, Entry], skipped: Mapping[str, str]
 ) -> None:
-    """Link in the `videos` (id -> content hash) that have `digests`, beside the entries `kept`."""
-    entries = dict(kept)
+    """Write the index, and remove the files that the store no longer needs."""
+    earlier = {path.name for path in folder.glob(f"*{SHARD_SUFFIX}")}  # a killed run's too
+    with suppress(VidcapError):  # there was no store
+        earlier |= {entry.stored_in for entry in read_index(folder).entries.values()}
+    write_index(folder, Index(recipe, entries, skipped))
+    trust_shards(folder, entries)
+    for name in earlier - {entry.stored_in for entry in entries.values()}:
+        (folder / name).unlink(missing_ok=True)
+
+
+@contextmanager
+def only_writer(folder: Path) -> Iterator[None]:
+    """Two writers would each leave out, and delete, what the other had added."""
     folder.mkdir(parents=True, exist_ok=True)
-    for id, video in videos.items():
-        if entry_digest := digests.get(video):
-            entry = Entry(
-                file=file_name(id),
-                video=video,
-                shape=entry_digest.shape,
-                checksum=entry_digest.checksum,
-            )
-            with replacing(folder / entry.file) as temporary:
-                link_or_copy(cache.path(recipe, video), temporary)
-            entries[id] = entry
-    write_index(folder, Index(recipe=recipe, entries=entries, skipped=dict(skipped)))
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            note(f"waiting for another command that is writing {folder}")
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
 
 
-def adopt(store: FeatureStore, cache: WorkCache, may_copy: bool = True) -> None:
-    """Put a store's entries into the cache, which checks them when they are next wanted."""
-    for id, entry in store.index.entries.items():
-        if entry.video and not (path := cache.path(store.recipe, entry.video)).exists():
-            source = store.path(id)
-            if source.exists() and (may_copy or cache.can_link(source)):
-                cache.put(path, source)
+def _in_its_own_file(folder: Path, id: str, item: Item) -> Entry:
+    if not (item.new_content or item.entry.shard):
+        return item.entry
+    content = item.new_content or item.entry.content(folder)
+    with replacing(folder / file_name(id)) as temporary:
+        link_or_copy(content, temporary)
+    return replace(item.entry, file=file_name(id), shard=None)
+
+
+def _in_a_shard(folder: Path, prefix: str, items: Mapping[str, Item]) -> dict[str, Entry]:
+    checksums = [item.entry.checksum for item in items.values()]
+    name = f"{prefix}-{digest(checksums)[:16]}{SHARD_SUFFIX}"
+    if all(item.entry.stored_in == name for item in items.values()):
+        return {id: item.entry for id, item in items.items()}
+    entries = {}
+    with replacing(folder / name) as temporary, temporary.open("wb") as shard:
+        for id, item in items.items():
+            start, content = shard.tell(), item.new_content or item.entry.content(folder)
+            shard.write(content.read_bytes() if isinstance(content, Path) else content)
+            entries[id] = replace(item.entry, file="", shard=ShardRange(name, start, shard.tell()))
+    return entries

@@ -12,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
 import webencodings
 
 from vidcap.support.errors import VidcapError
@@ -139,23 +140,27 @@ class FileMemo:
         self._path, self._by_change_time = path, by_change_time
         self._changed = False
         self._facts: dict[str, list[Any]] = {}
-        with suppress(OSError, VidcapError):  # a lost memo only costs time
-            self._facts = read_json(path)
+        with suppress(OSError, msgspec.DecodeError):  # a lost memo only costs time
+            self._facts = msgspec.json.decode(path.read_bytes(), type=dict[str, list[Any]])
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._changed:
-            with suppress(OSError):
-                write_json(self._path, self._facts)
+            with suppress(OSError), replacing(self._path) as temporary:
+                temporary.write_bytes(msgspec.json.encode(self._facts))
 
     def get(
-        self, file: Path, compute: Callable[[Path], str] = file_digest, parts: Sequence[Path] = ()
+        self,
+        file: Path,
+        compute: Callable[[Path], str] = file_digest,
+        parts: Sequence[Path] = (),
+        given: str = "",
     ) -> str:
-        """`parts` are the files in a folder that the fact depends on."""
-        name, stamp = ascii(str(file.absolute())), file_stamp([file, *parts])
-        stamp = stamp if self._by_change_time else stamp[:-1]
+        """The fact may also depend on `parts`, the files in a folder, and on what is `given`."""
+        name, numbers = ascii(str(file.absolute())), file_stamp([file, *parts])
+        stamp = [f"{numbers if self._by_change_time else numbers[:-1]}{given}"]
         if self._facts.get(name, [])[:-1] != stamp:
             self._facts[name] = [*stamp, compute(file)]
             self._changed = True

@@ -24,6 +24,11 @@ def user_path(text: str, root: Path | None = None) -> Path:
     return (root or home()) / Path(text).expanduser()
 
 
+def path_below(folder: Path, path: Path) -> str:
+    """Of a path that was found in `folder`. `Path.relative_to` takes ten times as long."""
+    return "/".join(path.parts[len(folder.parts) :])
+
+
 def require_current_stages() -> None:
     """An earlier release's stage scripts import modules that have since moved."""
     script = Path("stages/prepare.py")

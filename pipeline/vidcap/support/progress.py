@@ -1,19 +1,72 @@
 """Progress and notes on standard error: a bar on a terminal, plain lines elsewhere."""
 
 import sys
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import TypeVar
 
-SECONDS_BETWEEN_LINES = 15
+SECONDS_BETWEEN_LINES = 5
+LONGEST_SILENCE = 6  # seconds
 
+Item = TypeVar("Item")
 Advance = Callable[[int], None]
-_Show = Callable[[int, str], None]  # takes the amount done, and that in words
+_Show = Callable[[int, Callable[[], str]], None]  # takes the amount done, and a way to word it
+
+
+@dataclass
+class _Output:
+    last_time: float = field(default_factory=time.monotonic)
+    open_bars: int = 0
+    recordings: list[list[str]] = field(default_factory=list)
+
+    def line(self, text: str) -> None:
+        self.last_time = time.monotonic()
+        print(text, file=sys.stderr, flush=True)
+
+    @property
+    def silence(self) -> float:
+        return 0.0 if self.open_bars else time.monotonic() - self.last_time
+
+
+_OUTPUT = _Output()
 
 
 def note(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    _OUTPUT.line(message)
+    for notes in _OUTPUT.recordings:
+        notes.append(message)
+
+
+@contextmanager
+def recorded_notes() -> Iterator[list[str]]:
+    notes: list[str] = []
+    _OUTPUT.recordings.append(notes)
+    try:
+        yield notes
+    finally:
+        _OUTPUT.recordings.pop()
+
+
+@contextmanager
+def never_silent() -> Iterator[None]:
+    """Say that the work goes on, wherever it has no progress to show."""
+    start, finished = time.monotonic(), threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(LONGEST_SILENCE / 20):
+            if _OUTPUT.silence >= LONGEST_SILENCE:
+                _OUTPUT.line(f"still working, {timedelta(seconds=round(time.monotonic() - start))}")
+
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
 
 
 def size_text(size: float) -> str:
@@ -26,23 +79,33 @@ def size_text(size: float) -> str:
 @contextmanager
 def progress(title: str, total: int, quiet: bool = False, unit: str = "") -> Iterator[Advance]:
     """Give a function to call with each amount of work done. With a `unit`, it shows the rate."""
-    if quiet:
+    if quiet or not total:
         yield lambda amount: None
         return
     start, done = time.monotonic(), 0
+
+    def status() -> str:
+        # The mean since the start, since work that ends in batches has no rate of the moment.
+        rate = done / max(time.monotonic() - start, 1e-6)
+        speed = f"{rate:,.2f} {unit}/s, " if unit else ""
+        return f"{done}/{total}, {speed}{timedelta(seconds=round((total - done) / rate))} left"
 
     def advance(amount: int) -> None:
         nonlocal done
         done += amount
         if done:
-            # The mean since the start, since work that ends in batches has no rate of the moment.
-            rate = done / max(time.monotonic() - start, 1e-6)
-            speed = f"{rate:,.2f} {unit}/s, " if unit else ""
-            left = timedelta(seconds=round((total - done) / rate))
-            show(done, f"{done}/{total}, {speed}{left} left")
+            show(done, status)
 
     with _bar(title, total) if sys.stderr.isatty() else nullcontext(_plain_lines(title)) as show:
         yield advance
+
+
+def tracked(title: str, items: Collection[Item]) -> Iterator[Item]:
+    """The items, each of which counts as done when the next is asked for."""
+    with progress(title, len(items)) as advance:
+        for item in items:
+            yield item
+            advance(1)
 
 
 @contextmanager
@@ -59,16 +122,20 @@ def _bar(title: str, total: int) -> Iterator[_Show]:
         redirect_stdout=sys.stdout.isatty(),  # lines on the same terminal go above the bar
     ) as bar:
         task = bar.add_task(title, total=total, status=f"0/{total}")
-        yield lambda done, status: bar.update(task, completed=done, status=status)
+        _OUTPUT.open_bars += 1
+        try:
+            yield lambda done, status: bar.update(task, completed=done, status=status())
+        finally:
+            _OUTPUT.open_bars -= 1
 
 
 def _plain_lines(title: str) -> _Show:
-    shown = time.monotonic()
+    start = time.monotonic()
 
-    def show(done: int, status: str) -> None:
-        nonlocal shown
-        if time.monotonic() - shown >= SECONDS_BETWEEN_LINES:
-            note(f"{title}: {status}")
-            shown = time.monotonic()
+    def show(done: int, status: Callable[[], str]) -> None:
+        # The first moments say little about the time that is left.
+        has_a_rate = time.monotonic() - start >= SECONDS_BETWEEN_LINES / 5
+        if has_a_rate and _OUTPUT.silence >= SECONDS_BETWEEN_LINES:
+            _OUTPUT.line(f"{title}: {status()}")
 
     return show

@@ -15,6 +15,7 @@ from vidcap.models.streams import Stream
 from vidcap.store.reader import FeatureStore
 from vidcap.support.devices import to_device
 from vidcap.support.memory import memory_for
+from vidcap.support.progress import tracked
 
 Item = TypeVar("Item")
 Loaded = TypeVar("Loaded")
@@ -90,7 +91,7 @@ def channel_statistics(store: FeatureStore, ids: Sequence[str]) -> tuple[Tensor,
     width = store.feature_shape[-1]
     size = sum(2 * math.prod(store.index.entries[id].shape) for id in ids)
     sums, vector_count = torch.zeros(2, width, dtype=torch.float64), 0
-    for id in ids[:: size // _BYTES_FOR_STATISTICS + 1]:
+    for id in tracked("measuring the features", ids[:: size // _BYTES_FOR_STATISTICS + 1]):
         values = torch.from_numpy(store[id]).view(-1, width).float()
         sums += torch.stack([values.sum(0), values.square().sum(0)])
         vector_count += len(values)

@@ -32,6 +32,7 @@ from vidcap.planning.prepare import (
 from vidcap.planning.safeguard import stores_on_disk
 from vidcap.scoring.java import java
 from vidcap.store.cache import WorkCache
+from vidcap.store.writer import goes_in_a_shard
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.paths import home, user_path
 from vidcap.support.progress import size_text
@@ -260,21 +261,24 @@ def _duration(seconds: float) -> str:
 
 def _disk(params: Params, workload: Workload, model_bytes: int) -> Iterator[Finding]:
     made = {store.folder.name: store.size for store in stores_on_disk()}
-    to_come = 0
+    to_come = in_shards = 0
     for name, feature in params.features.items():
         if isinstance(feature, Feature) and feature.fps and workload.videos:
             hourly = round(3600 * feature.fps * 2 * math.prod(feature_shape(feature)[1:]))
             yield Finding("ok", "store", f"{name}: {size_text(hourly)} for each hour of video")
         elif isinstance(feature, Feature) and workload.videos:
-            size = workload.videos * (2 * math.prod(feature_shape(feature)) + _FILE_OVERHEAD)
-            to_come += max(0, size - made.get(name, 0))
+            shape = feature_shape(feature)
+            size = workload.videos * (2 * math.prod(shape) + _FILE_OVERHEAD)
+            to_come += (lacking := max(0, size - made.get(name, 0)))
+            in_shards += lacking if goes_in_a_shard(shape, workload.videos) else 0
             yield Finding("ok", "store", f"{name}: up to {size_text(size)}")
     if model_bytes:
         yield Finding("ok", "store", f"the models' weights: about {size_text(model_bytes)}")
     cache = WorkCache().nearest_folder()
     same_disk = cache.stat().st_dev == home().stat().st_dev
     # Features lie in the work cache and in DVC's, and weights in a checkpoint and in DVC's cache.
-    needs = Counter({home(): to_come + 2 * model_bytes})
+    # Shards are a third copy, since they cannot be links.
+    needs = Counter({home(): to_come + in_shards + 2 * model_bytes})
     needs[home() if same_disk else cache] += to_come
     for folder, needed in needs.items():
         free = shutil.disk_usage(folder).free

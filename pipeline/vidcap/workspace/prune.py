@@ -30,7 +30,7 @@ from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json, replacing
 from vidcap.support.paths import scratch, user_path
-from vidcap.support.progress import note
+from vidcap.support.progress import note, tracked
 
 _RECENT = 24 * 3600  # seconds within which a checkpoint may belong to a run that goes on
 _KEYS_OF_FILES = ("init", "predictions", "also_test", "weights", "embeddings")
@@ -65,6 +65,11 @@ def removals(params: Params, cache: WorkCache, shared: bool) -> Iterator[Removal
             size = sum(cached.stat().st_size for cached in copies)
             what = f"{len(copies)} second copies of {store.folder} in the work cache"
             yield Removal(what, size, partial(_share, copies))
+        if packed := [] if cache.is_shared else _copies_of_packed_entries(store, cache):
+            what = f"{len(packed)} files in the work cache that the shards of {store.folder} hold"
+            yield Removal(
+                what, sum(path.stat().st_size for path in packed), partial(_unlink, packed)
+            )
     if shared or not cache.is_shared:
         wanted = _wanted(params, stores, cache)
         for folder in sorted((cache.folder / "features").glob("*")):
@@ -148,12 +153,22 @@ def _second_copies(store: FeatureStore, cache: WorkCache) -> dict[Path, Path]:
     """Cache entries that the store holds as separate files, each with that file."""
     copies = {}
     for id, entry in store.index.entries.items():
-        cached, in_store = cache.path(store.recipe, entry.video or ""), store.path(id)
-        if entry.video and cached.exists() and in_store.exists() and not cached.samefile(in_store):
+        if not (entry.video and entry.file):
+            continue
+        cached, in_store = cache.path(store.recipe, entry.video), store.path(id)
+        if cached.exists() and in_store.exists() and not cached.samefile(in_store):
             is_replaceable = cache.can_link(in_store) or not cache.is_shared
             if is_replaceable and store.is_intact(id):
                 copies[cached] = in_store
     return copies
+
+
+def _copies_of_packed_entries(store: FeatureStore, cache: WorkCache) -> list[Path]:
+    """`prepare` copies them back if the store is about to lose them."""
+    cached, entries = cache.videos(store.recipe), store.index.entries.items()
+    videos = {id: str(e.video) for id, e in entries if e.shard and not e.rows and e.video in cached}
+    sound = {*videos.values()} - {videos[id] for id in store.damaged(tracked("verifying", videos))}
+    return [cache.path(store.recipe, video) for video in sorted(sound)]
 
 
 def _share(copies: dict[Path, Path]) -> None:

@@ -65,8 +65,8 @@ def imported_clips(params: Params, inventory: Inventory) -> dict[str, set[str]]:
         if isinstance(feature, ImportedFeature) and name in streams:
             sources, ids = ([*map(user_path, paths)] for paths in (feature.sources, feature.ids))
             if all(path.exists() for path in (*sources, *ids)):
-                with at(f"features.{name}"), opened(sources, ids, feature.key) as loaders:
-                    imported[name] = set(match_names(clips, list(loaders)))
+                with at(f"features.{name}"), opened(sources, ids, feature.key) as arrays:
+                    imported[name] = set(match_names(clips, list(arrays)))
     return imported
 
 
@@ -159,7 +159,8 @@ def _stored(name: str, feature: Feature, checksums: dict[str, str]) -> int:
     stored: set[str] = set()
     with suppress(VidcapError):  # weights that are missing, or no store yet
         recipe, cache = resolve(feature).recipe, WorkCache()
-        stored = {id for id, video in checksums.items() if cache.path(recipe, video).exists()}
+        cached = cache.videos(recipe)
+        stored = {id for id, video in checksums.items() if video in cached}
         if (store := FeatureStore(layout.FEATURES / name)).recipe.key == recipe.key:
             stored |= {id for id in checksums if id in store or id in store.index.skipped}
     return len(stored)

@@ -1,0 +1,67 @@
+"""Finding a store's damaged files, without reading again those that look untouched."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from vidcap.store.index import Entry
+from vidcap.store.reader import FeatureStore
+from vidcap.support.files import FileMemo
+from vidcap.support.paths import scratch
+from vidcap.support.progress import progress
+
+_MEMO = "verified.json"
+
+
+def damaged_files(store: FeatureStore) -> set[str]:
+    """The names of those that are missing, or hold an entry that is not as the index says."""
+    damaged = set()
+    with _memo() as memo, progress(f"verifying {store.folder}", len(store)) as advance:
+        for name, entries in _by_file(store.index.entries).items():
+            if not _is_sound(memo, store.folder / name, entries, partial(store.damaged, entries)):
+                damaged.add(name)
+            advance(len(entries))
+    return damaged
+
+
+def sound_entries(store: FeatureStore, damaged: Collection[str]) -> dict[str, Entry]:
+    entries = store.index.entries.items()
+    return {id: entry for id, entry in entries if entry.stored_in not in damaged}
+
+
+def trust_shards(folder: Path, entries: Mapping[str, Entry]) -> None:
+    """They were just put together from entries that had been checked."""
+    with _memo() as memo:
+        for name, of_one in _by_file({id: e for id, e in entries.items() if e.shard}).items():
+            _is_sound(memo, folder / name, of_one, find_damage=tuple)
+
+
+def forget_verification() -> None:
+    """Have every entry read again, even those that look untouched."""
+    (scratch() / _MEMO).unlink(missing_ok=True)
+
+
+def _memo() -> FileMemo:
+    return FileMemo(scratch() / _MEMO, by_change_time=False)
+
+
+def _by_file(entries: Mapping[str, Entry]) -> dict[str, dict[str, Entry]]:
+    by_file: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
+    for id, entry in entries.items():
+        by_file[entry.stored_in][id] = entry
+    return by_file
+
+
+def _is_sound(
+    memo: FileMemo, file: Path, entries: dict[str, Entry], find_damage: Callable[[], Iterable[str]]
+) -> bool:
+    """The answer holds until the file changes, or what the index says of it."""
+    claims = hashlib.sha256(msgspec.json.encode(entries, order="sorted")).hexdigest()[:16]
+    try:
+        return memo.get(file, lambda _: str(len([*find_damage()])), given=claims) == "0"
+    except FileNotFoundError:
+        return False

@@ -1,0 +1,102 @@
+"""The data sets in another program's HDF5 file.
+
+None stays open: h5py looks at every open object whenever it closes any file.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import FileMemo
+from vidcap.support.paths import scratch
+from vidcap.support.progress import note, tracked
+from vidcap.support.strict import Strict
+
+
+class Listing(Strict):
+    names: list[str]
+    other_files: list[Path]  # that links and virtual data sets lead into
+
+
+def open_hdf5(path: Path) -> Any:
+    try:
+        return h5py.File(path, "r", locking=False)
+    except OSError:
+        raise VidcapError(f"{path} is neither a whole HDF5 file nor a .npy or .npz file") from None
+
+
+def list_data_sets(path: Path) -> Listing:
+    """A large file takes seconds, so its listing is remembered, unless other files have a say."""
+
+    def listed(path: Path) -> str:
+        with open_hdf5(path) as file:
+            return _listing(file).model_dump_json()
+
+    with FileMemo(scratch() / "listings.json") as memo:
+        listing = Listing.model_validate_json(memo.get(path, listed))
+    return Listing.model_validate_json(listed(path)) if listing.other_files else listing
+
+
+def read_data_set(file: Any, name: str) -> NDArray[Any]:
+    """`file[name][()]` takes three times as long for a small one."""
+    data_set = h5py.h5d.open(file.id, name.encode())
+    array = np.empty(data_set.shape, data_set.dtype)
+    if array.size and array.dtype.kind in "fiub":  # any other kind is refused for its type alone
+        data_set.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
+    return array
+
+
+def _listing(file: Any) -> Listing:
+    """Under every name, through links of all kinds. h5py's own `visit` passes over those."""
+    names, holders, viewed = [], set(), set[Path]()
+    root = file["/"]
+    for top in tracked(f"listing {file.filename}", list(root)):
+        for name, data_set in _data_sets(root, top, top, [root.id]):
+            holders.add(holder := h5py.h5f.get_name(data_set))
+            if data_set.get_offset() is None:  # its numbers are not simply there, in one piece
+                if data_set.shape is None:
+                    note(f"warning: {os.fsdecode(holder)}: {name!r} is empty, and is left out")
+                    continue
+                if data_set.get_create_plist().get_layout() == h5py.h5d.VIRTUAL:
+                    viewed.update(_files_viewed(h5py.Dataset(data_set), name))
+            names.append(name)
+    files = {Path(os.fsdecode(path)).resolve() for path in (*holders, *viewed)}
+    return Listing(names=names, other_files=sorted(files - {Path(file.filename).resolve()}))
+
+
+def _data_sets(
+    group: Any, member: str, name: str, above: Sequence[Any]
+) -> Iterator[tuple[str, Any]]:
+    """Those at or below one member of a group, as h5py's low-level ids, which open faster."""
+    try:
+        found = h5py.h5o.open(group.id, member.encode())
+    except (KeyError, OSError, RuntimeError):
+        link = group.get(member, getlink=True)
+        target = " in ".join(
+            getattr(link, part) for part in ("path", "filename") if hasattr(link, part)
+        )
+        raise VidcapError(
+            f"{group.file.filename}: {name!r} is a link to {target}, which is absent"
+        ) from None
+    if isinstance(found, h5py.h5d.DatasetID):
+        yield name, found
+    elif isinstance(found, h5py.h5g.GroupID) and found not in above:
+        for inner in (subgroup := h5py.Group(found)):
+            yield from _data_sets(subgroup, inner, f"{name}/{inner}", (*above, found))
+
+
+def _files_viewed(data_set: Any, name: str) -> Iterator[Path]:
+    """HDF5 would fill a virtual data set with zeros where its source is absent."""
+    file = Path(data_set.file.filename)
+    for source in data_set.virtual_sources():
+        places = (folder / source.file_name for folder in (file.parent, Path()))
+        viewed = next((place for place in places if place.exists()), None)
+        if viewed is None:
+            raise VidcapError(f"{file}: {name!r} is a view of {source.file_name}, which is absent")
+        yield file if source.file_name == "." else viewed
