@@ -52,8 +52,13 @@ def environment() -> dict[str, str]:
     return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
-def run_measured(*command: object, folder: Path = Path()) -> tuple[float, float]:
-    """A command's seconds, and the peak resident megabytes of all its processes together."""
+def run_measured(
+    *command: object, folder: Path = Path(), watch: Callable[[], object] = lambda: None
+) -> tuple[float, float]:
+    """A command's seconds, and the peak resident megabytes of all its processes together.
+
+    `watch` is called five times a second.
+    """
     start, peak = time.perf_counter(), 0
     with subprocess.Popen(
         list(map(str, command)),
@@ -69,6 +74,7 @@ def run_measured(*command: object, folder: Path = Path()) -> tuple[float, float]
                 )
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.2)
+            watch()
     if process.returncode:
         raise VidcapError(f"{command} failed")
     return time.perf_counter() - start, peak / 1e6

@@ -13,8 +13,8 @@ def add_rows(lab, numbers):
         table.writelines(f"copy{number},it slides up,train\n" for number in numbers)
 
 
-def inodes(folder):
-    return {path.name: path.stat().st_ino for path in folder.iterdir()}
+def written(folder):
+    return {path.name: path.stat().st_mtime_ns for path in folder.iterdir()}
 
 
 def test_a_colleague_without_the_videos_grows_and_renames_a_pulled_store(tmp_path):
@@ -32,21 +32,31 @@ def test_a_colleague_without_the_videos_grows_and_renames_a_pulled_store(tmp_pat
     lab.root.mkdir()
     for name in ("captions.csv", "clip1.mp4"):
         shutil.copy(owner.root / name, lab.root)
-    before = inodes(lab.store().folder)
+    before = written(lab.store().folder)
     assert len(before) == 257
+    next(lab.store().folder.glob("*.shard")).unlink()  # as after a pull that was cut short
+    lab.extract()
+    shutil.rmtree(lab.folder / ".vidcap/cache")
+    before = written(lab.store().folder)
 
     lab.add([5])
     assert lab.extract().extracted == len(lab.cached()) == 1  # and no shard was unpacked
     store = lab.store()
-    changed = {name for name, inode in inodes(store.folder).items() if before.get(name) != inode}
+    changed = {name for name, time in written(store.folder).items() if before.get(name) != time}
     assert changed == {"index.json", store.path("clip5").name} and len(store) == MANY + 6
     assert "that the shards of" in lab.run("vidcap", "store", "prune").out and not lab.cached()
 
     grown = contents(store.folder)
+    lab.run("dvc", "repro", "--force", "--single-item", "extract@motion")
+    assert contents(store.folder) == grown
     lab.set("features", {"renamed": {"backbone": "flow", "frames": 3, "size": 32}})
     lab.set("experiments.one.streams", ["renamed"])
     assert lab.extract().extracted == 0
     assert contents(lab.store("renamed").folder) == grown
+
+    lab.set("features.renamed.frames", 2)
+    assert "are not on this machine" in lab.extract(fails=True).text
+    assert len(lab.cached()) == 6  # what the store was about to lose
 
 
 def test_an_import_is_brought_up_to_date_even_after_a_failure(tmp_path):
@@ -59,7 +69,7 @@ def test_an_import_is_brought_up_to_date_even_after_a_failure(tmp_path):
     save("first", range(MANY + 1))
     lab.set("features.motion", {"import": "first.npy", "ids": "first.txt"})
     assert f"{MANY + 1} imported, 0 kept" in lab.extract().text
-    before = inodes(lab.store().folder)
+    before = written(lab.store().folder)
 
     lab.set(
         "features.motion", {"import": ["first.npy", "more.npy"], "ids": ["first.txt", "more.txt"]}
@@ -68,7 +78,7 @@ def test_an_import_is_brought_up_to_date_even_after_a_failure(tmp_path):
     assert "Time must come first" in lab.extract(fails=True).text
     save("more", [MANY + 1, MANY + 2])
     assert f"2 imported, {MANY + 1} kept" in lab.extract().text
-    after = inodes(lab.store().folder)
-    assert len(after) == 257 and len(after.items() - before.items()) == 3
+    after = written(lab.store().folder)
+    assert len(after) == 257 and len(after.keys() - before.keys()) == 2
     assert lab.store()[f"copy{MANY + 2}"].tolist() == [[3, 3]]
     assert lab.extract().stages == {"prepare"}

@@ -292,3 +292,44 @@ def test_spans_follow_their_video_into_a_shard():
     assert store.index.entries["long@0.5-1.5"].shard and len(before.values) == 2
     assert np.array_equal(store["long@0.5-1.5"], before.values)
     assert np.array_equal(store.seconds("long@0.5-1.5"), before.seconds)
+
+
+def test_a_copy_of_a_packed_clip_is_not_extracted(capsys):
+    extract(range(5))
+    shutil.rmtree(".vidcap")
+    paths = dict.fromkeys(("clip0", "copy"), Path("0.mp4"))
+    extract_store(STORE, resolve(Feature(**FLOW)), hash_videos(paths))
+    assert "0 extracted" in capsys.readouterr().err.splitlines()[-1]
+    assert np.array_equal(FeatureStore(STORE)["copy"], FeatureStore(STORE)["clip0"])
+
+
+def test_other_files_in_the_folder_stay():
+    STORE.mkdir()
+    (theirs := STORE / "train-000.shard").touch()
+    import_arrays(numbered(range(6)))
+    assert theirs.exists()
+
+
+def test_a_failed_update_changes_no_entry():
+    before = dict(import_arrays(numbered(range(3))))
+    for broken in before:
+        with pytest.raises(VidcapError, match="NaN"):
+            import_arrays(
+                dict.fromkeys(before, np.ones((4, 5))) | {broken: np.full((4, 5), np.nan)}
+            )
+        store = FeatureStore(STORE)
+        assert all(np.array_equal(store[id], before[id]) for id in before)
+
+
+def test_an_imported_copy_grows():
+    extract(range(2), "first")
+    import_store(STORE, [Path("first")])
+    assert len(extract([2])) == 3
+
+
+def test_a_lost_entry_is_named_and_stops_no_other(capsys):
+    extract(range(2)).path("clip0").unlink()
+    shutil.rmtree(".vidcap")
+    store = extract([2])
+    assert [*store] == ["clip1", "clip2"] and [*store.index.skipped] == ["clip0"]
+    assert "had damaged features of clip0" in capsys.readouterr().err

@@ -91,14 +91,19 @@ def extract_store(
         others = {id: listed[id] for id in listed.keys() - clips.hashes.keys() if keeps_others}
         wanted = {id: entry.video or "" for id, entry in others.items() if not entry.rows}
         wanted |= videos.hashes
-        new = {id: key for id, key in wanted.items() if id not in sound or sound[id].video != key}
+        stored = {id: entry.video or "" for id, entry in sound.items()}
+        new = {id: video for id, video in wanted.items() if stored.get(id) != video}
         digests = _find(cache, recipe, set(new.values()))
         lacking = {id: video for id, video in new.items() if video not in digests}
+        if lost := sorted(lacking.keys() - videos.hashes.keys()):
+            note(f"warning: {folder} had damaged features of {some(lost)}: give their videos again")
+            lacking = {id: video for id, video in lacking.items() if id in videos.hashes}
         errors = _extract([feature, *companions], lacking, videos, cache)
         made = set(lacking.values()) - errors.keys()
         digests |= _find(cache, recipe, made)
         errors |= dict.fromkeys(made - digests.keys(), _WRITTEN_DAMAGED)
         causes = {id: errors[video] for id, video in lacking.items() if video in errors}
+        causes |= dict.fromkeys(lost, "its features were damaged")
 
         def item_of(id: str) -> Item:
             if video := new.get(id):

@@ -6,7 +6,7 @@ from vidcap.datasets.dataset import Clip
 from vidcap.extraction.stores import extract_store
 from vidcap.planning import layout
 from vidcap.planning.layout import ExtractPlan, plan_file, read_record
-from vidcap.planning.spare_stores import restore_spare
+from vidcap.planning.spare_stores import restore_extracted, restore_imported
 from vidcap.store.exchange import import_store
 from vidcap.store.import_memo import ImportMemo
 from vidcap.support.files import read_json
@@ -23,7 +23,7 @@ def make_store(name: str) -> None:
             Clip(id, (), "", tuple(aliases)) for id, aliases in read_json(layout.ALIASES).items()
         ]
         sources, ids = ([*map(user_path, paths)] for paths in (feature.sources, feature.ids))
-        restore_spare(folder)
+        restore_imported(folder)
         with ImportMemo(scratch() / "imported" / f"{name}.json", plan.code) as memo:
             import_store(
                 folder, sources, ids, feature.key, clips, feature.batched, feature.padded, memo
@@ -31,7 +31,7 @@ def make_store(name: str) -> None:
         return
     extractable = resolve(feature)
     companions = _companions(feature, extractable) if extractable.recipe.weights else []
-    restore_spare(folder, extractable.recipe)
+    restore_extracted(folder, extractable.recipe)
     extract_store(
         folder,
         extractable,

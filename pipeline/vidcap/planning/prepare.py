@@ -58,7 +58,7 @@ def prepare(params: Params) -> None:
             bool(changed_features) and name not in params.features
         )
         safeguard(store, earlier, listed, name in params.features, is_stale)
-    remove_spares(but=params.features)
+    remove_spares(but={*params.features, *(folder.name for folder in layout.FEATURES.glob("*"))})
     discard_damaged_models(params.experiments)
     for path in set((layout.PREPARED / "plan").glob("*/*.json")) - plans.keys():
         path.unlink()

@@ -57,10 +57,10 @@ def safeguard(
     list that the store was made from, and `videos` the new one. `is_stale` is for its settings.
     """
     damaged = damaged_files(store) if is_named else set()  # no stage would mend any other
-    comes_back = is_named and keep_spare(store) and not is_stale
+    staying = videos if keep_spare(store) else {}
     will_run = is_stale or bool(damaged) or videos != earlier
     with suppress(VidcapError):  # a read-only cache: `extract` says so if it matters
-        (cache := WorkCache()).adopt(store, damaged, will_run, videos if comes_back else {})
+        (cache := WorkCache()).adopt(store, damaged, will_run, staying)
         for id in store.index.skipped.keys() & earlier.keys():
             cache.put(cache.failure_file(earlier[id]), store.index.skipped[id].encode())
     if damaged:

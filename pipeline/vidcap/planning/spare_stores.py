@@ -6,11 +6,12 @@ and DVC knows the files again when they come back.
 
 import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from vidcap.store.index import INDEX, read_index
+from vidcap.store.cache import WorkCache
+from vidcap.store.index import INDEX, SHARD_SUFFIX
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import Recipe
 from vidcap.support.errors import VidcapError
@@ -22,30 +23,58 @@ _SPARES = Path(".vidcap/spare_stores")
 def keep_spare(store: FeatureStore) -> bool:
     """False where links cannot be made. The store is then made anew when its stage runs."""
     spare = _SPARES / store.folder.name
+    # An entry with a file of its own is in the work cache too, so the spare need not be exact.
+    files = [store.folder / INDEX, *store.folder.glob(f"*{SHARD_SUFFIX}")]
     with suppress(OSError):
-        if (spare / INDEX).samefile(store.folder / INDEX):
+        if all(file.samefile(spare / file.name) for file in files):
             return True
-    shutil.rmtree(spare, ignore_errors=True)
-    files = {entry.stored_in for entry in store.index.entries.values()}
-    with suppress(OSError):
-        spare.mkdir(parents=True)
-        for name in (*files, INDEX):  # the index is last, since it marks the spare as finished
-            with suppress(FileNotFoundError):  # `extract` mends that
-                os.link(store.folder / name, spare / name, follow_symlinks=False)
-    return (spare / INDEX).exists()
+    return _link(store, spare)
 
 
-def restore_spare(folder: Path, recipe: Recipe | None = None) -> None:
-    """Put back the store that DVC deleted, unless it is not of the `recipe` that is asked for."""
-    spare = _SPARES / folder.name
-    with suppress(OSError, VidcapError):
-        key = read_index(spare).recipe.key
-        if recipe is None or recipe.key == key:
-            spare.rename(folder)
-    shutil.rmtree(spare, ignore_errors=True)
+def restore_imported(folder: Path) -> None:
+    for spare in _spares(folder.name):
+        if not folder.exists():
+            _link(spare, folder)
+
+
+def restore_extracted(folder: Path, recipe: Recipe) -> None:
+    """From any store of that recipe, since a feature may have been renamed or copied."""
+    matching = []
+    for spare in _spares("*"):
+        if spare.recipe.key == recipe.key:
+            matching.append(spare)
+        elif spare.folder.name == folder.name:  # its features are about to be replaced
+            with suppress(VidcapError):  # a read-only cache: extraction says so if it matters
+                WorkCache().adopt(spare)
+    if matching and not folder.exists():
+        _link(max(matching, key=lambda s: (len(s), s.folder.name == folder.name)), folder)
 
 
 def remove_spares(but: Collection[str]) -> None:
     for spare in _SPARES.glob("*"):
         if spare.name not in but:
-            shutil.rmtree(spare, ignore_errors=True)
+            remove_spare(spare.name)
+
+
+def remove_spare(name: str) -> None:
+    shutil.rmtree(_SPARES / name, ignore_errors=True)
+
+
+def _spares(pattern: str) -> Iterator[FeatureStore]:
+    for folder in sorted(_SPARES.glob(pattern)):
+        with suppress(VidcapError):  # it was never finished
+            yield FeatureStore(folder)
+
+
+def _link(store: FeatureStore, target: Path) -> bool:
+    shutil.rmtree(target, ignore_errors=True)
+    files = {entry.stored_in for entry in store.index.entries.values()}
+    try:
+        target.mkdir(parents=True)
+        for name in (*files, INDEX):  # the index is last, since it marks a store as finished
+            with suppress(FileNotFoundError):  # `extract` mends that
+                os.link(store.folder / name, target / name, follow_symlinks=False)
+    except OSError:
+        shutil.rmtree(target, ignore_errors=True)
+        return False
+    return True

@@ -84,12 +84,23 @@ class WorkCache:
         A shard's can only be copied, so they are left there while their clips are `staying`: the
         video of each id that the store is going to keep.
         """
-        cached, lacking = self.videos(store.recipe), {}
-        for id, entry in store.index.entries.items():
-            is_safe = staying.get(id) == entry.video and entry.stored_in not in damaged_files
-            can_wait = entry.shard and (is_safe or not may_copy)
-            if entry.video and entry.video not in cached and not (entry.rows or can_wait):
-                lacking[entry.video] = id
+        cached, entries = self.videos(store.recipe), store.index.entries.items()
+        uncached = {
+            id: (entry.video, entry)
+            for id, entry in entries
+            if entry.video and entry.video not in cached and not entry.rows
+        }
+        in_place = {
+            id
+            for id, (video, entry) in uncached.items()
+            if staying.get(id) == video and entry.stored_in not in damaged_files
+        }
+        wanted = {video for id, video in staying.items() if id not in in_place}  # as by a copy
+        lacking = {
+            video: id
+            for id, (video, entry) in uncached.items()
+            if not entry.shard or (may_copy and (id not in in_place or video in wanted))
+        }
         for video, id in tracked(f"caching {store.folder}", lacking.items()):
             file = store.path(id)
             is_sound = store.is_intact(id) if file.name in damaged_files else file.exists()

@@ -15,12 +15,14 @@ from numpy.typing import NDArray
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import FileMemo
 from vidcap.support.paths import scratch
-from vidcap.support.progress import note, tracked
+from vidcap.support.progress import tracked
+from vidcap.support.source_code import code_checksum
 from vidcap.support.strict import Strict
 
 
 class Listing(Strict):
     names: list[str]
+    empty: list[str]  # data sets without even a shape
     other_files: list[Path]  # that links and virtual data sets lead into
 
 
@@ -38,8 +40,9 @@ def list_data_sets(path: Path) -> Listing:
         with open_hdf5(path) as file:
             return _listing(file).model_dump_json()
 
+    code = code_checksum([Path(__file__)])
     with FileMemo(scratch() / "listings.json") as memo:
-        listing = Listing.model_validate_json(memo.get(path, listed))
+        listing = Listing.model_validate_json(memo.get(path, listed, given=code))
     return Listing.model_validate_json(listed(path)) if listing.other_files else listing
 
 
@@ -54,20 +57,21 @@ def read_data_set(file: Any, name: str) -> NDArray[Any]:
 
 def _listing(file: Any) -> Listing:
     """Under every name, through links of all kinds. h5py's own `visit` passes over those."""
-    names, holders, viewed = [], set(), set[Path]()
+    names, empty, holders, viewed = [], [], set(), set[Path]()
     root = file["/"]
     for top in tracked(f"listing {file.filename}", list(root)):
         for name, data_set in _data_sets(root, top, top, [root.id]):
-            holders.add(holder := h5py.h5f.get_name(data_set))
+            holders.add(h5py.h5f.get_name(data_set))
             if data_set.get_offset() is None:  # its numbers are not simply there, in one piece
                 if data_set.shape is None:
-                    note(f"warning: {os.fsdecode(holder)}: {name!r} is empty, and is left out")
+                    empty.append(name)
                     continue
                 if data_set.get_create_plist().get_layout() == h5py.h5d.VIRTUAL:
                     viewed.update(_files_viewed(h5py.Dataset(data_set), name))
             names.append(name)
     files = {Path(os.fsdecode(path)).resolve() for path in (*holders, *viewed)}
-    return Listing(names=names, other_files=sorted(files - {Path(file.filename).resolve()}))
+    others = sorted(files - {Path(file.filename).resolve()})
+    return Listing(names=names, empty=empty, other_files=others)
 
 
 def _data_sets(

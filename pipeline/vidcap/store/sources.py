@@ -20,7 +20,7 @@ from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError, some, unknown
 from vidcap.support.files import FileMemo, file_stamp
 from vidcap.support.paths import path_below, scratch
-from vidcap.support.progress import tracked
+from vidcap.support.progress import note, tracked
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,8 @@ def _arrays(source: Path, stack: ExitStack, has_matrix: bool) -> dict[str, Array
         origin = str(file_stamp([source]))
         return {name: Array(partial(_of_npz, source, archive, name), origin) for name in archive}
     file, listing = stack.enter_context(open_hdf5(source)), list_data_sets(source)
+    for name in listing.empty:
+        note(f"warning: {source}: {name!r} is empty, and is left out")
     origin = str(file_stamp([source, *listing.other_files]))
     load = file.__getitem__ if has_matrix else partial(read_data_set, file)
     return {name: Array(partial(load, name), origin) for name in listing.names}

@@ -3,7 +3,7 @@
 DVC spends milliseconds on every file, so a store of many clips packs its small entries into
 shards. A hash of the id picks the shard, so a new clip rewrites just one, and the bytes do not
 depend on how the store grew. A shard is named after what it holds, and the old one goes only once
-the index names the new, so a kill leaves a whole store.
+the index names the new, so a kill leaves no shard missing.
 """
 
 import fcntl
@@ -12,7 +12,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +37,7 @@ from vidcap.support.progress import note, progress
 
 MOST_ENTRIES_WITHOUT_SHARDS = 10_000
 MOST_BYTES_OF_A_SMALL_ENTRY = 10**6
+_ANY_SHARD = f"{'[0-9a-f]' * 2}-{'[0-9a-f]' * 16}{SHARD_SUFFIX}"
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def write_entries(
     for id in sorted(ids):
         groups[shard_prefix(id)].append(id)
     entries = {}
-    with progress(title, len(ids)) as advance:
+    with progress(title, len(ids)) as advance, ExitStack() as at_the_end:
         for prefix, group in groups.items():
             small = {}
             for id in group:
@@ -77,7 +78,7 @@ def write_entries(
                 if goes_in_a_shard(item.entry.shape, len(ids)):
                     small[id] = item
                 else:
-                    entries[id] = _in_its_own_file(folder, id, item)
+                    entries[id] = _in_its_own_file(folder, id, item, at_the_end)
                 advance(1)
             entries |= _in_a_shard(folder, prefix, small)
     return entries
@@ -87,7 +88,7 @@ def finish_store(
     folder: Path, recipe: Recipe, entries: Mapping[str, Entry], skipped: Mapping[str, str]
 ) -> None:
     """Write the index, and remove the files that the store no longer needs."""
-    earlier = {path.name for path in folder.glob(f"*{SHARD_SUFFIX}")}  # a killed run's too
+    earlier = {path.name for path in folder.glob(_ANY_SHARD)}  # a killed run's too
     with suppress(VidcapError):  # there was no store
         earlier |= {entry.stored_in for entry in read_index(folder).entries.values()}
     write_index(folder, Index(recipe, entries, skipped))
@@ -112,13 +113,15 @@ def only_writer(folder: Path) -> Iterator[None]:
         os.close(handle)
 
 
-def _in_its_own_file(folder: Path, id: str, item: Item) -> Entry:
+def _in_its_own_file(folder: Path, id: str, item: Item, at_the_end: ExitStack) -> Entry:
     if not (item.new_content or item.entry.shard):
         return item.entry
     content = item.new_content or item.entry.content(folder)
-    with replacing(folder / file_name(id)) as temporary:
-        link_or_copy(content, temporary)
-    return replace(item.entry, file=file_name(id), shard=None)
+    path = folder / file_name(id)
+    with ExitStack() as now:
+        # The earlier index describes the earlier file, and stays if another clip fails.
+        link_or_copy(content, (at_the_end if path.exists() else now).enter_context(replacing(path)))
+    return replace(item.entry, file=path.name, shard=None)
 
 
 def _in_a_shard(folder: Path, prefix: str, items: Mapping[str, Item]) -> dict[str, Entry]:

@@ -24,6 +24,7 @@ from vidcap.planning.outputs import (
     named_outputs,
 )
 from vidcap.planning.safeguard import stores_on_disk
+from vidcap.planning.spare_stores import remove_spare
 from vidcap.store.cache import WorkCache
 from vidcap.store.index import INDEX, read_index
 from vidcap.store.reader import FeatureStore
@@ -65,7 +66,7 @@ def removals(params: Params, cache: WorkCache, shared: bool) -> Iterator[Removal
             size = sum(cached.stat().st_size for cached in copies)
             what = f"{len(copies)} second copies of {store.folder} in the work cache"
             yield Removal(what, size, partial(_share, copies))
-        if packed := [] if cache.is_shared else _copies_of_packed_entries(store, cache):
+        if not cache.is_shared and (packed := _copies_of_packed_entries(store, cache)):
             what = f"{len(packed)} files in the work cache that the shards of {store.folder} hold"
             yield Removal(
                 what, sum(path.stat().st_size for path in packed), partial(_unlink, packed)
@@ -129,7 +130,13 @@ def _texts(value: object) -> Iterator[str]:
 
 def _folder(folder: Path, why: str) -> Removal:
     size = sum(path.lstat().st_size for path in folder.rglob("*") if not path.is_dir())
-    return Removal(f"{folder} ({why})", size, partial(shutil.rmtree, folder))
+    return Removal(f"{folder} ({why})", size, partial(_remove_folder, folder))
+
+
+def _remove_folder(folder: Path) -> None:
+    shutil.rmtree(folder)
+    if folder.parent == layout.FEATURES:
+        remove_spare(folder.name)
 
 
 def _wanted(params: Params, stores: list[FeatureStore], cache: WorkCache) -> set[Path]:
@@ -164,7 +171,7 @@ def _second_copies(store: FeatureStore, cache: WorkCache) -> dict[Path, Path]:
 
 
 def _copies_of_packed_entries(store: FeatureStore, cache: WorkCache) -> list[Path]:
-    """`prepare` copies them back if the store is about to lose them."""
+    """They are copied back if the store is about to lose them."""
     cached, entries = cache.videos(store.recipe), store.index.entries.items()
     videos = {id: str(e.video) for id, e in entries if e.shard and not e.rows and e.video in cached}
     sound = {*videos.values()} - {videos[id] for id in store.damaged(tracked("verifying", videos))}
