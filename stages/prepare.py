@@ -1,5 +1,7 @@
 """Check params.yaml, list the data, and write the plan of every other stage."""
 
+import gc
+
 from vidcap.support.errors import exit_on_error
 from vidcap.support.progress import never_silent
 
@@ -9,6 +11,7 @@ def main() -> None:
     from vidcap.planning.layout import PARAMS
     from vidcap.planning.prepare import prepare
 
+    gc.disable()  # it would go over every clip again and again, in a process that soon ends
     prepare(load_params(PARAMS))
 
 

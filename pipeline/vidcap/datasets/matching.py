@@ -17,12 +17,14 @@ def match_names(clips: Iterable[Clip], names: Sequence[str], above: str = "") ->
     Suffixes such as `.mp4` do not count. Letter case counts unless it alone prevents a match.
     `above` is the folder that the names are relative to.
     """
-    by_ending: defaultdict[str, list[str]] = defaultdict(list)
-    for name in names:
-        for ending in endings(clean_id(f"{above}/{name}")):
-            by_ending[ending].append(name)
     clips = list(clips)
     exact = {name for clip in clips for name in (clip.id, *clip.aliases)}
+    most_parts = 1 + max((name.count("/") for name in exact), default=0)
+    by_ending: defaultdict[str, list[str]] = defaultdict(list)
+    for name in names:
+        parts = clean_id(f"{above}/{name}").split("/")[-most_parts:]
+        for start in range(len(parts)):
+            by_ending["/".join(parts[start:])].append(name)
     in_any_case: defaultdict[str, list[str]] = defaultdict(list)
     for ending, holders in by_ending.items():
         if ending not in exact:

@@ -1,14 +1,10 @@
 """A workspace's annotations, read again only when a file that could matter has changed.
 
-Reading a table takes a minute for a million captions, and `prepare` runs every time.
+Reading a table takes most of a minute for a million captions, and `prepare` runs every time.
 """
 
-import hashlib
-import os
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import msgspec
 
@@ -17,7 +13,7 @@ from vidcap.datasets.dataset import Dataset
 from vidcap.datasets.source import Source
 from vidcap.media.finding import walk
 from vidcap.planning.fingerprint import PACKAGE
-from vidcap.support.files import digest, replacing
+from vidcap.support.files import PathLike, digest, file_stamp, replacing
 from vidcap.support.paths import scratch
 from vidcap.support.progress import note, recorded_notes
 
@@ -48,22 +44,16 @@ def read_annotations(name: str, source: Source) -> Dataset:
 def _stamp(source: Source) -> str:
     """Readers look at any file in these folders: for split lists, subtitles or a video's clock."""
     settings, root = source.params, source.root
-    folders = {root, source.video_folder, root / (settings.splits or "")}
     files = [*(root / name for name in settings.annotations), *sorted(PACKAGE.rglob("*.py"))]
-    stamps = [_stamp_of_files("", map(str, files))]
-    stamps += [
-        _stamp_of_files(parent, names) for top in sorted(folders) for parent, names in walk(top)
-    ]
+    stamps: list[str] = [*map(_stamp_of_file, files)]
+    for top in sorted({root, source.video_folder, root / (settings.splits or "")}):
+        for folder, names in walk(top):
+            stamps.append(digest([_stamp_of_file(f"{folder}/{name}") for name in names]))
     return digest([settings.model_dump(mode="json"), source.is_test_set, stamps])
 
 
-def _stamp_of_files(folder: Path | str, names: Iterable[str]) -> str:
-    """Without `Path`, which would take most of the time."""
-    stamp = hashlib.sha256(os.fsencode(folder := os.fspath(folder)))
-    for name in names:
-        stamp.update(os.fsencode(name))
-        with suppress(OSError):  # a link that leads nowhere
-            status = os.stat(os.path.join(folder, name))  # noqa: PTH116, PTH118
-            facts = status.st_size, status.st_mtime_ns, status.st_ino, status.st_ctime_ns
-            stamp.update(str(facts).encode())
-    return stamp.hexdigest()
+def _stamp_of_file(path: PathLike) -> str:
+    try:
+        return f"{path} {file_stamp([path])}"
+    except OSError:  # it is absent, or a link that leads nowhere
+        return f"{path}"

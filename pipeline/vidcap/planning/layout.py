@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
 from pydantic import BaseModel, ValidationError
 
 from vidcap.config.sections import (
@@ -119,6 +120,11 @@ def read_record(kind: type[Record], path: Path) -> Record:
 
 def record_text(record: BaseModel) -> str:
     return record.model_dump_json(indent=1, by_alias=True) + "\n"
+
+
+def list_text(value: object) -> str:
+    """For the lists of every clip, which `json` takes ten times as long to indent."""
+    return msgspec.json.format(msgspec.json.encode(value), indent=1).decode() + "\n"
 
 
 def write_record(path: Path, record: BaseModel) -> None:

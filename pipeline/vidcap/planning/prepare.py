@@ -24,7 +24,7 @@ from vidcap.planning.safeguard import (
 )
 from vidcap.planning.spare_stores import remove_spares
 from vidcap.support.errors import VidcapError, some
-from vidcap.support.files import digest, json_text, read_json, write_json, write_text
+from vidcap.support.files import digest, read_json, write_json, write_text
 from vidcap.support.paths import home
 from vidcap.support.progress import note
 
@@ -44,7 +44,7 @@ def prepare(params: Params) -> None:
     listed = (inventory.checksums if inventory else earlier) | hashes
     if params.needs_videos and inventory and (missing := inventory.missing()):
         note(f"{missing}: going on with the rest")
-    files = {id: _portable(path) for id, path in inventory.videos.items()} if inventory else {}
+    files = _portable(inventory.videos if inventory else {})
     changed_features = {
         path.stem
         for path, plan in plans.items()
@@ -67,12 +67,12 @@ def prepare(params: Params) -> None:
             path.unlink()
     for path, text in stage_inputs(plans, hashes, inventory).items():
         write_text(path, text)
-    write_json(layout.VIDEO_FILES, files)
+    write_text(layout.VIDEO_FILES, layout.list_text(files))
     layout.FEATURES.mkdir(exist_ok=True)  # stages depend on it, even where there are no features
     if inventory:
         write_json(layout.VIDEO_SPANS, inventory.spans())
         write_json(layout.READ_WITH, params.dataset.model_dump(mode="json"))
-        write_json(layout.CHECKSUMS, dict(sorted(inventory.checksums.items())))
+        write_text(layout.CHECKSUMS, layout.list_text(dict(sorted(inventory.checksums.items()))))
         remember_annotated(inventory.file_ids())
         note("\n".join(inventory.lines()))
 
@@ -98,20 +98,22 @@ def stage_inputs(
 ) -> dict[Path, str]:
     """The text of each prepared file that a later stage depends on."""
     texts = {path: layout.record_text(_with_footage(plan, hashes)) for path, plan in plans.items()}
-    texts[layout.VIDEO_HASHES] = json_text(hashes)
+    texts[layout.VIDEO_HASHES] = layout.list_text(hashes)
     if inventory:
         clips = sorted(inventory.dataset.clips, key=lambda clip: clip.id)
         for split in SPLITS:
             captions = {clip.id: clip.captions for clip in clips if clip.split == split}
-            texts[layout.captions_file(split)] = json_text(captions)
-        texts[layout.OTHER_TESTS] = json_text(
+            texts[layout.captions_file(split)] = layout.list_text(captions)
+        texts[layout.OTHER_TESTS] = layout.list_text(
             {
                 name: dict(sorted((clip.id, clip.captions) for clip in other.clips))
                 for name, other in inventory.also_test.items()
             }
         )
-        texts |= {path: json_text(text.groups) for path, text in inventory.extra_text.items()}
-        texts[layout.ALIASES] = json_text(inventory.aliases())
+        texts |= {
+            path: layout.list_text(text.groups) for path, text in inventory.extra_text.items()
+        }
+        texts[layout.ALIASES] = layout.list_text(inventory.aliases())
         texts[layout.DATA_CARD] = layout.record_text(inventory.card)
     return texts
 
@@ -186,6 +188,7 @@ def _has_categories(card: DataCard) -> bool:
     return any(test_set.categories for test_set in (card, *card.also_test.values()))
 
 
-def _portable(path: Path) -> str:
-    """Relative to the workspace, where it lies inside it."""
-    return os.fspath(path).removeprefix(f"{home()}{os.sep}")
+def _portable(paths: Mapping[str, Path]) -> dict[str, str]:
+    """Relative to the workspace, where they lie inside it."""
+    workspace = f"{home()}{os.sep}"
+    return {id: os.fspath(path).removeprefix(workspace) for id, path in paths.items()}

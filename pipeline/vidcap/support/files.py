@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,6 +22,8 @@ PathLike = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 400 * 10**6
 MAX_NESTING = 100
+
+_STAMPED = attrgetter("st_size", "st_mtime_ns", "st_ino", "st_ctime_ns")
 
 
 def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
@@ -123,10 +126,10 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def file_stamp(files: Sequence[Path]) -> list[int]:
+def file_stamp(files: Sequence[PathLike]) -> list[int]:
     """The sums of their sizes, modification times, inodes and change times."""
-    facts = [(s.st_size, s.st_mtime_ns, s.st_ino, s.st_ctime_ns) for s in map(Path.stat, files)]
-    return [sum(column) for column in zip(*facts, strict=True)]
+    facts = map(_STAMPED, map(os.stat, files))
+    return [*map(sum, zip(*facts, strict=True))]
 
 
 class FileMemo:
