@@ -16,7 +16,7 @@ from benchmarks.common import environment
 from vidcap.backbones.resolve import Extractable, resolve
 from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import SPLITS
-from vidcap.extraction.caption_embeddings import TextEncoder
+from vidcap.extraction.caption_embeddings import TextEncoder, Vectors
 from vidcap.inspection.search import query_encoder
 from vidcap.inspection.vectors import normalise
 from vidcap.planning import layout
@@ -47,24 +47,20 @@ def main(folder: Path, clips: int) -> None:
 
 def _write_workspace(backbone: Extractable, count: int) -> None:
     """What `dvc repro extract` would leave."""
-    random, encoder, contents = np.random.default_rng(0), TextEncoder(backbone), {}
+    encoder, ids = TextEncoder(backbone), [*map(str, range(count))]
     for start in range(0, count, _GROUP):
-        ids = [str(number) for number in range(start, start + _GROUP)]
-        frames = random.random((_GROUP, *_SHAPE), np.float32) - 0.5
-        frames[-1] = frames[0]
-        texts = normalise(frames[:, 0].copy()).astype(np.float16)
-        encoder._keep(
-            {bytes.fromhex(digest(f"clip {id}")): t for id, t in zip(ids, texts, strict=True)}
-        )
-        for id, features in zip(ids, frames.astype(np.float16), strict=True):
-            contents[id] = encode_untimed_entry(features, "float32")
+        group = ids[start : start + _GROUP]
+        texts = normalise(np.array([_frames(id)[0] for id in group])).astype(np.float16)
+        keys = (bytes.fromhex(digest(f"clip {id}")) for id in group)
+        encoder._keep(dict(zip(keys, texts, strict=True)))
 
     def item_of(id: str) -> Item:
-        entry_digest = read_digest(contents[id])
+        content = encode_untimed_entry(_frames(id).astype(np.float16), "float32")
+        entry_digest = read_digest(content)
         assert entry_digest is not None
-        return Item.new(id, contents[id], entry_digest, video=entry_digest.checksum)
+        return Item.new(id, content, entry_digest, video=digest(id))
 
-    entries = write_entries(_STORE, contents, item_of, "writing")
+    entries = write_entries(_STORE, ids, item_of, "writing")
     finish_store(_STORE, backbone.recipe, entries, {})
     for place, split in enumerate(SPLITS):
         ids = [id for id in entries if max(int(id) % 10 - 7, 0) == place]
@@ -74,6 +70,12 @@ def _write_workspace(backbone: Extractable, count: int) -> None:
     write_json(layout.OTHER_TESTS, {})
     # With the query's embedding in place, the search loads no text model.
     query_encoder(backbone)._keep({bytes.fromhex(digest("a dog")): texts[0]})
+
+
+def _frames(id: str) -> Vectors:
+    is_copy = int(id) % _GROUP == _GROUP - 1
+    seed = int(id) - (_GROUP - 1) * is_copy
+    return np.random.default_rng(seed).random(_SHAPE, np.float32) - np.float32(0.5)
 
 
 def _measure(work: str, *arguments: str) -> None:

@@ -36,6 +36,12 @@ def test_a_colleague_without_the_videos_grows_and_renames_a_pulled_store(tmp_pat
     assert len(before) == 257
     next(lab.store().folder.glob("*.shard")).unlink()  # as after a pull that was cut short
     lab.extract()
+    damaged = lab.store().path("clip3")
+    damaged.chmod(0o644)
+    damaged.write_bytes(bytes(damaged.stat().st_size))
+    assert "`dvc pull` this store" in lab.extract(fails=True).text
+    lab.run("dvc", "pull", "extract")
+    assert lab.store().is_intact("clip3")
     shutil.rmtree(lab.folder / ".vidcap/cache")
     before = written(lab.store().folder)
 

@@ -76,6 +76,7 @@ def test_small_entries_share_files_and_are_read_as_before():
     arrays = numbered(range(600))
     store = import_arrays(arrays)
     assert json.loads((STORE / "index.json").read_text())["format"] == 2
+    assert "format      2" in vidcap("store", "info", STORE)
     assert len([*STORE.glob("*.shard")]) <= 256 and len([*STORE.glob("*.h5")]) == 600 // 7
     for id, array in arrays.items():
         assert np.array_equal(store[id], array)

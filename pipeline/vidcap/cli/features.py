@@ -68,6 +68,7 @@ def info(folder: Store) -> None:
     times = "-".join(map(str, sorted({min(lengths), max(lengths)})))
     facts = {
         **opened.recipe.model_dump(mode="json", exclude_none=True),
+        "format": opened.index.format,
         "videos": len(opened),
         "empty": lengths.count(0) if opened else 0,
         "skipped": len(opened.index.skipped),
@@ -91,8 +92,9 @@ def verify(folder: Store) -> None:
     if damaged:
         forget_verification()
         raise VidcapError(
-            f"{damaged} of {len(opened)} entries are damaged. The next `dvc repro`, or the command "
-            "that made the store, mends them (remove an imported store first)"
+            f"{damaged} of {len(opened)} entries are damaged. `dvc repro` or `vidcap extract` "
+            "mends them. If `dvc repro` lacks the videos, `dvc pull` after it. A store from "
+            "`vidcap store import` must be imported again, into a new folder"
         )
     print(f"all {len(opened)} entries are intact")
 

@@ -116,13 +116,15 @@ def extract_store(
             _add_spans(folder, recipe, entries, causes, clips, others)
         finish_store(folder, recipe, entries, causes)
     skipped = {id: cause for id, cause in causes.items() if id in clips.hashes}
-    cached = len(videos.hashes.keys() - lacking.keys())
-    note(
-        f"{recipe}: {len(made & digests.keys())} extracted, {cached} cached, {len(skipped)} failed"
-    )
+    extracted, cached = len(made & digests.keys()), len(videos.hashes) - len(lacking)
+    note(f"{recipe}: {extracted} extracted, {cached} cached, {len(skipped)} failed")
+    _name_failures(skipped, clips, may_go_on=skip_errors and has_any)
+
+
+def _name_failures(skipped: Mapping[str, str], clips: Videos, may_go_on: bool) -> None:
     lines = (f"\n  {clips.paths.get(id, id)}: {cause}" for id, cause in skipped.items())
     named = "".join(dict.fromkeys(lines))  # a broken file is named once for all its spans
-    if skipped and not (skip_errors and has_any):
+    if skipped and not may_go_on:
         raise VidcapError(
             f"{len(skipped)} of {len(clips.hashes)} videos cannot be used:{named}\n"
             "The rest are done and kept. Replace these, or go on without them: on_error: skip"

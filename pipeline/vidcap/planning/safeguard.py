@@ -8,7 +8,7 @@ from vidcap.backbones.resolve import with_revisions
 from vidcap.config.params import Params
 from vidcap.config.sections import Feature
 from vidcap.planning.layout import FEATURES, MODELS, TRAINED
-from vidcap.planning.spare_stores import keep_spare
+from vidcap.planning.spare_stores import keep_spare, remove_spare
 from vidcap.store.cache import WorkCache
 from vidcap.store.damage import damaged_files
 from vidcap.store.index import INDEX
@@ -68,6 +68,8 @@ def safeguard(
             f"{store.folder}: {len(damaged)} damaged or missing ({some(sorted(damaged))}): mending"
         )
         _discard([store.folder / name for name in damaged])
+        remove_spare(store.folder.name)  # a damaged file that came back would stop `dvc pull`
+        keep_spare(store)
 
 
 def discard_damaged_models(experiments: Iterable[str]) -> None:

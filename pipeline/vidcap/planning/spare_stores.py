@@ -8,6 +8,7 @@ import os
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from vidcap.store.cache import WorkCache
@@ -33,6 +34,8 @@ def keep_spare(store: FeatureStore) -> bool:
 
 def restore_imported(folder: Path) -> None:
     for spare in _spares(folder.name):
+        if any(entry.video for entry in islice(spare.index.entries.values(), 1)):
+            _save_features(spare)  # that name stood for an extracted feature
         if not folder.exists():
             _link(spare, folder)
 
@@ -43,9 +46,8 @@ def restore_extracted(folder: Path, recipe: Recipe) -> None:
     for spare in _spares("*"):
         if spare.recipe.key == recipe.key:
             matching.append(spare)
-        elif spare.folder.name == folder.name:  # its features are about to be replaced
-            with suppress(VidcapError):  # a read-only cache: extraction says so if it matters
-                WorkCache().adopt(spare)
+        elif spare.folder.name == folder.name:
+            _save_features(spare)
     if matching and not folder.exists():
         _link(max(matching, key=lambda s: (len(s), s.folder.name == folder.name)), folder)
 
@@ -58,6 +60,12 @@ def remove_spares(but: Collection[str]) -> None:
 
 def remove_spare(name: str) -> None:
     shutil.rmtree(_SPARES / name, ignore_errors=True)
+
+
+def _save_features(spare: FeatureStore) -> None:
+    """They are about to be replaced, and those in shards may be nowhere else."""
+    with suppress(VidcapError):  # a read-only cache: extraction says so if it matters
+        WorkCache().adopt(spare)
 
 
 def _spares(pattern: str) -> Iterator[FeatureStore]:

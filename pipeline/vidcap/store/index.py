@@ -62,6 +62,12 @@ class Index:
     entries: Mapping[str, Entry]
     skipped: Mapping[str, str] = field(default_factory=dict)  # id -> why it has no features
 
+    @property
+    def format(self) -> int:
+        """A store without shards keeps the earlier format, so that earlier readers open it."""
+        has_shards = any(entry.shard for entry in self.entries.values())
+        return FORMAT_WITH_SHARDS if has_shards else FORMAT_WITHOUT_SHARDS
+
 
 class _Document(Struct, forbid_unknown_fields=True, kw_only=True):
     format: int = FORMAT_WITHOUT_SHARDS
@@ -135,11 +141,9 @@ def read_index(folder: Path) -> Index:
 
 
 def write_index(folder: Path, index: Index) -> None:
-    """A store without shards keeps the earlier format, so that earlier readers open it."""
     entries = {id: index.entries[id] for id in sorted(index.entries)}
-    has_shards = any(entry.shard for entry in entries.values())
     document = {
-        "format": FORMAT_WITH_SHARDS if has_shards else FORMAT_WITHOUT_SHARDS,
+        "format": index.format,
         "recipe": Raw(index.recipe.model_dump_json().encode()),
         "entries": entries,
         "skipped": dict(sorted(index.skipped.items())),

@@ -109,7 +109,8 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
         except (OSError, KeyError, RuntimeError) as error:
             raise VidcapError(
                 f"{path}, the features of {id!r}, cannot be read ({error}). "
-                f"Run: vidcap store verify {self.folder}"
+                "If the store has changed since it was opened, open it again. If not, run: "
+                f"vidcap store verify {self.folder}"
             ) from None
 
 

@@ -1,6 +1,6 @@
 """Writing a store, or bringing one up to date.
 
-DVC spends milliseconds on every file, so a store of many clips packs its small entries into
+DVC spends time on every file, so a store of many clips packs its small entries into
 shards. A hash of the id picks the shard, so a new clip rewrites just one, and the bytes do not
 depend on how the store grew. A shard is named after what it holds, and the old one goes only once
 the index names the new, so a kill leaves no shard missing.

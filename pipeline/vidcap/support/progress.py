@@ -11,6 +11,7 @@ from typing import TypeVar
 
 SECONDS_BETWEEN_LINES = 5
 LONGEST_SILENCE = 6  # seconds
+_SECONDS_BETWEEN_UPDATES = 0.01  # of a bar, which takes longer than looking at a small file
 
 Item = TypeVar("Item")
 Advance = Callable[[int], None]
@@ -122,9 +123,17 @@ def _bar(title: str, total: int) -> Iterator[_Show]:
         redirect_stdout=sys.stdout.isatty(),  # lines on the same terminal go above the bar
     ) as bar:
         task = bar.add_task(title, total=total, status=f"0/{total}")
+        updated = 0.0
+
+        def show(done: int, status: Callable[[], str]) -> None:
+            nonlocal updated
+            if time.monotonic() - updated >= _SECONDS_BETWEEN_UPDATES:
+                bar.update(task, completed=done, status=status())
+                updated = time.monotonic()
+
         _OUTPUT.open_bars += 1
         try:
-            yield lambda done, status: bar.update(task, completed=done, status=status())
+            yield show
         finally:
             _OUTPUT.open_bars -= 1
 
