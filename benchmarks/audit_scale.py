@@ -6,6 +6,7 @@ Each has four random vectors under SigLIP 2's recipe, and a caption whose embedd
 import argparse
 import os
 import subprocess
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from benchmarks.audit import FEATURE, PARAMS
 from benchmarks.common import environment
-from vidcap.backbones.resolve import Extractable, resolve
+from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import SPLITS
 from vidcap.extraction.caption_embeddings import TextEncoder, Vectors
@@ -36,17 +37,19 @@ def main(folder: Path, clips: int) -> None:
     create_workspace(folder, "demo")
     with chdir(folder):
         write_json(layout.PARAMS, PARAMS)
-        backbone = resolve(Feature.model_validate(FEATURE))
-        _write_workspace(backbone, clips)
+        with ProcessPoolExecutor(1) as apart:  # a command's peak memory starts at its parent's
+            apart.submit(_write_workspace, clips).result()
         search = ("store", "search", str(_STORE))
         _measure("first search", *search, "--like", "0")
         _measure("repeated search by example", *search, "--like", "1")
+        _measure("first search by text", *search, "a dog")
         _measure("repeated search by text", *search, "a dog")
         _measure("audit", "audit")
 
 
-def _write_workspace(backbone: Extractable, count: int) -> None:
+def _write_workspace(count: int) -> None:
     """What `dvc repro extract` would leave."""
+    backbone = resolve(Feature.model_validate(FEATURE))
     encoder, ids = TextEncoder(backbone), [*map(str, range(count))]
     for start in range(0, count, _GROUP):
         group = ids[start : start + _GROUP]

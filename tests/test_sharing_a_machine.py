@@ -13,7 +13,7 @@ from vidcap.support import progress
 @pytest.mark.skipif(sys.platform != "linux", reason="it asks GNU OpenMP")
 @pytest.mark.parametrize(
     ("settings", "spins"),
-    [({}, 600), ({"OMP_WAIT_POLICY": "PASSIVE"}, 0), ({"GOMP_SPINCOUNT": "5"}, 5)],
+    [({}, 800), ({"OMP_WAIT_POLICY": "PASSIVE"}, 0), ({"GOMP_SPINCOUNT": "5"}, 5)],
 )
 def test_torchs_threads_spin_briefly_unless_the_user_has_chosen(settings, spins):
     ours = ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT")

@@ -49,7 +49,7 @@ os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 # torch's threads spin for milliseconds between operations, and two trainings that do so on the
 # same cores all but stop. Sleeping at once slows one alone, so they first spin for microseconds.
 if os.environ.keys().isdisjoint(("OMP_WAIT_POLICY", "GOMP_SPINCOUNT")):
-    os.environ |= {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "600"}
+    os.environ |= {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "800"}
 
 # An earlier release's stage script would fail at its first import, so it is stopped here.
 if sys.argv and Path(sys.argv[0]).parent.name == "stages":
