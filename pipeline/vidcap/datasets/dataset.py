@@ -153,9 +153,9 @@ def clean_caption(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
-def endings(id: str) -> list[str]:
-    """The id, and then the same with fewer and fewer of its folders."""
-    parts = id.split("/")
+def endings(id: str, most_parts: int = 0) -> list[str]:
+    """The id, or its last `most_parts`, and then the same with fewer and fewer of its folders."""
+    parts = id.split("/")[-most_parts:]
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 

@@ -22,9 +22,8 @@ def match_names(clips: Iterable[Clip], names: Sequence[str], above: str = "") ->
     most_parts = 1 + max((name.count("/") for name in exact), default=0)
     by_ending: defaultdict[str, list[str]] = defaultdict(list)
     for name in names:
-        parts = clean_id(f"{above}/{name}").split("/")[-most_parts:]
-        for start in range(len(parts)):
-            by_ending["/".join(parts[start:])].append(name)
+        for ending in endings(clean_id(f"{above}/{name}"), most_parts):
+            by_ending[ending].append(name)
     in_any_case: defaultdict[str, list[str]] = defaultdict(list)
     for ending, holders in by_ending.items():
         if ending not in exact:

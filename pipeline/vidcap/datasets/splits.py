@@ -22,6 +22,7 @@ from vidcap.datasets.matching import find_videos
 from vidcap.datasets.source import NoAnnotations, Source
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import parse_json, read_text
+from vidcap.support.paths import path_below
 from vidcap.support.progress import note
 
 _PUBLISHED_FORMATS = ("msvd", "msrvtt", "charades", "vatex", "activitynet", "youcook2")
@@ -126,7 +127,7 @@ def _from_folders(dataset: Dataset, source: Source) -> Dataset | None:
         if not (is_own and _are_split_by_folder(source.videos, source)):
             return None
         files = find_videos(dataset.clips, source.video_folder)
-        paths = {id: file.relative_to(source.video_folder).as_posix() for id, file in files.items()}
+        paths = {id: path_below(source.video_folder, file) for id, file in files.items()}
         if not _are_split_by_folder(paths.values(), source):
             return None
         note(

@@ -43,7 +43,7 @@ class TextEncoder:
         keys = {caption: bytes.fromhex(digest(caption)) for caption in captions}
         known = self._cached()
         lacking = [caption for caption, key in keys.items() if key not in known]
-        with progress("embedding captions", len(lacking), quiet=not lacking) as advance:
+        with progress("embedding captions", len(lacking)) as advance:
             for start in range(0, len(lacking), _CAPTIONS_IN_A_FILE):
                 some_captions = lacking[start : start + _CAPTIONS_IN_A_FILE]
                 vectors = self._compute(some_captions)

@@ -22,25 +22,20 @@ from vidcap.store.sources import Array, opened
 from vidcap.store.writer import Item, finish_store, write_entries
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import replacing
-from vidcap.support.progress import note, progress, tracked
+from vidcap.support.progress import note, tracked
 
 
 def export_store(store: FeatureStore, target: Path) -> None:
     """One HDF5 file with a data set for each id. A `/` in an id makes a group."""
-    with (
-        replacing(target) as temporary,
-        h5py.File(temporary, "w", locking=False) as file,
-        progress("exporting", len(store)) as advance,
-    ):
+    with replacing(target) as temporary, h5py.File(temporary, "w", locking=False) as file:
         file.attrs["recipe"] = store.recipe.model_dump_json()
-        for id in store:
+        for id in tracked("exporting", store):
             if not store.is_intact(id):
                 raise VidcapError(f"{id!r} is damaged. Run: vidcap store verify {store.folder}")
             try:
                 file.create_dataset(id, data=store[id], track_times=False)
             except (ValueError, TypeError) as error:
                 raise VidcapError(f"the id {id!r} cannot name an HDF5 data set: {error}") from None
-            advance(1)
 
 
 def import_store(

@@ -35,15 +35,11 @@ def open_hdf5(path: Path) -> Any:
 
 def list_data_sets(path: Path) -> Listing:
     """A large file takes seconds, so its listing is remembered, unless other files have a say."""
-
-    def listed(path: Path) -> str:
-        with open_hdf5(path) as file:
-            return _listing(file).model_dump_json()
-
     code = code_checksum([Path(__file__)])
     with FileMemo(scratch() / "listings.json") as memo:
-        listing = Listing.model_validate_json(memo.get(path, listed, given=code))
-    return Listing.model_validate_json(listed(path)) if listing.other_files else listing
+        text = memo.get(path, lambda _: _listing(path).model_dump_json(), given=code)
+    listing = Listing.model_validate_json(text)
+    return _listing(path) if listing.other_files else listing
 
 
 def read_data_set(file: Any, name: str) -> NDArray[Any]:
@@ -55,12 +51,14 @@ def read_data_set(file: Any, name: str) -> NDArray[Any]:
     return array
 
 
-def _listing(file: Any) -> Listing:
+def _listing(path: Path) -> Listing:
     """Under every name, through links of all kinds. h5py's own `visit` passes over those."""
     names, empty, holders, viewed = [], [], set(), set[Path]()
-    root = file["/"]
-    for top in tracked(f"listing {file.filename}", list(root)):
-        for name, data_set in _data_sets(root, top, top, [root.id]):
+    with open_hdf5(path) as file:
+        root = file["/"]
+        tops = tracked(f"listing {path}", list(root))
+        below = (found for top in tops for found in _data_sets(root, top, top, [root.id]))
+        for name, data_set in below:
             holders.add(h5py.h5f.get_name(data_set))
             if data_set.get_offset() is None:  # its numbers are not simply there, in one piece
                 if data_set.shape is None:
@@ -69,9 +67,8 @@ def _listing(file: Any) -> Listing:
                 if data_set.get_create_plist().get_layout() == h5py.h5d.VIRTUAL:
                     viewed.update(_files_viewed(h5py.Dataset(data_set), name))
             names.append(name)
-    files = {Path(os.fsdecode(path)).resolve() for path in (*holders, *viewed)}
-    others = sorted(files - {Path(file.filename).resolve()})
-    return Listing(names=names, empty=empty, other_files=others)
+    files = {Path(os.fsdecode(file)).resolve() for file in (*holders, *viewed)}
+    return Listing(names=names, empty=empty, other_files=sorted(files - {path.resolve()}))
 
 
 def _data_sets(

@@ -3,13 +3,12 @@
 This lies outside the store, whose bytes depend on the numbers alone.
 """
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from vidcap.store.index import Entry
-from vidcap.support.files import write_text
+from vidcap.support.files import digest, write_text
 
 
 class ImportMemo:
@@ -38,4 +37,4 @@ class ImportMemo:
         return is_known
 
     def _line(self, origin: str, entry: Entry) -> str:
-        return hashlib.sha256(ascii((self._code, origin, entry.checksum)).encode()).hexdigest()[:32]
+        return digest([self._code, origin, entry.checksum])[:32]

@@ -101,10 +101,6 @@ class _Entries(Mapping[str, Entry]):
     def __len__(self) -> int:
         return len(self._texts)
 
-    def __reduce__(self) -> tuple[type, tuple[dict[str, bytes]]]:
-        """A data loader's workers get a copy, and `Raw` would bring the whole text each time."""
-        return _Entries, ({id: bytes(text) for id, text in self._texts.items()},)
-
 
 def file_name(id: str) -> str:
     """A name that stays inside the folder and is unique even where case does not count."""

@@ -11,7 +11,7 @@ from vidcap.media.sampling import overrun
 from vidcap.store.entry import read_entry
 from vidcap.store.index import Entry
 from vidcap.store.recipe import Recipe
-from vidcap.support.progress import progress
+from vidcap.support.progress import tracked
 
 _ROUNDING = 1e-6  # seconds
 
@@ -34,16 +34,14 @@ def span_entries(
 ) -> tuple[dict[str, Entry], dict[str, str]]:
     """The entries of each video's spans, and the cause for each span that has none."""
     entries, skipped = {}, {}
-    with progress("finding spans", len(spans)) as advance:
-        for video, its_spans in spans.items():
-            whole = read_entry(wholes[video].content(folder))
-            for id, span in its_spans.items():
-                if cause := cause_of_overrun(whole, span):
-                    skipped[id] = cause
-                else:
-                    rows = _rows_in(whole, span, recipe)
-                    entries[id] = part_of(wholes[video], (rows.start, rows.stop))
-            advance(1)
+    for video, its_spans in tracked("finding spans", spans.items()):
+        whole = read_entry(wholes[video].content(folder))
+        for id, span in its_spans.items():
+            if cause := cause_of_overrun(whole, span):
+                skipped[id] = cause
+            else:
+                rows = _rows_in(whole, span, recipe)
+                entries[id] = part_of(wholes[video], (rows.start, rows.stop))
     return entries, skipped
 
 

@@ -108,12 +108,8 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_text(text, "utf-8", newline="")
 
 
-def json_text(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=1) + "\n"
-
-
 def write_json(path: Path, value: object) -> None:
-    write_text(path, json_text(value))
+    write_text(path, json.dumps(value, ensure_ascii=False, indent=1) + "\n")
 
 
 def file_digest(path: Path) -> str:
