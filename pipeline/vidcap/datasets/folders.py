@@ -16,6 +16,7 @@ from vidcap.media.finding import files_under, videos_under
 from vidcap.media.playback import playbacks
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import read_text
+from vidcap.support.paths import path_below
 from vidcap.support.progress import note
 
 _OTHER_SUBTITLES = (".dfxp", ".json3", ".sami", ".sbv", ".scc", ".smi", ".srv3", ".sub", ".ttml")
@@ -32,7 +33,7 @@ def read_videos(source: Source, collector: Collector) -> None:
     if not paths:
         raise NoAnnotations(f"{source.root} holds no videos")
     for path in paths:
-        collector.add(path.relative_to(source.root).as_posix(), [], str(path), "test")
+        collector.add(path_below(source.root, path), [], str(path), "test")
 
 
 def read_subtitles(source: Source, collector: Collector) -> None:

@@ -26,7 +26,7 @@ def user_path(text: str, root: Path | None = None) -> Path:
 
 def path_below(folder: Path, path: Path) -> str:
     """Of a path that was found in `folder`. `Path.relative_to` takes ten times as long."""
-    return "/".join(path.parts[len(folder.parts) :])
+    return "/".join(path.parts[len(folder.parts) :]) or "."
 
 
 def require_current_stages() -> None:
