@@ -6,10 +6,11 @@ JAVA := $(shell java -version >/dev/null 2>&1 || echo java)
 # uv installs several times as fast, but does not read pip's settings. INSTALLER=pip does.
 INSTALLER ?= uv pip
 INSTALL = .venv/bin/python -m $(INSTALLER) install --quiet --constraint constraints.txt
+NEWEST_TESTS = tests/media tests/store tests/product/test_tutorial.py
 # uv leaves modules to be compiled when they are first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench gpu
+.PHONY: run test test-newest lint bench gpu
 
 # DVC's remarks go to standard output. Progress and all errors, also DVC's, go to standard error.
 run: .venv/run.stamp
@@ -18,6 +19,12 @@ run: .venv/run.stamp
 
 test: .venv/dev.stamp
 	.venv/bin/pytest --numprocesses auto --dist loadfile $(ARGS)
+
+# What a new user gets: the newest versions that pyproject.toml allows, on the Python that is named.
+test-newest: | .venv/bin/uv
+	$(PYTHON) -m venv --clear --without-pip .venv-newest
+	.venv/bin/uv pip install --quiet --python .venv-newest --refresh '.[$(JAVA:%=%,)dev]'
+	.venv-newest/bin/pytest --numprocesses auto --dist loadfile $(NEWEST_TESTS) $(ARGS)
 
 lint: .venv/dev.stamp
 	.venv/bin/ruff check .

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from support.docs import python_example
 from support.models import SENTENCES, tiny_job, training_clips
-from vidcap import Captioner, VidcapError
+from vidcap import Captioner, VidcapError, score
 from vidcap.backbones.resolve import resolve
 from vidcap.captioning.system import load_system
 from vidcap.config.params import parse_params
 from vidcap.config.sections import Feature
-from vidcap.planning.fingerprint import train_code
+from vidcap.planning.fingerprint import score_code, train_code
 from vidcap.planning.plans import unused_settings
 from vidcap.scoring.intervals import estimates
 from vidcap.scoring.metrics import (
@@ -111,6 +112,33 @@ def test_a_helpers_code_counts_and_its_comments_do_not(kind):
     first = identity("SIZE = 8")
     assert identity('"""Sizes."""\n\nSIZE = (\n    8  # pixels\n)\n') == first
     assert identity("SIZE = 16") != first
+
+
+@pytest.mark.parametrize("kind", ["model", "backbone"])
+def test_the_files_that_a_plugin_names_count(kind):
+    backbone = "from torch import nn\ndef make():\n    return nn.AvgPool2d(8)\n"
+    write({"lab_model.py": PLAIN + backbone + "Mine.files = make.files = ['a.txt', 'masks']"})
+
+    def identity(files):
+        write(files)
+        if kind == "model":
+            return train_code("lab_model:Mine")
+        return resolve(Feature(backbone="lab_model:make")).recipe.key
+
+    with pytest.raises(VidcapError, match=r"files names a\.txt, which is not in"):
+        identity({})
+    first = identity({"a.txt": "1", "masks/b": "1"})
+    assert identity({"a.txt": "1", "other.txt": "2"}) == first
+    assert len({first, identity({"a.txt": "2"}), identity({"masks/c": "1"})}) == 3
+
+
+def test_the_manuals_metric_scores_again_when_its_list_changes():
+    name, example = "lab_metrics:ColourShare", python_example("evaluation.md", "class ColourShare")
+    write({"lab_metrics.py": example, "colours.txt": "red"})
+    assert score({"a": "a red car stops"}, {"a": ["a car stops"]}, [name])[name] == 0.25
+    before = score_code([name])
+    write({"colours.txt": "red blue"})
+    assert score_code([name]) != before
 
 
 def test_declared_settings_have_defaults_and_refuse_other_keys():

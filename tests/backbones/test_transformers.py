@@ -198,3 +198,14 @@ def test_what_takes_no_square_frame_is_refused(config, processor, cause):
     save_file({}, "local/model.safetensors")
     with pytest.raises(VidcapError, match=cause):
         resolve(Feature(**LOCAL))
+
+
+@pytest.mark.parametrize("kind", ["CLIPModel", "CLIPVisionModelWithProjection"])
+def test_a_checkpoint_in_half_precision_leaves_other_threads_in_float32(clip, monkeypatch, kind):
+    config = transformers.CLIPConfig(text_config=SMALL, vision_config=SMALL)
+    model = getattr(transformers, kind)(config if kind == "CLIPModel" else config.vision_config)
+    saved(model.bfloat16(), transformers.CLIPImageProcessor(), clip)
+    defaults = []
+    monkeypatch.setattr(torch, "set_default_dtype", defaults.append)
+    ours(clip, ["pool"], **LOCAL)
+    assert set(defaults) == {torch.float32}

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from support.docs import python_example
 from support.lab import WAYS, run
 from support.videos import write_video
 from vidcap import Captioner, VidcapError
@@ -61,6 +62,22 @@ def test_a_killed_run_goes_on_and_a_finished_one_loads_no_torch(expected, capsys
     assert written() == expected
     no_torch = "import sys; sys.modules['torch'] = None; from vidcap.cli import main; main()"
     assert "0 captioned, 8 done before" in run(".", sys.executable, "-c", no_torch, *command).text
+
+
+@pytest.mark.parametrize("name", ["metadata.jsonl", "metadata.csv"])
+def test_the_manual_loads_every_caption_as_a_hugging_face_data_set(expected, name):
+    Path("v").rename("clips")
+    Path("clips/0.mp4").rename("clips/train_station.mp4")
+    Path("clips/test").mkdir()
+    Path("clips/1.mp4").rename("clips/test/1.mp4")
+    Path("clips/broken.mp4").touch()
+    command = ["caption", "clips", "--model", str(MODEL), "--out", f"clips/{name}"]
+    with pytest.raises(VidcapError, match="1 of 9"):
+        app(command, standalone_mode=False)
+    program = python_example("captioning.md", "load_dataset") + "print(sorted(clips['caption']))"
+    offline = {"HF_HUB_OFFLINE": 1, "HF_HOME": Path("hub").absolute()}
+    loaded = run(".", sys.executable, "-c", program, env=offline)
+    assert loaded.out == f"{sorted(expected.values())}\n"
 
 
 def test_sidecars_and_json_with_a_broken_video(expected, capsys):

@@ -1,5 +1,6 @@
 """CUDA results against the CPU's. Run with `pytest -m gpu`, or see `test_stand_in.py`."""
 
+import threading
 from pathlib import Path
 
 import pytest
@@ -121,6 +122,26 @@ def test_two_runs_give_the_same_bytes(name):
         trained(run, name, settings={"dropout": 0.3}, precision="auto", **train)
     assert contents(Path("first/model")) == contents(Path("second/model"))
     assert torch.are_deterministic_algorithms_enabled()
+
+
+def test_every_thread_chooses_its_gpu_before_it_pins_memory(monkeypatch):
+    """Otherwise it would take memory on GPU 0, whichever GPU it was given."""
+    thread, chosen_when_pinning = threading.local(), []
+    set_device, empty = torch.cuda.set_device, torch.empty
+
+    def choosing(device):
+        thread.device = str(device)
+        set_device(device)
+
+    def pinning(*sizes, **options):
+        if options.get("pin_memory"):
+            chosen_when_pinning.append(getattr(thread, "device", None))
+        return empty(*sizes, **options)
+
+    monkeypatch.setattr(torch.cuda, "set_device", choosing)
+    monkeypatch.setattr(torch, "empty", pinning)
+    trained("run", "mean_pool", epochs=1)
+    assert set(chosen_when_pinning) == {"cuda:0"}
 
 
 @real_gpu

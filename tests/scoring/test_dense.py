@@ -2,6 +2,7 @@
 
 import io
 import json
+import tracemalloc
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
@@ -142,6 +143,27 @@ def test_only_soda_counts_predictions_after_the_thousandth():
     scores = score_events({"a": [Event(50, 60, "no")] * 1000 + TRUTH}, [{"a": TRUTH}]).scores()
     assert scores["Recall"] == scores["METEOR"] == 0
     assert scores["SODA_c"] == pytest.approx(2 * 2 / (1002 + 2))
+
+
+def test_predictions_after_the_thousandth_are_counted_aloud():
+    many = {"a": TRUTH * 505, "b": TRUTH * 500}
+    Path("p.json").write_text(json.dumps(as_submission(many)))
+    Path("r.json").write_text(json.dumps(as_references(dict.fromkeys("ab", TRUTH))))
+    ran = command("p.json", "r.json", "--json")
+    assert "10 predictions lie past their video's first 1,000" in ran.stderr
+    assert json.loads(ran.stdout)["predictions_left_out"] == 10
+
+
+def test_memory_grows_with_the_overlapping_pairs():
+    """One number for each pair of these events would take 200 MB."""
+    film = {"a": [Event(start, start + 1, "a dog runs") for start in range(5000)]}
+    score_events({"a": TRUTH}, [{"a": TRUTH}])  # loads METEOR's tables
+    tracemalloc.start()
+    scores = score_events(film, [film]).scores()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 100e6
+    assert (scores["SODA_c"], scores["Recall"]) == pytest.approx((1, 0.2))
 
 
 def test_stored_results_give_f1_and_paired_differences():

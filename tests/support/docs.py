@@ -11,3 +11,11 @@ def commands(page, start):
     text = (DOCS / page).read_text("utf-8")
     blocks = re.findall(r"^```sh\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
     return [line for block in blocks for line in block.splitlines() if line.startswith(start)]
+
+
+def python_example(page, having):
+    """The page's one `python` block that holds this text."""
+    text = (DOCS / page).read_text("utf-8")
+    blocks = re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+    (block,) = (block for block in blocks if having in block)
+    return block

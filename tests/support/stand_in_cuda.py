@@ -171,7 +171,7 @@ def _patch_queries():
         "is_current_stream_capturing": False,
         "current_stream": stream,
         "stream": nullcontext(),
-        **dict.fromkeys(("init", "_lazy_init", "manual_seed_all", "synchronize")),
+        **dict.fromkeys(("init", "_lazy_init", "manual_seed_all", "set_device", "synchronize")),
     }
     for name, answer in answers.items():
         setattr(torch.cuda, name, lambda *args, answer=answer, **kwargs: answer)

@@ -12,9 +12,8 @@ from vidcap.backbones.network import Network, fill, measured
 from vidcap.catalog.backbones import Backbone
 from vidcap.catalog.preprocess import Preprocess, View
 from vidcap.support.errors import VidcapError
-from vidcap.support.plugins import load_plugin, plugin_file, plugin_sources
+from vidcap.support.plugins import load_plugin, plugin_checksum, plugin_file
 from vidcap.support.seeding import seeded
-from vidcap.support.source_code import code_checksum
 
 
 class Custom(Network):
@@ -50,8 +49,8 @@ def build(name: str, weights: Path | None, size: int) -> Network:
 
 
 def checksum(name: str, weights: Path | None) -> str:
-    """Of the factory's code, with its helper modules, and of the tensors that it ends up with."""
-    return _with_tensors(code_checksum(plugin_sources(name)).encode(), name, weights)
+    """Of the factory's code, with its helper modules and files, and of the tensors that it ends up with."""
+    return _with_tensors(plugin_checksum(name).encode(), name, weights)
 
 
 def first_release_checksum(name: str, weights: Path | None) -> str:

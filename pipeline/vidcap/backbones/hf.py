@@ -140,10 +140,11 @@ def build(name: str, weights: Path | None, size: int) -> Network:
         name,
         weights,
         use_safetensors=True,
+        dtype=torch.float32,  # while it loads, its type is torch's default in every thread
         output_loading_info=True,
         ignore_mismatched_sizes=True,  # so that they are listed, and can be named below
     )
-    network = kind(model.float(), size)
+    network = kind(model, size)
     not_loaded = {*loading["missing_keys"], *(key for key, *_ in loading["mismatched_keys"])}
     if lacking := sorted(not_loaded & _keys_of(model, network)):
         problem = (
@@ -190,7 +191,9 @@ def _projecting_class(config: Any) -> Any:
 
 
 def _untrained(config: Any) -> Any:
-    return (_projecting_class(config) or transformers.AutoModel.from_config)(config).float()
+    if projecting_class := _projecting_class(config):
+        return projecting_class._from_config(config, dtype=torch.float32)
+    return transformers.AutoModel.from_config(config, dtype=torch.float32)
 
 
 def _load(kind: Any, name: str, weights: Path | None, **options: Any) -> Any:

@@ -11,6 +11,7 @@ from vidcap.backbones.resolve import Extractable
 from vidcap.catalog.backbones import Backbone
 from vidcap.media.jobs import Features, Segments
 from vidcap.media.waves import RATE, Wave
+from vidcap.support.devices import make_current
 from vidcap.support.memory import memory_for
 from vidcap.support.seeding import seeded
 
@@ -41,16 +42,18 @@ class SoundNetwork:
     def __init__(self, feature: Extractable, device: torch.device) -> None:
         weights = feature.weights
         checkpoint = str(weights.parent) if weights else feature.recipe.backbone.removeprefix("hf:")
+        make_current(device)
         with seeded(0):
             if weights:
                 model = load_model("AutoModel", checkpoint, needed=("encoder.", "feature_"))
             else:
-                model = import_transformers().AutoModel.from_config(load("AutoConfig", checkpoint))
+                config = load("AutoConfig", checkpoint)
+                model = import_transformers().AutoModel.from_config(config, dtype=torch.float32)
         self._prepare = load("AutoFeatureExtractor", checkpoint)
         self._width, self._device = model.config.hidden_size, device
         with memory_for(feature.recipe.backbone):
             is_whisper = model.config.model_type == "whisper"
-            self._encoder = (model.encoder if is_whisper else model).float().eval().to(device)
+            self._encoder = (model.encoder if is_whisper else model).eval().to(device)
 
     def features(self, segments: Segments) -> Features:
         """The segments are heard in a row, and each gets the mean of its own vectors."""

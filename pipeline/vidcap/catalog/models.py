@@ -9,9 +9,8 @@ from pydantic import ConfigDict, Field, JsonValue, PositiveFloat, PositiveInt, m
 
 from vidcap.catalog.needs import Needs
 from vidcap.support.errors import VidcapError, unknown
-from vidcap.support.plugins import MissingPlugin, is_plugin, load_plugin, plugin_sources
+from vidcap.support.plugins import MissingPlugin, declared, is_plugin, plugin_file
 from vidcap.support.progress import note
-from vidcap.support.source_code import syntax
 from vidcap.support.strict import Share, Strict, Texts
 
 MAX_WORDS = 200
@@ -267,15 +266,14 @@ def model_entry(name: str) -> ModelEntry:
 
 
 def _plugin_settings(name: str) -> type[ModelSettings]:
-    """Importing a plugin loads torch, so that is done only if its code has a `Settings`."""
     try:
-        code = " ".join(map(syntax, plugin_sources(name)))
+        plugin_file(name)
     except MissingPlugin:  # whatever needs the model itself will say so
         return PluginSettings
-    declared = getattr(load_plugin(name), "Settings", None) if "'Settings'" in code else None
-    if isinstance(declared, type) and issubclass(declared, NeuralSettings):
-        return declared
-    if declared is not None:
+    settings = declared(name, "Settings")
+    if isinstance(settings, type) and issubclass(settings, NeuralSettings):
+        return settings
+    if settings is not None:
         _warn_once(f"{name}.Settings is ignored: it must subclass {__name__}.NeuralSettings")
     return PluginSettings
 

@@ -70,6 +70,7 @@ def _print_dense(result: "DenseResult", as_json: bool) -> None:
             "intervals": intervals,
             "videos": len(result.ids),
             "videos_without_prediction": len(result.missing),
+            "predictions_left_out": result.left_out,
             "signature": result.signature,
         }
         print(json.dumps(main_scores | details, indent=1))

@@ -10,7 +10,7 @@ from pathlib import Path
 from vidcap.catalog.backbones import family_of
 from vidcap.catalog.models import model_entry
 from vidcap.config.sections import Feature, ImportedFeature
-from vidcap.support.plugins import is_plugin, plugin_sources
+from vidcap.support.plugins import is_plugin, opened_files_checksum, plugin_checksum, plugin_sources
 from vidcap.support.source_code import code_checksum, imported_files
 
 PACKAGE = Path(__file__).parents[1]
@@ -80,7 +80,8 @@ def train_code(model: str) -> str:
         return ""
     files = _imported("planning.experiment", "training.experiment") | model_files(model)
     others = _READING + _EXTRACTING + _CAPTIONING + _SCORING + _REPORTING
-    return code_checksum(_without(files, others, but=_CIDER + _PRETRAINED))
+    opened_files = opened_files_checksum(model) if is_plugin(model) else ""
+    return code_checksum(_without(files, others, but=_CIDER + _PRETRAINED)) + opened_files
 
 
 def self_critical_code() -> str:
@@ -119,7 +120,7 @@ def report_code(metrics: Iterable[str] = ()) -> str:
 
 
 def _users_code(metrics: Iterable[str]) -> str:
-    return "".join(code_checksum(plugin_sources(name)) for name in metrics if is_plugin(name))
+    return "".join(plugin_checksum(name) for name in metrics if is_plugin(name))
 
 
 @cache

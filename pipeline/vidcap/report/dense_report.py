@@ -43,6 +43,12 @@ def dense_tables(results: Mapping[str, Result], split: str) -> list[Table]:
         "--scenes. Neighbours with the same caption stay apart.",
         f"The last two columns are of {shown[lead].title}, with 95% intervals over videos. They "
         f"need {FEWEST_FOR_AN_INTERVAL} videos.",
+        *(
+            f"{name}, {words}: {dense.runs[cutting][0].left_out_note}."
+            for name, dense in splits.items()
+            for cutting, words in _CUTTINGS.items()
+            if dense.runs[cutting][0].left_out
+        ),
         f"Signature: {first.signature}",
     ]
     header = ["Experiment", *(m.title for m in shown.values()), "Its interval", "Found minus this"]

@@ -14,7 +14,7 @@ from vidcap.media.jobs import Pixels
 from vidcap.running.lanes import cpu_lanes
 from vidcap.running.precision import lower_precision, probes
 from vidcap.running.tuning import channels_last, fold_batch_norms, lay_out
-from vidcap.support.devices import autocast, number_type, to_device
+from vidcap.support.devices import autocast, make_current, number_type, to_device
 from vidcap.support.errors import VidcapError
 from vidcap.support.memory import is_out_of_memory, memory_for
 from vidcap.support.seeding import seeded
@@ -34,6 +34,7 @@ class Runner:
     def __init__(self, features: Sequence[Extractable], device: torch.device) -> None:
         recipe = features[0].recipe
         assert recipe.preprocess is not None
+        make_current(device)
         self.preprocess, self.device = recipe.preprocess, device
         self._outputs = [(str(feature.recipe.layer), feature.recipe.grid) for feature in features]
         self._layers = {layer for layer, _ in self._outputs}
@@ -78,6 +79,7 @@ class Runner:
         return self._submit(inputs)
 
     def _submit(self, inputs: Sequence[Pixels]) -> Callable[[], Outputs]:
+        make_current(self.device)
         while True:
             size = self.batch_size
             try:

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from vidcap.scoring.cider import Cider, Numbers
 from vidcap.scoring.intervals import Estimate, estimates
@@ -37,6 +37,7 @@ THRESHOLDS = (0.3, 0.5, 0.7, 0.9)  # of the overlap between two events
 MOST_PREDICTIONS = 1000  # of a video, in all scores but SODA_c
 
 _UNMATCHED = "abc123!@#"  # the challenge's reference for a prediction that overlaps no event
+_PAIRS_AT_ONCE = 1 << 18
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
@@ -51,6 +52,18 @@ Events = Mapping[str, Sequence[Event]]  # by video
 _Sample = tuple[str, str]  # a tokenised caption, and its one reference
 
 
+@dataclass(frozen=True)
+class _Overlaps:
+    """The pairs of a prediction and a true event that overlap, in the predictions' order."""
+
+    predictions: NDArray[np.intp]
+    references: NDArray[np.intp]
+    shares: Numbers  # intersection over union
+
+    def pairs(self, chosen: NDArray[np.bool_] | slice = np.s_[:]) -> Iterator[tuple[int, int]]:
+        return zip(self.predictions[chosen].tolist(), self.references[chosen].tolist(), strict=True)
+
+
 @dataclass
 class _Video:
     """A video's events, with tokenised captions."""
@@ -60,20 +73,26 @@ class _Video:
     unmatched: str
 
     @cached_property
-    def overlaps(self) -> dict[int, Numbers]:
-        """For each file, (predictions, its events)."""
+    def overlaps(self) -> dict[int, _Overlaps]:
         return {file: _overlaps(self.predictions, own) for file, own in self.references.items()}
 
     @cached_property
     def samples(self) -> list[list[_Sample]]:
         """At each threshold, every prediction beside every reference that it overlaps enough."""
-        references = [event.caption for event in chain(*self.references.values())]
-        overlaps = np.hstack([*self.overlaps.values()])[:MOST_PREDICTIONS].tolist()
-        by_threshold: list[list[_Sample]] = [[] for _ in THRESHOLDS]
-        for prediction, row in zip(self.predictions, overlaps, strict=False):
-            for threshold, samples in zip(THRESHOLDS, by_threshold, strict=True):
-                near = [references[at] for at, overlap in enumerate(row) if overlap >= threshold]
-                samples += [(prediction.caption, text) for text in near or [self.unmatched]]
+        counted, by_threshold = self.predictions[:MOST_PREDICTIONS], []
+        for threshold in THRESHOLDS:
+            near: list[list[str]] = [[] for _ in counted]
+            for file, overlaps in self.overlaps.items():
+                is_near = (overlaps.shares >= threshold) & (overlaps.predictions < len(counted))
+                for prediction, reference in overlaps.pairs(is_near):
+                    near[prediction].append(self.references[file][reference].caption)
+            by_threshold.append(
+                [
+                    (event.caption, text)
+                    for event, texts in zip(counted, near, strict=True)
+                    for text in texts or [self.unmatched]
+                ]
+            )
         return by_threshold
 
 
@@ -87,13 +106,20 @@ class _DenseComparison:
         return [samples for video in self.videos for samples in video.samples]
 
 
-def _overlaps(ours: Sequence[Event], theirs: Sequence[Event]) -> Numbers:
-    """Intersection over union. The 1e-8 is the evaluators', and decides ties with a threshold."""
-    spans = np.array([(event.start, event.end) for event in ours], float).reshape(-1, 1, 2)
-    others = np.array([(event.start, event.end) for event in theirs], float)
-    later, earlier = np.maximum(spans, others), np.minimum(spans, others)
-    intersection = (earlier[..., 1] - later[..., 0]).clip(0)
-    return np.asarray(intersection / ((later[..., 1] - earlier[..., 0]).clip(0) + 1e-8))
+def _overlaps(predictions: Sequence[Event], references: Sequence[Event]) -> _Overlaps:
+    """A few predictions are compared at a time, since all pairs of a long video fill memory."""
+    spans = np.array([(event.start, event.end) for event in predictions], float).reshape(-1, 1, 2)
+    others = np.array([(event.start, event.end) for event in references], float)
+    at_once, parts = max(1, _PAIRS_AT_ONCE // len(others)), []
+    for first in range(0, max(1, len(spans)), at_once):
+        some = spans[first : first + at_once]
+        later, earlier = np.maximum(some, others), np.minimum(some, others)
+        intersection = (earlier[..., 1] - later[..., 0]).clip(0)
+        # The 1e-8 is the evaluators', and decides ties with a threshold.
+        shares = intersection / ((later[..., 1] - earlier[..., 0]).clip(0) + 1e-8)
+        rows, columns = np.nonzero(shares)
+        parts.append((first + rows, columns, shares[rows, columns]))
+    return _Overlaps(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _meteor_counts(samples: Sequence[_Sample]) -> Numbers:
@@ -140,9 +166,13 @@ def _shares_found(comparison: _DenseComparison) -> ArrayLike:
     """(videos, 2, thresholds): precision and recall, each against its best reference file."""
     shares = np.zeros((len(comparison.videos), 2, len(THRESHOLDS)))
     for best, video in zip(shares, comparison.videos, strict=True):
-        for overlaps in video.overlaps.values() if video.predictions else ():
-            hits = overlaps[:MOST_PREDICTIONS, :, None] > THRESHOLDS
-            np.maximum(best, [hits.any(1).mean(0), hits.any(0).mean(0)], out=best)
+        counted = min(len(video.predictions), MOST_PREDICTIONS)
+        for file, overlaps in video.overlaps.items() if counted else ():
+            for column, threshold in enumerate(THRESHOLDS):
+                is_hit = (overlaps.shares > threshold) & (overlaps.predictions < counted)
+                precision = len(set(overlaps.predictions[is_hit])) / counted
+                recall = len(set(overlaps.references[is_hit])) / len(video.references[file])
+                best[:, column] = np.maximum(best[:, column], [precision, recall])
     return shares
 
 
@@ -150,20 +180,20 @@ def _soda_sums(comparison: _DenseComparison) -> ArrayLike:
     """Each video's weighted score and its weight, so that every reference file counts the same."""
     # SODA gives METEOR the true sentence as the hypothesis.
     samples = [
-        (video.references[file][column].caption, video.predictions[row].caption)
+        (video.references[file][reference].caption, video.predictions[prediction].caption)
         for video in comparison.videos
         for file, overlaps in video.overlaps.items()
-        for row, column in np.argwhere(overlaps).tolist()
+        for prediction, reference in overlaps.pairs()
     ]
     meteors, done = meteor(_meteor_counts(samples)), 0
     sums = np.zeros((len(comparison.videos), 2))
     for video_sums, video in zip(sums, comparison.videos, strict=True):
         for file, overlaps in video.overlaps.items():
-            worth, pairs = overlaps.copy(), int(np.count_nonzero(overlaps))
-            worth[overlaps > 0] *= meteors[done : done + pairs]
-            done += pairs
-            worth = worth[_by_start(video.predictions)][:, _by_start(video.references[file])]
-            harmonic_mean = 2 * _best_ordered_matching(worth) / sum(worth.shape)
+            worths = overlaps.shares * meteors[done : done + len(overlaps.shares)]
+            done += len(worths)
+            references = video.references[file]
+            total = _best_ordered_matching(video.predictions, references, overlaps, worths)
+            harmonic_mean = 2 * total / (len(video.predictions) + len(references))
             video_sums += np.array([harmonic_mean, 1]) / comparison.videos_in_file[file]
     return sums
 
@@ -172,11 +202,18 @@ def _by_start(events: Sequence[Event]) -> list[int]:
     return sorted(range(len(events)), key=lambda number: events[number].start)
 
 
-def _best_ordered_matching(worth: Numbers) -> float:
-    """The greatest total of a one-to-one matching of rows with columns that keeps their order."""
-    best = np.zeros(worth.shape[1] + 1)  # for the rows so far, and the first 0, 1, ... columns
-    for row in worth:
-        best[1:] = np.maximum.accumulate(np.maximum(best[1:], best[:-1] + row))
+def _best_ordered_matching(
+    predictions: Sequence[Event], references: Sequence[Event], overlaps: _Overlaps, worths: Numbers
+) -> float:
+    """The greatest total worth of a one-to-one matching that keeps both sides' order in time."""
+    places = np.argsort(_by_start(references))[overlaps.references]
+    first_pairs = np.searchsorted(overlaps.predictions, np.arange(len(predictions) + 1))
+    best = np.zeros(len(references) + 1)  # so far, with the first 0, 1, ... references
+    for prediction in _by_start(predictions):
+        its_pairs = np.s_[first_pairs[prediction] : first_pairs[prediction + 1]]
+        before = places[its_pairs]
+        best[before + 1] = np.maximum(best[before + 1], best[before] + worths[its_pairs])
+        best = np.maximum.accumulate(best)
     return float(best[-1])
 
 
@@ -234,8 +271,16 @@ class DenseResult(Strict):
     ids: list[str]
     statistics: list[list[float]]
     missing: list[str]  # the videos that have no prediction, and so score 0
+    left_out: int  # how many predictions lie past their video's `MOST_PREDICTIONS`
     is_english: bool
     signature: str
+
+    @property
+    def left_out_note(self) -> str:
+        return (
+            f"{self.left_out:,} predictions lie past their video's first {MOST_PREDICTIONS:,}. As "
+            "in the ActivityNet challenge, all scores but SODA_c leave them out"
+        )
 
     @property
     def metrics(self) -> Metrics:
@@ -285,6 +330,7 @@ def score_events(
         ids=ids,
         statistics=np.hstack(columns).tolist(),
         missing=[id for id in ids if not predicted[id]],
+        left_out=sum(len(predicted[id][MOST_PREDICTIONS:]) for id in ids),
         is_english=spoken.is_english,
         signature=f"scorer:vidcap-{__version__}|dense:activitynet-2018|{spoken.signature()}"
         f"|videos:{len(ids)}|files:{len(files)}|refs:{digest(written)[:8]}",

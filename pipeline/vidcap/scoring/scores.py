@@ -103,6 +103,8 @@ def dense_result(
             f"{len(result.missing)} of {len(ids)} videos have no prediction, and count as zero "
             f"({some(result.missing, 3)})"
         )
+    if result.left_out:
+        note(result.left_out_note)
     signature = result.signature + (_subset_signature(predicted, ids) if subset else "")
     return result.model_copy(update={"signature": signature})
 

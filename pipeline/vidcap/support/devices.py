@@ -35,10 +35,17 @@ def devices() -> list[torch.device]:
 def only_device(device: torch.device) -> Iterator[None]:
     """Within the block, and for this thread alone, `devices` gives just that one."""
     token = _ONLY_DEVICE.set(str(device))
+    make_current(device)
     try:
         yield
     finally:
         _ONLY_DEVICE.reset(token)
+
+
+def make_current(device: torch.device) -> None:
+    """Each thread starts on GPU 0, where streams and pinned memory would take room."""
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
 
 
 def _make_cuda_repeatable() -> None:
@@ -79,6 +86,7 @@ def _start_cuda(gpu: torch.device) -> None:
     """torch counts GPUs without asking whether they and their driver can run this build."""
     try:
         torch.cuda.init()
+        make_current(gpu)
         torch.ones(1, device=gpu).add_(1).item()
     except (RuntimeError, AssertionError) as error:
         raise VidcapError(

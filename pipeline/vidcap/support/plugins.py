@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from vidcap.support.errors import VidcapError
-from vidcap.support.source_code import imported_files, module_file
+from vidcap.support.files import FileMemo, digest
+from vidcap.support.paths import path_below, scratch
+from vidcap.support.source_code import code_checksum, imported_files, module_file, syntax
 
 
 class MissingPlugin(VidcapError):
@@ -61,6 +63,34 @@ def plugin_sources(name: str, vidcap_packages: tuple[str, ...] = ()) -> set[Path
         return top == module.partition(".")[0] or _is_users(imported)
 
     return imported_files([module], follow)
+
+
+def plugin_checksum(name: str) -> str:
+    """Of the user's code behind a plugin, and of the files that it says it opens."""
+    return code_checksum(plugin_sources(name)) + opened_files_checksum(name)
+
+
+def opened_files_checksum(name: str) -> str:
+    """Of the files and folders in a plugin's attribute `files`. It is empty if there are none."""
+    named = declared(name, "files") or []
+    if not isinstance(named, list | tuple | set) or not all(
+        isinstance(path, str | Path) for path in named
+    ):
+        raise VidcapError(f"{name}.files should be a list of paths, not {named!r:.60}")
+    checksums = []
+    with FileMemo(scratch() / "plugin-files.json") as memo:
+        for path in sorted(map(Path, named)):
+            if not path.exists():
+                raise VidcapError(f"{name}.files names {path}, which is not in {Path.cwd()}")
+            files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+            checksums.append([(path_below(path, file), memo.get(file)) for file in files])
+    return digest(checksums)[:16] if checksums else ""
+
+
+def declared(name: str, attribute: str) -> Any:
+    """A plugin's attribute, or None. Importing may load torch, so its code is searched first."""
+    is_mentioned = any(repr(attribute) in syntax(path) for path in plugin_sources(name))
+    return getattr(load_plugin(name), attribute, None) if is_mentioned else None
 
 
 def load_plugin(name: str) -> Any:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from vidcap.models.streams import Stream
 from vidcap.store.reader import FeatureStore
-from vidcap.support.devices import to_device
+from vidcap.support.devices import make_current, to_device
 from vidcap.support.memory import memory_for
 from vidcap.support.progress import tracked
 
@@ -45,6 +45,7 @@ def padded(arrays: Sequence[NDArray[np.floating]]) -> Stream:
 
 def load(stores: Sequence[FeatureStore], ids: Sequence[str], device: torch.device) -> list[Stream]:
     """On the CPU, in memory from which a copy to `device` is quick."""
+    make_current(device)  # this runs in threads that read ahead
     streams = []
     for store in stores:
         shapes = [store.index.entries[id].shape for id in ids]

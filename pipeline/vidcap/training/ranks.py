@@ -58,8 +58,6 @@ def this_rank() -> Iterator[Rank]:
         yield Rank(choices[0])
         return
     device = choices[int(os.environ["LOCAL_RANK"]) % len(choices)]
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         yield Rank(device, distributed.get_rank(), distributed.get_world_size())
