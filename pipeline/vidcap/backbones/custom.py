@@ -49,7 +49,7 @@ def build(name: str, weights: Path | None, size: int) -> Network:
 
 
 def checksum(name: str, weights: Path | None) -> str:
-    """Of the factory's code, with its helper modules and files, and of the tensors that it ends up with."""
+    """Of the factory's code, helper modules and files, and of the tensors that it ends up with."""
     return _with_tensors(plugin_checksum(name).encode(), name, weights)
 
 
