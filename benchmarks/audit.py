@@ -17,13 +17,14 @@ from pathlib import Path
 import av
 
 from benchmarks.common import read_msrvtt_800, real_data, run_measured
-from vidcap.datasets.dataset import SPLITS, Clip
 from vidcap.extraction.caption_embeddings import TextEncoder
 from vidcap.inspection.caption_fit import fits, joined, poor_fits
 from vidcap.inspection.findings import TABLE
 from vidcap.inspection.text_backbone import image_text_backbone
 from vidcap.inspection.vectors import StoreVectors, store_vectors
 from vidcap.planning.layout import FEATURES
+from vidcap.reading.clips import Clip
+from vidcap.reading.names import SPLITS
 from vidcap.support.csv_text import to_csv
 from vidcap.support.errors import exit_on_error
 from vidcap.support.files import write_text

@@ -16,11 +16,11 @@ from benchmarks.audit import FEATURE, PARAMS
 from benchmarks.common import environment
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
-from vidcap.datasets.dataset import SPLITS
 from vidcap.extraction.caption_embeddings import TextEncoder, Vectors
 from vidcap.inspection.search import query_encoder
 from vidcap.inspection.vectors import normalise
 from vidcap.planning import layout
+from vidcap.reading.names import SPLITS
 from vidcap.store.entry import encode_untimed_entry, read_digest
 from vidcap.store.writer import Item, finish_store, write_entries
 from vidcap.support.errors import VidcapError, exit_on_error

@@ -20,8 +20,8 @@ from vidcap.backbones.resolve import resolve
 from vidcap.config.params import architecture
 from vidcap.config.sections import Feature, TrainParams
 from vidcap.datasets import read_dataset
-from vidcap.datasets.matching import find_videos
 from vidcap.extraction.extractor import Extractor, Video
+from vidcap.reading.matching import find_videos
 from vidcap.store.exchange import import_store
 from vidcap.support.devices import devices
 from vidcap.text.tokens import tokenize

@@ -9,8 +9,9 @@ import av
 import numpy as np
 
 from benchmarks.common import read_msrvtt_800
-from vidcap.datasets.dataset import SPLITS, Clip
 from vidcap.media.jobs import Pixels
+from vidcap.reading.clips import Clip
+from vidcap.reading.names import SPLITS
 from vidcap.support.csv_text import to_csv
 from vidcap.support.files import write_text
 

@@ -13,7 +13,8 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from benchmarks.common import Row, real_data, run_measured, seconds
 from vidcap.datasets import read_dataset
-from vidcap.scoring.caption_files import read_predictions, under_reference_ids
+from vidcap.reading.ids import under_reference_ids
+from vidcap.reading.predictions import read_predictions
 from vidcap.scoring.cider import Cider
 from vidcap.scoring.metrics import corpus_scores
 from vidcap.scoring.scorer import Scored, Scorer

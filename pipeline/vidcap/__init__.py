@@ -16,8 +16,8 @@ from vidcap.support.version import __version__
 if TYPE_CHECKING:
     from vidcap.captioning.captioner import Captioner, PretrainedCaptioner
     from vidcap.datasets import read_dataset
+    from vidcap.evaluation.files import score
     from vidcap.media.frames import Frames, read_frames
-    from vidcap.scoring.scores import score
     from vidcap.store.reader import FeatureStore
 
 __all__ = [
@@ -39,7 +39,7 @@ _MODULES = {
     "PretrainedCaptioner": "vidcap.captioning.captioner",
     "read_dataset": "vidcap.datasets",
     "read_frames": "vidcap.media.frames",
-    "score": "vidcap.scoring.scores",
+    "score": "vidcap.evaluation.files",
 }
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

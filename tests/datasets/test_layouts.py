@@ -9,8 +9,8 @@ import pytest
 from vidcap import VidcapError, read_dataset
 from vidcap.captioning.record_formats import Csv, JsonLines
 from vidcap.datasets.dataset import hashed_split
-from vidcap.datasets.matching import find_videos
-from vidcap.scoring.caption_files import read_predictions, read_references
+from vidcap.reading.matching import find_videos
+from vidcap.reading.predictions import read_predictions, read_references
 
 
 def write(files, *videos):
@@ -108,10 +108,11 @@ def test_the_clips_of_one_source_share_a_split():
     assert [*by_file("split", columns={"video": "video_id"})] == ["s0"]
 
 
-def test_times_are_the_sources_where_each_span_has_a_file(capsys):
+def test_a_file_for_each_span_has_two_readings():
     write({"t.csv": "video_id,path,start,end,text\nx,x_0.mp4,0,2,a dog\nx,x_1.mp4,2,4,a cat"})
-    assert [*by_file()] == ["x@0-2", "x@2-4"]
-    assert "those of 'video_id'. If 'path' names files" in capsys.readouterr().err
+    with pytest.raises(VidcapError, match=r"span of x, use .*\n.*all of x_0, use dataset.spans"):
+        by_file()
+    assert [*by_file(columns={"video": "video_id"})] == ["x@0-2", "x@2-4"]
     assert [*by_file(spans=False)] == ["x_0", "x_1"]
     write({"t.csv": "video_id,path,start,end,text\nx_0,x.mp4,0,2,a dog\nx_1,x.mp4,2,4,a cat"})
     assert [*by_file()] == ["x@0-2", "x@2-4"]
@@ -212,8 +213,8 @@ def test_columns_are_read_or_refused_in_every_format():
     clips = read_dataset("vatex", ".", columns={"caption": "chCap"}).clips
     assert {clip.id: clip.captions for clip in clips} == {"a": ("狗在跑",), "b": ()}
     for format, columns, message in (
-        ("vatex", {"caption": "zhCap"}, "'zhCap', which no file has"),
-        ("vatex", {"split": "set"}, "only for format: table"),
+        ("vatex", {"caption": "zhCap"}, "lacks a caption \\(zhCap"),
+        ("vatex", {"split": "set"}, "names 'set', which it lacks"),
         ("coco", {"caption": "chCap"}, "is for format: table or vatex"),
     ):
         with pytest.raises(VidcapError, match=message):
@@ -243,11 +244,22 @@ def test_a_file_that_gives_no_clips_names_the_cause(name, text, message):
 
 @pytest.mark.parametrize(
     "captions",
-    [["小狗奔跑", "狗在跑"], ["狗叫。", "狗跑。"], ["犬が走る", "犬だ"], ["สุนัขวิ่ง", "สุนัขเห่า"]],
+    [["小狗奔跑", "狗在跑"], ["狗叫。", "狗跑。"], ["สุนัขวิ่ง", "สุนัขเห่า"]],
 )
 def test_short_captions_without_spaces_stay_apart(captions):
     write({"t.json": {"a": captions}})
     assert [*by_file()["a"]] == read_references(Path("t.json"))["a"] == captions
+
+
+@pytest.mark.parametrize("words", [["犬が走る", "犬だ"], ["running", "jogging"], ["un", "chien"]])
+def test_a_list_of_words_is_captions_or_tokens_as_the_user_says(words):
+    write({"t.json": {"a": words}})
+    with pytest.raises(VidcapError, match=r"dataset.lists: captions\n.*dataset.lists: tokens"):
+        by_file()
+    with pytest.raises(VidcapError, match=r"--set references\.lists=captions"):
+        read_references({"a": words})
+    assert by_file(lists="captions") == {"a": tuple(words)}
+    assert by_file(lists="tokens") == {"a": (" ".join(words),)}
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vidcap import VidcapError, read_dataset
+from vidcap.catalog.reading import ReadParams
 from vidcap.config.params import load_params
-from vidcap.datasets.table_rows import Row
-from vidcap.scoring.caption_files import read_predictions, read_references
+from vidcap.reading.predictions import read_predictions, read_references
+from vidcap.reading.reader import Reader
 
 RIGHT = {"a": ("a dog runs", 'it\'s a café, "open"'), "b": ("a cat sits", "the cat naps")}
 LONG = pandas.DataFrame(
@@ -34,6 +35,10 @@ def read(name=None, text=None, **options):
     return {clip.id: clip.captions for clip in read_dataset("table", ".", **options).clips}
 
 
+def captions_in_cell(text):
+    return read_references([{"video": "a", "caption": text}])["a"]
+
+
 @given(st.lists(sentences, min_size=1, max_size=6))
 def test_a_printed_list_is_its_captions(captions):
     array = np.array(captions)
@@ -48,19 +53,19 @@ def test_a_printed_list_is_its_captions(captions):
         *(str(list(array)), str([{"caption": caption} for caption in captions])),
         str([caption.split() for caption in captions]),
     ):
-        assert Row("here", {"caption": text}).texts("caption") == captions, text
+        assert captions_in_cell(text) == captions, text
 
 
 @pytest.mark.parametrize(
     "text", ["[music] a man sings [applause]", '("Hi") he says (twice)', "[1]"]
 )
 def test_brackets_alone_make_no_list(text):
-    assert Row("here", {"caption": text}).texts("caption") == [text]
+    assert captions_in_cell(text) == [text]
 
 
 def test_a_list_that_numpy_cut_short_is_refused():
     with pytest.raises(VidcapError, match="cut short"):
-        Row("here", {"caption": str(np.array(["a dog"] * 2000))}).texts("caption")
+        captions_in_cell(str(np.array(["a dog"] * 2000)))
 
 
 @given(
@@ -124,7 +129,7 @@ def test_numbered_columns_are_all_read(names):
 
 
 def test_dataset_columns_settles_what_is_ambiguous():
-    with pytest.raises(VidcapError, match=r"'caption', 'description'.*dataset\.columns"):
+    with pytest.raises(VidcapError, match=r"'caption', 'description'.*\n.*dataset\.columns"):
         read("t.csv", "id,name,caption,description\n1,a,a dog,it runs")
     assert read(columns={"caption": "description"}) == {"1": ("it runs",)}
     both = {"video": "name", "caption": ["caption", "description"]}
@@ -245,7 +250,7 @@ def test_a_list_of_ids_is_not_taken_for_empty_predictions():
     ],
 )
 def test_other_ways_to_print_a_list(text):
-    assert Row("here", {"caption": text}).texts("caption") == ["a cat naps", "a dog runs"]
+    assert captions_in_cell(text) == ["a cat naps", "a dog runs"]
 
 
 @pytest.mark.parametrize("kind", [list, tuple, np.array])
@@ -298,16 +303,24 @@ def test_half_an_emoji_is_refused_with_its_record():
         "a,a dog,0.91\nb,a cat,-2e-3",
         "a,a dog,test\nb,a cat,my model",
         "a,a dog,test\nb,a cat,",
+        "a,a dog, running\nb,a cat,sitting\n",
+        "a, a dog, good",
+        "a\ta dog\t0.93\nb\ta cat",
+        "a;a dog;0.93",
+        "a a dog 0.93\nb a cat 0.71",
     ],
 )
-def test_a_third_column_is_no_part_of_a_prediction(text):
-    Path("p.csv").write_text(text)
-    with pytest.raises(VidcapError, match="3 columns need a header"):
-        read_predictions(Path("p.csv"))
+@pytest.mark.parametrize("name", ["p.csv", "p.txt"])
+def test_a_third_column_is_no_part_of_a_prediction(text, name):
+    Path(name).write_text(text)
+    with pytest.raises(VidcapError, match=r"3 columns need a header.*columns.caption='2'"):
+        read_predictions(Path(name))
+    second = Reader("predictions", ReadParams(columns={"caption": "2"}))
+    assert read_predictions(Path(name), second)["a"] in ("a dog", "a dog, running")
 
 
 def test_a_prediction_keeps_its_own_commas():
-    Path("p.csv").write_text("a,a dog, running\nb,a cat,sitting\n")
+    Path("p.csv").write_text("a,a dog, running\nb,a cat, sitting\n")
     assert read_predictions(Path("p.csv")) == {"a": "a dog, running", "b": "a cat, sitting"}
 
 

@@ -8,7 +8,7 @@ from vidcap import VidcapError, read_dataset
 from vidcap.config.params import load_params
 from vidcap.config.presets import PRESETS
 from vidcap.datasets.demo import TRUTH, ensure_demo
-from vidcap.datasets.matching import find_videos
+from vidcap.reading.matching import find_videos
 from vidcap.text.tokens import tokenize
 from vidcap.text.vocabulary import SPECIALS, Vocabulary
 

@@ -3,7 +3,7 @@ from pathlib import Path
 from PIL import Image
 
 from vidcap import read_dataset
-from vidcap.datasets.matching import find_videos
+from vidcap.reading.matching import find_videos
 
 
 def test_a_root_that_is_itself_a_folder_of_frames_is_found():

@@ -6,8 +6,8 @@ import pytest
 
 from support.videos import ffmpeg
 from vidcap import VidcapError, read_dataset
-from vidcap.datasets import folders
-from vidcap.datasets.matching import find_videos
+from vidcap.reading import folders
+from vidcap.reading.matching import find_videos
 
 ONE_CUE = "1\n00:00:01,000 --> 00:00:03,000\n{}\n"
 ROLLING = """WEBVTT

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vidcap import VidcapError, read_dataset
-from vidcap.datasets.dataset import Clip
-from vidcap.datasets.matching import find_videos
+from vidcap.reading.clips import Clip
+from vidcap.reading.matching import find_videos
 
 CLEAN = (
     'video,caption,split\n007,"A dog, running.",train\n007,Un chien café,train\n-b,猫が寝る,test\n'

@@ -7,7 +7,7 @@ import pytest
 
 from support.videos import write_video
 from vidcap import VidcapError, read_dataset
-from vidcap.datasets.matching import find_videos
+from vidcap.reading.matching import find_videos
 
 
 def table(text, name="captions.csv", **options):
@@ -123,7 +123,7 @@ def test_a_chosen_column_keeps_the_unit_of_its_header():
     text = "video,in_ms,out_ms,in_frame,out_frame,on,off,caption\na,1500,3000,45,90,1.5,3,a dog\n"
     for start, end in (("in_ms", "out_ms"), ("on", "off")):
         assert spans(table(text, columns={"start": start, "end": end})) == [("a", 1.5, 3, "a dog")]
-    with pytest.raises(VidcapError, match="'in_frame' is in neither seconds nor milliseconds"):
+    with pytest.raises(VidcapError, match=r"'in_frame'.*unit is in doubt.*dataset.time_unit"):
         table(text, columns={"start": "in_frame", "end": "out_frame"})
 
 
@@ -238,7 +238,6 @@ def test_youcook2(real):
             )
         ),
         ("start;end;start_frame;end_frame", ";;1;2"),
-        ("start_aligned;end_aligned;start_extracted;end_extracted", "1.5;2;1;2.5"),
         ("segment", "3"),
         ("segment", "1,5"),
         ("segment_frames", "[10, 50]"),
@@ -290,10 +289,9 @@ def test_a_column_that_only_sounds_like_times_leaves_a_file_whole(header, cell):
     assert spans(table(f"video;{header};caption\na;{cell};a dog\n")) == [("a", None, None, "a dog")]
 
 
-def test_times_within_a_list_of_captions_stop_the_run():
+def test_times_within_a_list_of_captions_are_read():
     rows = [{"video": "a", "captions": [{"caption": "a dog", "start": 1, "end": 2}]}]
-    with pytest.raises(VidcapError, match=r"record 1: .*start, in a caption's record"):
-        table(json.dumps(rows), "captions.json")
+    assert spans(table(json.dumps(rows), "captions.json")) == [("a", 1, 2, "a dog")]
 
 
 def test_times_in_coco_annotations_stop_the_run():

@@ -17,12 +17,12 @@ from vidcap import FeatureStore
 from vidcap.backbones.resolve import resolve
 from vidcap.config.params import load_params
 from vidcap.config.sections import Feature
-from vidcap.datasets.dataset import Clip
 from vidcap.extraction.caption_embeddings import TextEncoder
 from vidcap.inspection import duplicates
 from vidcap.inspection.caption_fit import fits, joined
 from vidcap.planning.features import make_store
 from vidcap.planning.prepare import prepare
+from vidcap.reading.clips import Clip
 from vidcap.support.errors import VidcapError
 
 ODD_ID = "=<img src=x onerror=alert(1)> & #1"

@@ -13,11 +13,12 @@ from support.pretrained import tiny_language_model
 from vidcap import VidcapError
 from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams
-from vidcap.datasets.dataset import Clip
-from vidcap.datasets.extra_text import read_lines, without_clips_of
+from vidcap.datasets.extra_text import without_clips_of
 from vidcap.models.base import Captions
 from vidcap.models.caption_memory import CaptionMemory, Contents, Retrieved
 from vidcap.models.retrieved_words import Phrases
+from vidcap.reading.clips import Clip
+from vidcap.reading.extra_text import read_lines
 from vidcap.scoring.agreement import agreement, most_typical_first, weighted_agreement
 from vidcap.scoring.cider import Cider
 from vidcap.text.vocabulary import END, PAD, START

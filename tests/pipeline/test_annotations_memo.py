@@ -6,8 +6,8 @@ import pytest
 from support.videos import write_video
 from vidcap.config.sections import DatasetParams
 from vidcap.datasets import read_source
-from vidcap.datasets.source import Source
 from vidcap.planning import annotations
+from vidcap.reading.source import Source
 
 TABLE = Path("root/captions.csv")
 

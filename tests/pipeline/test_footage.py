@@ -12,10 +12,11 @@ from support.videos import write_video
 from vidcap import VidcapError
 from vidcap.catalog.revisions import REVISIONS
 from vidcap.config.params import load_params
-from vidcap.datasets.dataset import SPLITS, hashed_split
+from vidcap.datasets.dataset import hashed_split
 from vidcap.planning import layout
 from vidcap.planning.features import make_store
 from vidcap.planning.prepare import prepare
+from vidcap.reading.names import SPLITS
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from vidcap.catalog.models import MODELS
 from vidcap.catalog.published import TABLES
 from vidcap.config.params import read_yaml
 from vidcap.config.presets import PRESETS
-from vidcap.datasets.matching import find_videos
+from vidcap.reading.matching import find_videos
 from vidcap.workspace.creating import create_workspace
 
 

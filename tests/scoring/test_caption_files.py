@@ -14,7 +14,7 @@ from vidcap.captioning.bulk import Outcome
 from vidcap.captioning.record_formats import Csv, JsonLines
 from vidcap.cli import app
 from vidcap.cli.caption_lists import Printer
-from vidcap.scoring.caption_files import predictions_for, read_predictions, read_references
+from vidcap.reading.predictions import predictions_for, read_predictions, read_references
 
 TRUTH = {"a": ["a dog runs on the grass"], "b": ["a cat sits on a chair"]}
 SAID = {"a": "two men talk", "b": "someone is cooking"}
@@ -124,12 +124,11 @@ def test_short_chinese_references_stay_apart():
     assert vidcap.score({"a": "小狗奔跑", "b": "猫在睡觉"}, references)["ROUGE_L"] == 1
 
 
-def test_empty_captions_and_markers_get_a_warning(capsys):
+def test_empty_captions_get_a_warning(capsys):
     assert vidcap.score({"a": "", "b": " "}, TRUTH)["CIDEr"] == 0
     assert "all its 2 captions are empty" in capsys.readouterr().err
-    read_predictions({"a": "a dog<|im_end|>", "b": "<start> a cat </s>", "c": "", "d": "a <unk>"})
-    warnings = capsys.readouterr().err
-    assert "(<|im_end|>, <start>, </s>)" in warnings and "1 of its 4 captions are empty" in warnings
+    read_predictions({"c": "", "d": "a <unk>"})
+    assert "1 of its 2 captions are empty" in capsys.readouterr().err
     read_predictions(SAID)
     assert not capsys.readouterr().err
 
@@ -200,5 +199,69 @@ def test_a_folder_of_sidecars_is_read():
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_gets_advice_that_the_command_can_follow(encoding):
     Path("p.csv").write_text(f"video,caption\na,{'café' if 'cp' in encoding else 'tea'}", encoding)
-    with pytest.raises(VidcapError, match=r"Save it as UTF-8$"):
+    with pytest.raises(VidcapError, match=rf"Save it as UTF-8.*predictions.encoding={encoding}"):
         read_predictions(Path("p.csv"))
+    settings = {"predictions.encoding": encoding}
+    assert vidcap.score("p.csv", {"a": "café tea"}, settings=settings)["ROUGE_L"] > 0.6
+
+
+AROUND = {
+    "reasoning": [
+        "<think>\nI see grass.\n</think>\n\n{}", "I see grass.</think>{}",
+        "<think>Grass.</think> <answer>{}</answer>",
+    ],
+    "a repeated prompt": [
+        "system\nYou are helpful.\nuser\nDescribe the video.\nassistant\n{}",
+        "system You are a helpful assistant. user Describe the video. assistant {}",
+        "USER: <video>\nDescribe it. ASSISTANT: {}", "User: Describe it.\nAssistant: {}",
+        "<|im_start|>user\nDescribe it.<|im_end|>\n<|im_start|>assistant\n{}<|im_end|>",
+        "<bos><start_of_turn>user\nDescribe it.<end_of_turn>\n<start_of_turn>model\n{}",
+        "[INST] Describe it. [/INST] {}", "assistant\n{}",
+    ],
+    "a decoder's marker": ["{}<|im_end|>", "<start> {} </s>", "startseq {} endseq", "[CLS] {}"],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("kind", "form"), [(k, form) for k in AROUND for form in AROUND[k]])
+def test_what_lies_around_an_answer_is_named_and_cut_off_on_request(kind, form):
+    said = {id: form.format(text) for id, (text,) in TRUTH.items()}
+    with pytest.raises(VidcapError, match=rf"holds {kind}.*\n.*--answers-only"):
+        vidcap.score(said, TRUTH)
+    assert vidcap.score(said, TRUTH, answers_only=True)["ROUGE_L"] == 1
+    assert vidcap.score(said, TRUTH, settings={"predictions.answers_only": False})["ROUGE_L"] < 1
+
+
+def test_a_caption_may_speak_of_users_and_assistants():
+    said = {
+        "a": "a user asks an assistant for help",
+        "b": "Human and model walk. An assistant waits",
+    }
+    assert read_predictions(said) == said
+
+
+def test_the_command_takes_the_settings_and_signs_that_answers_were_cut():
+    table = both_columns("blip2").assign(blip2=[f"{text}</s>" for (text,) in TRUTH.values()])
+    table.assign(caption="two men").to_csv("p.csv")
+    saved("r.json", TRUTH)
+    command = ["score", "p.csv", "r.json", "--json", "--answers-only"]
+    ran = CliRunner().invoke(app, [*command, "--set", "predictions.columns.caption=blip2"])
+    assert json.loads(ran.stdout)["ROUGE_L"] == 1 and "|answers-only" in ran.stderr
+    for setting, message in (("lists=tokens", "should start"), ("references.list=x", "'lists'")):
+        assert message in str(CliRunner().invoke(app, [*command, "--set", setting]).exception)
+
+
+@pytest.mark.parametrize("other", ["an animal", ["an animal"], {"text": "an animal"}])
+def test_a_models_column_beside_the_references_is_never_passed_over(other):
+    rows = [{"video": id, "caption": text, "blip2": other} for id, (text,) in TRUTH.items()]
+    with pytest.raises(VidcapError, match=r"could be in 'caption', 'blip2"):
+        read_predictions(rows)
+
+
+@pytest.mark.parametrize(
+    "last", ["Total,,1.6", "TOTAL:,2,", "Average,0.8,0.8", "Total (2),2 clips,"]
+)
+def test_a_row_of_totals_is_no_clip(last):
+    rows = "".join(f"{id},{caption},0.8\n" for id, caption in SAID.items())
+    path = saved("p.csv", f"video,caption,score\n{rows}{last}")
+    assert read_predictions(path) == SAID and list(read_references(path)) == ["a", "b"]
+    assert read_predictions({"total": "a total eclipse"}) == {"total": "a total eclipse"}

@@ -273,8 +273,8 @@ def test_only_english_loses_its_other_characters_and_gets_meteor():
             "each of its 2",
         ),
         ("p.json", '{"film": [{"timestamp": [0, NaN], "sentence": "a"}]}', "'nan' is not a time"),
-        ("p.csv", "video,start_frame,end_frame,caption\nfilm,1,9,a dog", "in seconds$"),
-        ("p.srt", "a dog runs", r"^\./p\.srt"),
+        ("p.csv", "video,start_frame,end_frame,caption\nfilm,1,9,a dog", "predictions.time_unit"),
+        ("p.srt", "a dog runs", r"^p\.srt"),
     ],
 )
 def test_bad_predictions_get_a_message(name, text, message):

@@ -12,7 +12,8 @@ from pycocoevalcap.rouge.rouge import Rouge
 import vidcap
 from support.lab import run
 from vidcap import VidcapError
-from vidcap.scoring.caption_files import read_predictions, read_references, under_reference_ids
+from vidcap.reading.ids import under_reference_ids
+from vidcap.reading.predictions import read_predictions, read_references
 from vidcap.scoring.cider import Cider
 from vidcap.scoring.intervals import estimates
 from vidcap.scoring.metrics import CAPTION_METRICS, corpus_scores

@@ -6,7 +6,7 @@ import pytest
 
 from support.lab import run
 from vidcap import FeatureStore, VidcapError
-from vidcap.datasets.dataset import Clip
+from vidcap.reading.clips import Clip
 from vidcap.store.exchange import import_store
 
 ARRAYS = {"vid1": np.arange(6.0).reshape(2, 3), "-b": np.ones((2, 3))}

@@ -20,7 +20,6 @@ from vidcap.captioning.system import (
     load_system,
 )
 from vidcap.catalog.models import PRETRAINED_MODEL
-from vidcap.config.params import at
 from vidcap.extraction.extractor import Extracted, Extractor, Video
 from vidcap.extraction.spans import SpanExtractor
 from vidcap.extraction.stores import whole_video_features
@@ -28,7 +27,7 @@ from vidcap.media.frames import Frames
 from vidcap.media.jobs import Features, Pixels, Span
 from vidcap.media.pool import worker_count
 from vidcap.media.stretches import equal_spans, scene_spans
-from vidcap.support.errors import VidcapError
+from vidcap.support.errors import VidcapError, at
 from vidcap.support.files import PathLike
 from vidcap.support.progress import progress
 from vidcap.training.model_folder import ModelFolder

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from vidcap.captioning.results import DenseSplit, EventsByVideo, Predictions
-from vidcap.datasets.times import without_span
 from vidcap.media.jobs import Span
+from vidcap.reading.names import without_span
 from vidcap.scoring.dense import Event, score_events
 from vidcap.support.files import write_json
 

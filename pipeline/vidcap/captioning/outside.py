@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from vidcap.captioning.system import Caption, ClipFeatures, System
-from vidcap.config.params import at
 from vidcap.config.sections import TrainParams
 from vidcap.datasets.dataset import stored_id
-from vidcap.scoring.caption_files import matched, read_predictions
-from vidcap.support.errors import VidcapError, some
+from vidcap.reading.ids import matched
+from vidcap.reading.predictions import read_predictions
+from vidcap.reading.reader import Reader
+from vidcap.support.errors import VidcapError, at, some
 from vidcap.support.paths import user_path
 from vidcap.support.progress import note
 from vidcap.training.job import TrainingJob
@@ -43,19 +44,22 @@ class OutsideCaptions(System):
             return {clip.id.removeprefix(f"{split}:"): clip.aliases for clip in in_split}
 
         texts: dict[str, str] = {}
+        reader = Reader("predictions", self.card.model.typed_settings(), section="its row's ")
         for split, paths in self.card.model.needs.caption_files.items():
             path = user_path(paths[self._seed - 1])
             if split == "test":
-                texts |= _captions_of(path, named("test"), named("val"))
+                texts |= _captions_of(path, reader, named("test"), named("val"))
             else:
-                of_set = _captions_of(path, named(split), {})
+                of_set = _captions_of(path, reader, named(split), {})
                 texts |= {stored_id(split, id): text for id, text in of_set.items()}
         return [[Caption(texts[clip.id])] if clip.id in texts else [] for clip in clips]
 
 
-def _captions_of(path: Path, test_clips: Aliases, val_clips: Aliases) -> dict[str, str]:
+def _captions_of(
+    path: Path, reader: Reader, test_clips: Aliases, val_clips: Aliases
+) -> dict[str, str]:
     """An id that could be either's is the test clip's."""
-    predictions = read_predictions(path)
+    predictions = read_predictions(path, reader)
     with at(str(path)):
         captions, rest = matched(predictions, test_clips)
         if not captions:

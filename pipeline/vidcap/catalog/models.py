@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, JsonValue, PositiveFloat, PositiveInt, model_validator
 
 from vidcap.catalog.needs import Needs
+from vidcap.catalog.reading import ReadParams
 from vidcap.support.errors import VidcapError, unknown
 from vidcap.support.plugins import MissingPlugin, declared, is_plugin, plugin_file
 from vidcap.support.progress import note
@@ -172,7 +173,7 @@ class TunedVlmSettings(VlmSettings, RetrievalSettings):
     neighbours: Annotated[int, Field(ge=0, le=256)] = 0
 
 
-class OutsideSettings(ModelSettings):
+class OutsideSettings(ModelSettings, ReadParams):
     """A system that was run elsewhere. Several files are taken for its seeds."""
 
     predictions: Texts = Field(min_length=1)
@@ -186,10 +187,10 @@ class OutsideSettings(ModelSettings):
         return self
 
     def needs(self) -> Needs:
-        return Needs(
-            caption_files={"test": self.predictions, **self.also_test},
-            marks=("Run elsewhere: only its captions were scored here.",),
-        )
+        mark = "Run elsewhere: only its captions were scored here."
+        if self.answers_only:
+            mark += " Its answers were scored alone, without prompts, reasoning or markers."
+        return Needs(caption_files={"test": self.predictions, **self.also_test}, marks=(mark,))
 
 
 class PluginSettings(NeuralSettings):

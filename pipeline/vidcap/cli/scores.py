@@ -31,20 +31,36 @@ def score(
         list[str] | None, Option(metavar="NAME", help="One more: chrF, or module:Class.")
     ] = None,
     java: Annotated[bool, Option("--java", help="Use pycocoevalcap's jars.")] = False,
+    answers_only: Annotated[
+        bool,
+        Option("--answers-only", help="Cut off the prompt, reasoning and markers of a chat model."),
+    ] = False,
+    settings: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="SIDE.KEY=VALUE",
+            help="How a file is read, as for a data set: predictions.columns.caption=blip2.",
+        ),
+    ] = None,
 ) -> None:
     """Score any system's captions with BLEU, METEOR, ROUGE-L and CIDEr-D.
 
     Ids match when they are equal, or are one number after `vid` or `video`: 1301 is vid1301. A
     path matches the id that it ends with.
     """
-    from vidcap.scoring.scores import check_options, dense_result, signed_scores
+    from vidcap.evaluation.files import check_options, dense_result, readers_for, signed_scores
 
     check_options(len(references), metric or [], java, dense)
+    pairs = (setting.partition("=") for setting in settings or ())
+    readers = readers_for({key: value for key, _, value in pairs}, answers_only)
     gc.set_threshold(10**6)  # else a quarter of the time goes on looking for cycles among n-grams
     if dense:
-        _print_dense(dense_result(predictions, references, subset, language), as_json)
+        _print_dense(dense_result(predictions, references, readers, subset, language), as_json)
         return
-    signed = signed_scores(predictions, references[0], metric or [], java, subset, language)
+    signed = signed_scores(
+        predictions, references[0], readers, metric or [], java, subset, language
+    )
     note(f"signature: {signed.signature}")
     if as_json:
         print(json.dumps(signed.scores, indent=1))

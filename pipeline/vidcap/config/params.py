@@ -1,8 +1,7 @@
 """Reading `params.yaml`: defaults are merged in, and every name is checked."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,7 +25,7 @@ from vidcap.config.sections import (
     ReportParams,
     TrainParams,
 )
-from vidcap.support.errors import VidcapError, unknown
+from vidcap.support.errors import VidcapError, at, unknown
 from vidcap.support.files import read_text, require_size, shallow
 
 Section = TypeVar("Section", bound=BaseModel)
@@ -54,15 +53,6 @@ class Params:
     def needs_videos(self) -> bool:
         is_extracted = any(isinstance(feature, Feature) for feature in self.features.values())
         return is_extracted or any(row.model.needs.videos for row in self.experiments.values())
-
-
-@contextmanager
-def at(place: str) -> Iterator[None]:
-    """Say where in the settings an error in the block lies."""
-    try:
-        yield
-    except VidcapError as error:
-        raise VidcapError(f"{place}: {error}") from None
 
 
 def validated(section: type[Section], values: Mapping[str, Any]) -> Section:

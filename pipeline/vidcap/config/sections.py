@@ -15,18 +15,18 @@ from pydantic import (
 
 from vidcap.catalog.models import MAX_WORDS, model_entry
 from vidcap.catalog.needs import Needs
+from vidcap.catalog.reading import ReadParams
 from vidcap.support.strict import Name, OneOrMany, Share, Strict, Texts
 
 MAX_FRAMES = 4096
 MAX_FPS = 60
 LANGUAGE_NAME = r"^[A-Za-z]{2,}([-_][A-Za-z0-9]+)*$"  # such as it or pt-BR
 
-Column = Literal["video", "caption", "split", "start", "end", "duration", "category"]
 Precision = Literal["auto", "fp32"]
 Decoder = Literal["decord", "pyav"]
 
 
-class DatasetParams(Strict):
+class DatasetParams(ReadParams):
     format: Literal[
         "demo", "msvd", "msrvtt", "charades", "vatex", "coco", "activitynet", "youcook2",
         "table", "subtitles", "videos",
@@ -36,23 +36,11 @@ class DatasetParams(Strict):
     videos: Name | None = None
     splits: Name | None = None
     published: bool = False  # whether the split is a published one, which stays if it overlaps
-    encoding: str = "utf-8-sig"
     language: Annotated[str, Field(pattern=LANGUAGE_NAME)] = "en"
-    columns: dict[Column, Annotated[Texts, Field(min_length=1)]] = {}  # table: their headers
-    spans: bool = True  # table: whether a start and an end name a span of the file
     scripts: bool = False  # charades
     clips: Annotated[int, Field(ge=10, le=100_000)] = 320  # demo
     hard: bool = False  # demo
     also_test: "dict[str, DatasetParams]" = {}
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str) -> str:
-        try:
-            "".encode(name)
-        except LookupError as error:
-            raise ValueError(str(error)) from None
-        return name
 
 
 class ExtractParams(Strict):

@@ -9,15 +9,16 @@ from vidcap.config.sections import DatasetParams
 from vidcap.datasets.activitynet import read_activitynet
 from vidcap.datasets.charades import read_charades
 from vidcap.datasets.coco import read_coco
-from vidcap.datasets.dataset import Collector, Dataset
-from vidcap.datasets.folders import read_subtitles, read_videos
+from vidcap.datasets.dataset import Dataset
 from vidcap.datasets.msrvtt import read_msrvtt
 from vidcap.datasets.msvd import read_msvd
-from vidcap.datasets.source import Source
 from vidcap.datasets.splits import with_splits
-from vidcap.datasets.table import read_table
 from vidcap.datasets.vatex import read_vatex
 from vidcap.datasets.youcook2 import read_youcook2
+from vidcap.reading.clips import Collector
+from vidcap.reading.folders import read_subtitles, read_videos
+from vidcap.reading.source import Source
+from vidcap.reading.tables import read_table
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import PathLike
 
@@ -47,7 +48,10 @@ def read_source(source: Source) -> Dataset:
     if params.columns and params.format not in ("table", "vatex"):
         raise VidcapError(f"dataset.columns is for format: table or vatex, and not {params.format}")
     READERS[params.format](source, collector)
-    every_clip, files = collector.every_clip(), some(map(str, source.read))
+    every_clip, files = (
+        Dataset(collector.clips(), dict(collector.dropped), collector.chosen_splits),
+        some(map(str, source.read)),
+    )
     if not every_clip.clips and not every_clip.dropped:
         raise VidcapError(
             f"{files}: empty, with no {'cues' if params.format == 'subtitles' else 'rows'}"

@@ -1,8 +1,10 @@
 """`activitynet`: ActivityNet Captions' `train.json`, `val_1.json` and `val_2.json`."""
 
-from vidcap.datasets.dataset import Collector, held_out_split, split_of_file
-from vidcap.datasets.source import Source
-from vidcap.datasets.times import seconds_of
+from vidcap.datasets.dataset import held_out_split
+from vidcap.reading.clips import Collector
+from vidcap.reading.names import split_of_file
+from vidcap.reading.source import Source
+from vidcap.reading.times import seconds_of
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json
 

@@ -1,17 +1,12 @@
 """`coco`: JSON with `annotations`, and `images` that may give a file name and a split."""
 
-from vidcap.datasets.dataset import Collector, clean_id, split_of_file
-from vidcap.datasets.headers import TIMES
-from vidcap.datasets.source import Source
-from vidcap.datasets.table_rows import json_rows
-from vidcap.datasets.time_columns import SPAN_COLUMNS, table_span
-from vidcap.datasets.time_headers import TIME_HEADERS
-from vidcap.support.errors import VidcapError
+from vidcap.reading.annotations import read_annotations
+from vidcap.reading.clips import Collector
+from vidcap.reading.names import clean_id, split_of_file
+from vidcap.reading.records import named_columns
+from vidcap.reading.source import Source
+from vidcap.support.errors import VidcapError, at
 from vidcap.support.files import read_json
-
-_ANNOTATION = {"video": ("image_id", "video_id"), "caption": ("caption",)}
-_TIMES = {**SPAN_COLUMNS, TIMES: TIME_HEADERS}
-_ABOUT = {"file": ("file_name",), "split": ("split",)}
 
 
 def read_coco(source: Source, collector: Collector) -> None:
@@ -19,20 +14,24 @@ def read_coco(source: Source, collector: Collector) -> None:
         whole = read_json(path, source.params.encoding)
         if not isinstance(whole, dict) or not whole.keys() & {"annotations", "images"}:
             raise VidcapError(f"{path}: expected COCO's list of annotations")
-        listed = whole.get("images", whole.get("videos", []))
-        images = {row.text("id"): row for row in json_rows(path, listed, {"id": ("id",)}, _ABOUT)}
+        listed = whole.get("images") or whole.get("videos") or []
+        with at(str(path)):
+            rows = named_columns(listed, source.reader, ["id"], ["file_name", "split"])
+            images = {clean_id(image["id"]): image for _, image in rows}
+            annotations = read_annotations(whole.get("annotations", []), source.reader)
         captions: dict[str, list[str]] = {id: [] for id in images}
-        for row in json_rows(path, whole.get("annotations", []), _ANNOTATION, _TIMES):
-            if source.params.spans and table_span(row):
+        splits = {id: image["split"] for id, image in images.items()}
+        for row in annotations:
+            if row.span:
                 raise VidcapError(
-                    f"{row.origin}: format: coco reads no times. For spans, use format: table. "
-                    "If each file is already one clip, set dataset.spans: false"
+                    f"{path}: format: coco reads no times. For spans, use format: table. If each "
+                    "file is already one clip, set dataset.spans: false"
                 )
-            images.setdefault(row.text("video"), row)
-            captions.setdefault(row.text("video"), []).extend(row.texts("caption"))
-        for id, row in images.items():
+            captions.setdefault(row.table_id, []).extend(row.captions)
+            splits.setdefault(row.table_id, row.split)
+        for id, own in captions.items():
             # Numbers often start afresh in each split's file, so a file name is the better id.
-            name = row.text("file") or id
-            collector.add(name, captions[id], row.origin, row.text("split") or split_of_file(path))
+            name = images.get(id, {}).get("file_name") or id
+            collector.add(name, own, f"{path}, image {id}", splits[id] or split_of_file(path))
             if clean_id(name) != id:
                 collector.aliases[clean_id(name)] = (id,)

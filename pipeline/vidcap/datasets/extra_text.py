@@ -2,32 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
 
-from vidcap.datasets.dataset import MAX_CAPTION_CHARACTERS, Clip
+from vidcap.reading.clips import Clip
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import read_text
 
 MAX_GROUPS = 200_000  # every model keeps a vector for each
-
-_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
-
-
-def read_lines(path: Path) -> list[Clip]:
-    """A text file with a caption on each line."""
-    if path.suffix.lower() in _TABLES:
-        raise VidcapError(
-            f"{path} would be read as one caption on each line. For a table, give its format, "
-            "root and annotations, as in dataset"
-        )
-    lines = read_text(path).splitlines()
-    for number, line in enumerate(lines, 1):
-        if len(line) > MAX_CAPTION_CHARACTERS:
-            raise VidcapError(
-                f"{path}, line {number}: a caption has at most {MAX_CAPTION_CHARACTERS} characters"
-            )
-    captions = dict.fromkeys(" ".join(line.split()) for line in lines if line.strip())
-    return [Clip("", (caption,), "train") for caption in captions]
 
 
 def without_clips_of(

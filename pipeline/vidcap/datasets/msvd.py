@@ -4,45 +4,44 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from vidcap.datasets.dataset import Collector, check_id, clean_id, split_of_file
-from vidcap.datasets.source import Source
-from vidcap.datasets.table_rows import read_rows
+from vidcap.reading.clips import Collector
+from vidcap.reading.names import check_id, clean_id, split_of_file
+from vidcap.reading.reader import Reader
+from vidcap.reading.records import named_columns
+from vidcap.reading.source import Source
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import read_text
 
 _NUMBERED = re.compile(r"vid(\d+)")
 _LINE = re.compile(
     r'"?(?P<clip>(?:vid\d+|[\w-]+_\d+_\d+)(?:\.\w+)?)"?'
     r'(?:[\s,;]+(?:"(?P<quoted>.*)"|(?P<text>.*)))?'
 )
-_COLUMNS = {
-    name.lower(): (name,) for name in ("VideoID", "Start", "End", "Language", "Description")
-}
+_COLUMNS = ("VideoID", "Start", "End", "Language", "Description")
 
 Entry = tuple[str, str, str]  # origin, clip, caption
 
 
 def read_msvd(source: Source, collector: Collector) -> None:
-    encoding = source.params.encoding
+    reader = source.reader
     files = source.annotations(["sents_*.txt"], ["allvideodescriptions.txt"], ["*.csv"])
     for path in source.matching("youtube_mapping.txt", "youtube_video_to_id_mapping.txt"):
-        for origin, name, number in _lines(path, encoding, collector):
+        for origin, name, number in _lines(path, reader, collector):
             if not _NUMBERED.fullmatch(number):
                 raise VidcapError(f"{origin}: expected a clip's name and then vidN")
             collector.aliases |= {clean_id(name): (number,), number: (clean_id(name),)}
     for path in files:
         read_entries = _english if path.suffix.lower() in (".csv", ".tsv") else _lines
         split_in_name = split_of_file(path)
-        for origin, name, caption in read_entries(path, encoding, collector):
+        for origin, name, caption in read_entries(path, reader, collector):
             id = clean_id(name)
             split = split_in_name or _standard_split(id, *collector.aliases.get(id, ()))
             collector.add(id, [caption], origin, split)
 
 
-def _lines(path: Path, encoding: str, collector: Collector) -> Iterator[Entry]:
+def _lines(path: Path, reader: Reader, collector: Collector) -> Iterator[Entry]:
     """Lines of a clip and a text. Comments start with #, and a title may come first."""
     has_begun = False
-    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
+    for number, line in enumerate(reader.text_of(path).split("\n"), 1):
         origin, line = f"{path}, line {number}", line.strip()
         if parts := _LINE.fullmatch(line):
             has_begun = True
@@ -54,14 +53,14 @@ def _lines(path: Path, encoding: str, collector: Collector) -> Iterator[Entry]:
             collector.dropped["lines of titles and comments"] += 1
 
 
-def _english(path: Path, encoding: str, collector: Collector) -> Iterator[Entry]:
-    for row in read_rows(path, _COLUMNS, {}, encoding):
-        if row.text("language").lower() != "english":
+def _english(path: Path, reader: Reader, collector: Collector) -> Iterator[Entry]:
+    for origin, row in named_columns(path, reader, _COLUMNS):
+        if row["Language"].lower() != "english":
             collector.dropped["rows in other languages"] += 1
             continue
-        check_id(row.text("videoid"), row.origin)
-        start, end = (row.text(column).removesuffix(".0") for column in ("start", "end"))
-        yield row.origin, f"{row.text('videoid')}_{start}_{end}", row.text("description")
+        check_id(row["VideoID"], origin)
+        start, end = (row[column].removesuffix(".0") for column in ("Start", "End"))
+        yield origin, f"{row['VideoID']}_{start}_{end}", row["Description"]
 
 
 def _standard_split(*names: str) -> str | None:

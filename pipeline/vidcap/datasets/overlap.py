@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from vidcap.datasets.dataset import Clip, Dataset, stored_id
+from vidcap.datasets.dataset import Dataset, stored_id
+from vidcap.reading.clips import Clip
 
 _SEEN_IN_TRAINING = ("train", "val")
 

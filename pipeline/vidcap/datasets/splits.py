@@ -5,37 +5,28 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
-from vidcap.datasets.dataset import (
+from vidcap.datasets.dataset import Dataset, hashed_split
+from vidcap.reading.clips import Clip
+from vidcap.reading.matching import find_videos
+from vidcap.reading.names import (
+    LIST_SUFFIXES,
     SPLIT_NAMES,
     SPLITS,
-    Clip,
-    Dataset,
     check_id,
     clean_id,
     endings,
-    hashed_split,
+    is_split_list,
     split_of_file,
     split_of_folder,
     words_in_name,
 )
-from vidcap.datasets.matching import find_videos
-from vidcap.datasets.source import NoAnnotations, Source
+from vidcap.reading.source import NoAnnotations, Source
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import parse_json, read_text
 from vidcap.support.paths import path_below
 from vidcap.support.progress import note
 
 _PUBLISHED_FORMATS = ("msvd", "msrvtt", "charades", "vatex", "activitynet", "youcook2")
-LIST_SUFFIXES = (".txt", ".list", ".lst")
-_WORDS_FOR_A_LIST = {"id", "ids", "list", "split", "set", "videos", "clips", "files", "names"}
-
-
-def is_split_list(path: Path) -> bool:
-    """By a name such as `val.txt`, `validation_ids.txt` or `msvd_dev_list.txt`."""
-    words = words_in_name(path.stem)
-    is_text = path.suffix.lower() in LIST_SUFFIXES
-    names_a_list = is_text and not _WORDS_FOR_A_LIST.isdisjoint(words)
-    return bool(split_of_file(path)) and (len(words) == 1 or names_a_list)
 
 
 def read_id_list(path: Path, encoding: str = "utf-8-sig") -> list[str]:

@@ -1,8 +1,9 @@
 """`youcook2`: `youcookii_annotations_trainval.json`."""
 
-from vidcap.datasets.dataset import Collector, held_out_split
-from vidcap.datasets.source import Source
-from vidcap.datasets.times import seconds_of
+from vidcap.datasets.dataset import held_out_split
+from vidcap.reading.clips import Collector
+from vidcap.reading.source import Source
+from vidcap.reading.times import seconds_of
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json
 

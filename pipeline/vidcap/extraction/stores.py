@@ -7,11 +7,11 @@ from pathlib import Path
 
 from vidcap.backbones.resolve import Extractable, with_revisions
 from vidcap.datasets.dataset import footage_key
-from vidcap.datasets.times import without_span
 from vidcap.extraction.extractor import Video
 from vidcap.extraction.local import extract_locally
 from vidcap.media.finding import frame_files, video_digest
 from vidcap.media.jobs import Features, Span
+from vidcap.reading.names import without_span
 from vidcap.store.cache import WorkCache
 from vidcap.store.damage import damaged_files, sound_entries
 from vidcap.store.entry import EntryDigest, read_entry

@@ -9,7 +9,7 @@ import numpy as np
 from vidcap.backbones.resolve import embeds_text
 from vidcap.config.params import Params
 from vidcap.config.sections import Feature
-from vidcap.datasets.dataset import SPLITS, Clip, stored_id
+from vidcap.datasets.dataset import stored_id
 from vidcap.extraction.caption_embeddings import TextEncoder
 from vidcap.extraction.stores import Videos
 from vidcap.inspection.caption_fit import fits, joined, poor_fits
@@ -19,6 +19,8 @@ from vidcap.inspection.stillness import still_clips
 from vidcap.inspection.text_backbone import image_text_backbone
 from vidcap.inspection.vectors import StoreVectors, store_vectors
 from vidcap.planning import layout
+from vidcap.reading.clips import Clip
+from vidcap.reading.names import SPLITS
 from vidcap.store.index import INDEX, read_index
 from vidcap.support.errors import VidcapError, unknown
 

@@ -5,9 +5,9 @@ from itertools import groupby
 
 import numpy as np
 
-from vidcap.datasets.dataset import Clip
 from vidcap.extraction.caption_embeddings import Vectors
 from vidcap.inspection.vectors import normalise
+from vidcap.reading.clips import Clip
 from vidcap.support.progress import progress
 
 _SKETCH_WIDTH = 256

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from vidcap.backbones.resolve import Extractable
-from vidcap.datasets.dataset import clean_caption, clean_id, endings
 from vidcap.extraction.caption_embeddings import TextEncoder, Vectors
 from vidcap.inspection.text_backbone import image_text_backbone
 from vidcap.inspection.vectors import frame_vectors, normalise, store_vectors
+from vidcap.reading.captions import clean_caption
+from vidcap.reading.names import clean_id, endings
 from vidcap.store.cache import WorkCache
 from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError, did_you_mean

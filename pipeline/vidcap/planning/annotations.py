@@ -10,9 +10,9 @@ import msgspec
 
 from vidcap.datasets import read_source
 from vidcap.datasets.dataset import Dataset
-from vidcap.datasets.source import Source
 from vidcap.media.finding import walk
 from vidcap.planning.fingerprint import PACKAGE
+from vidcap.reading.source import Source
 from vidcap.support.files import PathLike, digest, file_stamp, replacing
 from vidcap.support.paths import scratch
 from vidcap.support.progress import note, recorded_notes

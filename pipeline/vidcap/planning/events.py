@@ -11,13 +11,13 @@ import numpy as np
 from vidcap.captioning.dense_evaluation import true_events
 from vidcap.captioning.events import EVENTS_FILE, fit_finder
 from vidcap.captioning.results import Cutting, EventsByVideo, Predictions
-from vidcap.datasets.dataset import SPLITS, footage_key
-from vidcap.datasets.times import span_id, without_span
+from vidcap.datasets.dataset import footage_key
 from vidcap.extraction.stores import Videos
 from vidcap.media.jobs import ScenesRequest, Span
 from vidcap.media.stretches import equal_parts
 from vidcap.planning import layout
 from vidcap.planning.layout import EventsPlan
+from vidcap.reading.names import SPLITS, span_id, without_span
 from vidcap.report.clip_jobs import answers_by_clip
 from vidcap.scoring.dense import Event
 from vidcap.store.reader import FeatureStore

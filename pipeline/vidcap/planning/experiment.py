@@ -9,11 +9,12 @@ from vidcap.backbones.resolve import Extractable, embeds_text, resolve
 from vidcap.backbones.weights import fetch
 from vidcap.catalog.models import model_entry
 from vidcap.config.sections import Feature, TrainParams
-from vidcap.datasets.dataset import SPLITS, DataCard, stored_id
+from vidcap.datasets.dataset import DataCard, stored_id
 from vidcap.extraction.stores import Videos, extract_store
 from vidcap.planning import layout
 from vidcap.planning.extra_text import read_prepared
 from vidcap.planning.layout import DecodePlan, ExtractPlan, TrainPlan, plan_file, read_record
+from vidcap.reading.names import SPLITS
 from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import IMPORTED

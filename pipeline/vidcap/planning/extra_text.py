@@ -6,14 +6,15 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from vidcap.config.params import Params, at, validated
+from vidcap.config.params import Params, validated
 from vidcap.config.sections import DatasetParams
 from vidcap.datasets import read_source
-from vidcap.datasets.dataset import Clip
-from vidcap.datasets.extra_text import read_lines, without_clips_of
-from vidcap.datasets.source import NoAnnotations, Source
+from vidcap.datasets.extra_text import without_clips_of
 from vidcap.planning.layout import EXTRA_TEXT
-from vidcap.support.errors import VidcapError
+from vidcap.reading.clips import Clip
+from vidcap.reading.extra_text import read_lines
+from vidcap.reading.source import NoAnnotations, Source
+from vidcap.support.errors import VidcapError, at
 from vidcap.support.files import digest, read_json
 from vidcap.support.paths import user_path
 from vidcap.text.tokens import tokenize

@@ -2,11 +2,11 @@
 
 from vidcap.backbones.resolve import Extractable, resolve
 from vidcap.config.sections import Feature, ImportedFeature
-from vidcap.datasets.dataset import Clip
 from vidcap.extraction.stores import extract_store
 from vidcap.planning import layout
 from vidcap.planning.layout import ExtractPlan, plan_file, read_record
 from vidcap.planning.spare_stores import restore_extracted, restore_imported
+from vidcap.reading.clips import Clip
 from vidcap.store.exchange import import_store
 from vidcap.store.import_memo import ImportMemo
 from vidcap.support.files import read_json

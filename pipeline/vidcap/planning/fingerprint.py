@@ -19,6 +19,7 @@ PACKAGE = Path(__file__).parents[1]
 IN_NO_FINGERPRINT = (
     "catalog/models.py",
     "catalog/needs.py",
+    "catalog/reading.py",
     "config/*.py",
     "planning/layout.py",
     "report/model_card.py",  # rewording a README is not worth training again
@@ -35,7 +36,7 @@ IN_NO_FINGERPRINT = (
 )
 
 # Stages share modules, and so import code whose work reaches them only through another's output.
-_READING = ("datasets/*.py",)
+_READING = ("datasets/*.py", "reading/*.py")
 _EXTRACTING = (
     "backbones/*.py",
     "catalog/backbones.py",
@@ -97,7 +98,7 @@ def decode_code(model: str) -> str:
     if entry.searches:  # the others read files of captions themselves
         others += _READING + _EXTRACTING
     files = _imported("planning.experiment", system)
-    used = (*_CIDER, "backbones/pretrained.py", "scoring/caption_*.py")
+    used = (*_CIDER, "backbones/pretrained.py")
     return code_checksum(_without(files, others, but=used))
 
 
@@ -115,7 +116,7 @@ def score_code(metrics: Iterable[str] = ()) -> str:
 
 def report_code(metrics: Iterable[str] = ()) -> str:
     files = _imported("planning.stages", "media.worker") | _matching(["report/templates/*"])
-    used = _without(files, _READING, but=["datasets/dataset.py"])
+    used = _without(files, _READING, but=["datasets/dataset.py", "reading/names.py"])
     return code_checksum(used) + _users_code(metrics)
 
 

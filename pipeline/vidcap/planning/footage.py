@@ -6,13 +6,13 @@ from pathlib import Path
 
 from vidcap.config.params import Params
 from vidcap.config.sections import DatasetParams, Feature
-from vidcap.datasets.dataset import SPLITS, Dataset, stored_id
-from vidcap.datasets.times import without_span
+from vidcap.datasets.dataset import Dataset, stored_id
 from vidcap.extraction.stores import hash_videos
 from vidcap.media.playback import playbacks
 from vidcap.planning import layout
 from vidcap.planning.outputs import locked_stages
 from vidcap.planning.safeguard import stores_on_disk
+from vidcap.reading.names import SPLITS, without_span
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import read_json, write_json
 from vidcap.support.paths import scratch

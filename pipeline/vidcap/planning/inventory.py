@@ -9,15 +9,16 @@ from pathlib import Path
 from vidcap.catalog.published import DATASETS
 from vidcap.config.params import Params
 from vidcap.config.sections import DatasetParams
-from vidcap.datasets.dataset import SPLITS, Clip, DataCard, Dataset, stored_id
-from vidcap.datasets.matching import find_videos
+from vidcap.datasets.dataset import DataCard, Dataset, stored_id
 from vidcap.datasets.overlap import overlaps, with_copies_together
-from vidcap.datasets.source import NoAnnotations, Source
-from vidcap.datasets.times import without_span
 from vidcap.media.jobs import Span
 from vidcap.planning.annotations import read_annotations
 from vidcap.planning.extra_text import ExtraText, extra_texts
 from vidcap.planning.footage import broken_checksums, footage_checksums
+from vidcap.reading.clips import Clip
+from vidcap.reading.matching import find_videos
+from vidcap.reading.names import SPLITS, without_span
+from vidcap.reading.source import NoAnnotations, Source
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import digest
 from vidcap.support.paths import user_path

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from vidcap.backbones.resolve import content_checksum, describe, embeds_text, resolve, with_commit
 from vidcap.catalog.backbones import family_of
-from vidcap.config.params import Params, at
+from vidcap.config.params import Params
 from vidcap.config.sections import (
     Feature,
     ImportedFeature,
@@ -27,7 +27,7 @@ from vidcap.planning.layout import (
 from vidcap.scoring.choosing import further_keys, metrics_with
 from vidcap.scoring.clip_score import IMAGE_TEXT_METRICS
 from vidcap.store.sources import source_checksums
-from vidcap.support.errors import VidcapError, did_you_mean
+from vidcap.support.errors import VidcapError, at, did_you_mean
 from vidcap.support.files import digest
 from vidcap.support.paths import user_path
 from vidcap.support.plugins import plugin_sources

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from vidcap.config.params import Params, at
+from vidcap.config.params import Params
 from vidcap.config.sections import DatasetParams
-from vidcap.datasets.dataset import SPLITS, DataCard, Dataset
-from vidcap.datasets.source import NoAnnotations
+from vidcap.datasets.dataset import DataCard, Dataset
 from vidcap.planning import layout
 from vidcap.planning.footage import remember_annotated
 from vidcap.planning.inventory import Inventory, take_inventory
@@ -23,7 +22,9 @@ from vidcap.planning.safeguard import (
     stores_on_disk,
 )
 from vidcap.planning.spare_stores import remove_spares
-from vidcap.support.errors import VidcapError, some
+from vidcap.reading.names import SPLITS
+from vidcap.reading.source import NoAnnotations
+from vidcap.support.errors import VidcapError, at, some
 from vidcap.support.files import digest, read_json, write_json, write_text
 from vidcap.support.paths import home
 from vidcap.support.progress import note

@@ -9,8 +9,9 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.datasets.dataset import Clip, clean_id
-from vidcap.datasets.matching import match_names
+from vidcap.reading.clips import Clip
+from vidcap.reading.matching import match_names
+from vidcap.reading.names import clean_id
 from vidcap.store.array_layouts import is_batched, time_first, without_padding
 from vidcap.store.damage import damaged_files, sound_entries
 from vidcap.store.entry import encode_untimed_entry, read_digest

@@ -32,6 +32,15 @@ def some(names: Iterable[str], limit: int = 5) -> str:
 
 
 @contextmanager
+def at(place: str) -> Iterator[None]:
+    """Say where in the settings or the files an error in the block lies."""
+    try:
+        yield
+    except VidcapError as error:
+        raise VidcapError(f"{place}: {error}") from None
+
+
+@contextmanager
 def exit_on_error() -> Iterator[None]:
     """End the process with one message, and no traceback, on an error that is not a bug."""
     try:

@@ -23,10 +23,11 @@ PathLike = str | os.PathLike[str]
 MAX_TEXT_BYTES = 400 * 10**6
 MAX_NESTING = 100
 
+_SET_THE_ENCODING = "or, for a data set, set dataset.encoding, such as cp1252 or utf-16-le"
 _STAMPED = attrgetter("st_size", "st_mtime_ns", "st_ino", "st_ctime_ns")
 
 
-def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
+def read_text(path: Path, encoding: str = "utf-8-sig", remedy: str = _SET_THE_ENCODING) -> str:
     """A byte order mark wins over `encoding`. Every line ends in a plain new line."""
     require_size(path, MAX_TEXT_BYTES)
     stated = webencodings.Encoding(encoding, codecs.lookup(encoding))
@@ -35,7 +36,7 @@ def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
     except UnicodeError as error:
         raise VidcapError(
             f"{path} is not {encoding.removesuffix('-sig').upper()} text ({error}). Save it as "
-            "UTF-8 or, for a data set, set dataset.encoding, such as cp1252 or utf-16-le"
+            f"UTF-8 {remedy}"
         ) from None
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 

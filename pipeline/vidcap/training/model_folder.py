@@ -15,14 +15,14 @@ from pydantic import ValidationError, field_validator
 from torch import Tensor
 
 from vidcap.catalog.models import model_entry
-from vidcap.config.params import Section, at, validated
+from vidcap.config.params import Section, validated
 from vidcap.config.sections import Architecture, DecodeParams, TrainParams
 from vidcap.models.base import CaptionModel
 from vidcap.models.building import build_model, model_class
 from vidcap.models.streams import StreamShape
 from vidcap.scoring.cider import Frequencies
 from vidcap.store.recipe import Recipe
-from vidcap.support.errors import VidcapError
+from vidcap.support.errors import VidcapError, at
 from vidcap.support.files import PathLike, read_json, replacing, write_text
 from vidcap.support.manifest import MANIFEST, add_to_manifest, is_damaged, write_manifest
 from vidcap.support.progress import note

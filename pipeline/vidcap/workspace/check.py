@@ -16,7 +16,7 @@ from vidcap.catalog.backbones import ManualDownload
 from vidcap.catalog.published import DATASETS
 from vidcap.config.params import Params
 from vidcap.config.sections import Feature
-from vidcap.datasets.dataset import SPLITS, stored_id
+from vidcap.datasets.dataset import stored_id
 from vidcap.media.finding import videos_under
 from vidcap.planning.inventory import Inventory
 from vidcap.planning.layout import LOCK
@@ -30,6 +30,7 @@ from vidcap.planning.prepare import (
     warnings,
 )
 from vidcap.planning.safeguard import stores_on_disk
+from vidcap.reading.names import SPLITS
 from vidcap.scoring.java import java
 from vidcap.store.cache import WorkCache
 from vidcap.store.writer import goes_in_a_shard

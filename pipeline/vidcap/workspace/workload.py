@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from vidcap.backbones.resolve import describe, resolve, with_commit
 from vidcap.backbones.weights import local_copy
 from vidcap.catalog.published import DATASETS, DataSize
-from vidcap.config.params import Params, at
+from vidcap.config.params import Params
 from vidcap.config.sections import Experiment, Feature, ImportedFeature
-from vidcap.datasets.dataset import Clip
-from vidcap.datasets.matching import match_names
 from vidcap.planning import layout
 from vidcap.planning.features import shares_pass
 from vidcap.planning.inventory import Inventory
+from vidcap.reading.clips import Clip
+from vidcap.reading.matching import match_names
 from vidcap.store.cache import WorkCache
 from vidcap.store.reader import FeatureStore
 from vidcap.store.sources import opened
-from vidcap.support.errors import VidcapError
+from vidcap.support.errors import VidcapError, at
 from vidcap.support.paths import user_path
 from vidcap.text.tokens import tokenize
 

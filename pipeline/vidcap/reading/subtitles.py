@@ -13,10 +13,9 @@ from pysubs2 import SSAEvent, SSAFile
 from pysubs2.formats.subrip import SubripFormat
 from pysubs2.formats.substation import parse_tags
 
-from vidcap.datasets.times import seconds_of
 from vidcap.media.jobs import Span
+from vidcap.reading.times import seconds_of
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import read_text
 
 SUBTITLE_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa")
 
@@ -65,9 +64,8 @@ class _TimedText(SubripFormat):
         return round(1000 * seconds_of(groups, "a line of times"))
 
 
-def read_cues(path: Path, encoding: str) -> Iterator[tuple[str, Span, str]]:
+def read_cues(path: Path, text: str) -> Iterator[tuple[str, Span, str]]:
     """Each cue's place for messages, its seconds on a player's clock, and its plain text."""
-    text = read_text(path, encoding)
     _, *ass_events = _ASS_EVENTS.split(text, maxsplit=1)
     try:
         events = _ass_events(ass_events[0]) if ass_events else _timed_text_events(text, path)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vidcap.scoring.caption_entries import Source
-from vidcap.scoring.caption_files import predictions_for, read_references
+from vidcap.catalog.reading import ReadParams
+from vidcap.config.params import validated
+from vidcap.reading import records
+from vidcap.reading.predictions import Events, predictions_for, read_events, read_references
+from vidcap.reading.reader import Reader
 from vidcap.scoring.choosing import further_keys, metrics_with
-from vidcap.scoring.dense import DENSE_METRICS, DenseResult, score_events
-from vidcap.scoring.event_files import read_events
+from vidcap.scoring.dense import DENSE_METRICS, DenseResult, Event, score_events
 from vidcap.scoring.language import Language
 from vidcap.scoring.metrics import Metrics, Scores, corpus_scores
 from vidcap.scoring.scorer import Scorer
@@ -37,6 +39,8 @@ def score(
     subset: bool = False,
     language: str = "en",
     dense: bool = False,
+    answers_only: bool = False,
+    settings: Mapping[str, Any] | None = None,
 ) -> Scores:
     """BLEU, METEOR, ROUGE-L and CIDEr-D, as fractions under pycocoevalcap's keys.
 
@@ -45,13 +49,17 @@ def score(
     jars. `subset` leaves out the clips that have no prediction. In a `language` other than English,
     chrF takes METEOR's place.
 
+    `answers_only` cuts off the prompt, reasoning and markers around a chat model's answer.
+    `settings` says how the files are read, as in `{"predictions.columns.caption": "blip2"}`.
+
     `dense` scores events that the system found. `references` may then be a tuple of several.
     """
     files, metrics = references if isinstance(references, tuple) else (references,), [*metrics]
     check_options(len(files), metrics, java, dense)
+    readers = readers_for(settings or {}, answers_only)
     if not dense:
-        return signed_scores(predictions, files[0], metrics, java, subset, language).scores
-    scores = dense_result(predictions, files, subset, language).scores()
+        return signed_scores(predictions, files[0], readers, metrics, java, subset, language).scores
+    scores = dense_result(predictions, files, readers, subset, language).scores()
     return {key: value for key, value in scores.items() if key in DENSE_METRICS}
 
 
@@ -62,40 +70,61 @@ def check_options(reference_files: int, metrics: Sequence[str], java: bool, dens
         raise VidcapError(f"give one file of references, not {reference_files}, or give --dense")
 
 
+def readers_for(settings: Mapping[str, Any], answers_only: bool) -> dict[str, Reader]:
+    """By side. Each key of `settings` is a side and one of `ReadParams`' keys, with dots."""
+    stated: dict[Any, dict[str, Any]] = {"predictions": {}, "references": {}}
+    for key, value in settings.items():
+        side, _, name = key.partition(".")
+        if side not in stated:
+            raise VidcapError(f"the setting {key!r} should start with predictions. or references.")
+        if name.startswith("columns."):
+            stated[side].setdefault("columns", {})[name.removeprefix("columns.")] = value
+        else:
+            stated[side][name] = value
+    both = {"answers_only": True} if answers_only else {}
+    return {
+        side: Reader(side, validated(ReadParams, both | own), section=None)
+        for side, own in stated.items()
+    }
+
+
 def signed_scores(
     predictions: Captions,
     references: Captions,
+    readers: Mapping[str, Reader],
     metrics: Iterable[str] = (),
     java: bool = False,
     subset: bool = False,
     language: str = "en",
 ) -> SignedScores:
     chosen = metrics_with(further_keys(metrics))
-    truth = read_references(_source(references))
+    truth = read_references(_source(references), readers["references"])
     spoken = Language.of([text for texts in truth.values() for text in texts], language)
-    captions = predictions_for(truth, _source(predictions), subset)
+    captions = predictions_for(truth, _source(predictions), subset, readers["predictions"])
     scored_truth = {id: texts for id, texts in truth.items() if id in captions}
     scorer = Scorer(scored_truth, chosen, with_jars=java, language=spoken)
     (scored,) = scorer.score([captions])
     if not spoken.is_english:
         note("METEOR is for English only, so chrF takes its place")
     signature = scorer.signature + (_subset_signature(captions, truth) if subset else "")
+    signature += _answers_signature(readers)
     return SignedScores(corpus_scores(scored.statistics, scorer.metrics), scorer.metrics, signature)
 
 
 def dense_result(
     predictions: Captions,
     references: Sequence[Captions],
+    readers: Mapping[str, Reader],
     subset: bool = False,
     language: str = "en",
 ) -> DenseResult:
-    predicted, files = read_events(_source(predictions), [*map(_source, references)])
+    predicted, files = read_events(_source(predictions), [*map(_source, references)], readers)
     ids = {id for file in files for id in file}
     if subset:
         if not predicted:
             raise VidcapError("no video has a prediction, so --subset leaves nothing to score")
         files = [{id: events for id, events in file.items() if id in predicted} for file in files]
-    result = score_events(predicted, files, language)
+    result = score_events(_as_events(predicted), [*map(_as_events, files)], language)
     if not result.is_english:
         note("METEOR is for English only, so it is left out, and so is SODA_c, which uses it")
     if result.missing:
@@ -106,14 +135,22 @@ def dense_result(
     if result.left_out:
         note(result.left_out_note)
     signature = result.signature + (_subset_signature(predicted, ids) if subset else "")
-    return result.model_copy(update={"signature": signature})
+    return result.model_copy(update={"signature": signature + _answers_signature(readers)})
+
+
+def _as_events(events: Events) -> dict[str, list[Event]]:
+    return {id: [Event(*span, caption) for span, caption in own] for id, own in events.items()}
+
+
+def _answers_signature(readers: Mapping[str, Reader]) -> str:
+    return "|answers-only" if any(r.settings.answers_only for r in readers.values()) else ""
 
 
 def _subset_signature(scored: Sized, whole: Sized) -> str:
     return f"|subset:{len(scored)}-of-{len(whole)}"
 
 
-def _source(captions: Captions) -> Source:
+def _source(captions: Captions) -> records.Captions:
     if isinstance(captions, Mapping | list):
         return captions
     if not isinstance(captions, str | os.PathLike):

@@ -1,10 +1,9 @@
-"""Times in annotations, and the names of clips that are a span of a file."""
+"""Times as people write them in cells."""
 
 import math
 import re
 from collections.abc import Sequence
 
-from vidcap.media.jobs import Span
 from vidcap.support.errors import VidcapError
 
 _CLOCK = re.compile(
@@ -20,7 +19,6 @@ _PAIR = re.compile(
     r"""['"]?(\d[\d:.,]*?)\.?['"]?\s*[\])]?"""
     r"|[\[(]([\d.]+),([\d.]+)[\])]"
 )
-_SPAN_IN_AN_ID = re.compile(r"(?P<span>@[\d.]+-[\d.]+)(#\w+)?$")
 _DECIMALS = 6  # so that a start plus a duration equals the same end when it is written out
 
 
@@ -49,6 +47,8 @@ def pair_of_times(cell: object) -> Sequence[object] | None:
     """From `[1.5, 3]`, `1.5-3`, `00:01 --> 00:03` or a record with a start and an end."""
     if isinstance(cell, dict):
         return (cell["start"], cell["end"]) if cell.keys() >= {"start", "end"} else None
+    if isinstance(cell, list):
+        return cell if len(cell) == 2 and not isinstance(cell[0], list | dict) else None
     pair = _PAIR.fullmatch(str(cell).strip())
     return [time for time in pair.groups() if time] if pair else None
 
@@ -69,21 +69,11 @@ def _has_a_number_and_no_date(text: str) -> bool:
     return bool(re.search(r"\d", text)) and not _DATE.search(text)
 
 
-def span_id(video: str, span: Span | None) -> str:
-    """Such as `kitchen@61.3-67.9`."""
-    if span is None:
-        return video
-    start, end = (f"{time:.{_DECIMALS}f}".rstrip("0").rstrip(".") for time in span)
-    return f"{video}@{start}-{end}"
-
-
-def without_span(id: str) -> str:
-    return _SPAN_IN_AN_ID.sub("", id)
-
-
-def without_label(id: str) -> str:
-    """`v@0-5#val_2` is `v@0-5`, as a second set of annotations has it."""
-    return _SPAN_IN_AN_ID.sub(r"\g<span>", id)
+def listed_times(cell: object) -> list[object] | None:
+    """From a list, or from text such as `[1.5, 10]`."""
+    if isinstance(cell, str) and cell.lstrip().startswith("["):
+        return [time.rstrip(".") for time in re.findall(r"[^\s,\[\]]+", cell)]
+    return cell if isinstance(cell, list) else None
 
 
 def is_empty(cell: object) -> bool:

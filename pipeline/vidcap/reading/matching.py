@@ -1,14 +1,18 @@
 """Matching clips to the files, or other things, that are named after them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from vidcap.datasets.dataset import Clip, clean_id, endings
 from vidcap.media.finding import videos_under
+from vidcap.reading.clips import Clip
+from vidcap.reading.names import clean_id, endings
 from vidcap.support.errors import VidcapError
 from vidcap.support.paths import path_below
+
+_ABSOLUTE = re.compile(r"([A-Za-z]:)?/")
 
 
 def match_names(clips: Iterable[Clip], names: Sequence[str], above: str = "") -> dict[str, str]:
@@ -33,6 +37,11 @@ def match_names(clips: Iterable[Clip], names: Sequence[str], above: str = "") ->
         clip_names = (clip.id, *clip.aliases)
         options = [by_ending.get(name) for name in clip_names]
         options += [in_any_case.get(name.casefold()) for name in clip_names]
+        if _ABSOLUTE.match(clip.id):  # a path from another machine ends with the one here
+            options += [
+                [name for name in by_ending.get(ending, ()) if clean_id(name) == ending]
+                for ending in endings(clip.id)
+            ]
         # `b/a` is not clip `a`'s when the annotations name `b/a` too.
         matches = [
             name

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from vidcap.catalog.published import DATASETS
 from vidcap.config.sections import DatasetParams
-from vidcap.datasets.dataset import clean_id
 from vidcap.media.finding import files_under, videos_under
+from vidcap.reading.names import clean_id
+from vidcap.reading.reader import Reader
 from vidcap.support.errors import VidcapError
 from vidcap.support.paths import path_below, user_path
 
@@ -33,6 +34,10 @@ class Source:
     def _files(self) -> list[Path]:
         """Excel keeps a file whose name starts with ~$ beside each open workbook."""
         return [p for p in files_under(self.root, _SUFFIXES) if not p.name.startswith("~$")]
+
+    @property
+    def reader(self) -> Reader:
+        return Reader("dataset", self.params)
 
     @property
     def video_folder(self) -> Path:
@@ -71,6 +76,11 @@ class Source:
             if candidates:
                 self.read = candidates
                 return candidates
+        if shards := files_under(self.root, [".tar"]):
+            raise NoAnnotations(
+                f"{shards[0]} may be a shard of a WebDataset. Unpack each with tar -xf: vidcap "
+                "reads NAME.txt beside NAME.mp4"
+            )
         wanted = ", ".join(pattern for patterns in choices for pattern in patterns)
         state = "holds no annotation file" if self.root.is_dir() else "is not a folder"
         if published := DATASETS.get(self.params.format):

@@ -5,17 +5,16 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from vidcap.datasets.dataset import Clip, Collector, clean_id, endings, split_of_file
-from vidcap.datasets.grids import delimited
-from vidcap.datasets.headers import Columns, NoHeader
-from vidcap.datasets.matching import find_videos, videos_in_other_folders
-from vidcap.datasets.source import NoAnnotations, Source
-from vidcap.datasets.splits import LIST_SUFFIXES
-from vidcap.datasets.subtitles import SUBTITLE_SUFFIXES, read_cues
-from vidcap.media.finding import files_under, videos_under
+from vidcap.media.finding import SUFFIXES, files_under, videos_under
 from vidcap.media.playback import playbacks
+from vidcap.reading.clips import Clip, Collector
+from vidcap.reading.grids import delimited
+from vidcap.reading.headers import NoHeader
+from vidcap.reading.matching import find_videos, videos_in_other_folders
+from vidcap.reading.names import LIST_SUFFIXES, clean_id, endings, split_of_file
+from vidcap.reading.source import NoAnnotations, Source
+from vidcap.reading.subtitles import SUBTITLE_SUFFIXES, read_cues
 from vidcap.support.errors import VidcapError, some
-from vidcap.support.files import read_text
 from vidcap.support.paths import path_below
 from vidcap.support.progress import note
 
@@ -44,15 +43,25 @@ def read_subtitles(source: Source, collector: Collector) -> None:
     # Subtitles are timed in a player, which counts from the container's start.
     delays = {id: by_file[file].delay for id, file in files.items() if file in by_file}
     for video, path in subtitles.items():
-        cues = list(read_cues(path, source.params.encoding))
+        cues = list(read_cues(path, source.reader.text_of(path)))
         if not cues and len(subtitles) > 1:
             collector.dropped["empty subtitle files, with no cues"] += 1
         for origin, span, text in cues:
             collector.add(video, [text], origin, span=span, delay=delays.get(video, 0))
 
 
-def caption_files(source: Source, columns: Columns) -> list[Path]:
-    """Text files that are named after videos, unless there is a table with these `columns`."""
+def add_subtitle_file(path: Path, text: str, collector: Collector) -> None:
+    """One file's cues. Their times count from the first frame of a video that lies beside it."""
+    beside = {clean_id(v.name): v for v in path.parent.iterdir() if v.suffix.lower() in SUFFIXES}
+    name = _video_name(path, {name.casefold() for name in beside})
+    playback = next(iter(playbacks([beside[name]] if name in beside else []).values()), None)
+    video, delay = name or _LANGUAGE.sub("", path.stem), playback.delay if playback else 0.0
+    for origin, span, caption in read_cues(path, text):
+        collector.add(video, [caption], origin, span=span, delay=delay)
+
+
+def caption_files(source: Source) -> list[Path]:
+    """Text files that are named after videos, unless there is a table."""
     is_asked_for = source.params.annotations == ("*.txt",)
     texts = [path for path in source.others() if path.suffix.lower() == ".txt"]
     if not texts or (source.params.annotations and not is_asked_for):
@@ -67,7 +76,7 @@ def caption_files(source: Source, columns: Columns) -> list[Path]:
         for path in source.others()
     )
     if not is_asked_for and (
-        has_table or not named or any(_has_header(p, source, columns) for p in (named[0], *unnamed))
+        has_table or not named or any(_has_header(p, source) for p in (named[0], *unnamed))
     ):
         return []
     no_captions = {path for path in unnamed if split_of_file(path) or _DOCUMENT.match(path.name)}
@@ -80,17 +89,18 @@ def read_caption_files(paths: list[Path], source: Source, collector: Collector) 
     files = _find_their_videos({source.id_of(path): path for path in paths}, source, collector)
     collector.dropped["videos with no file of captions"] += len(source.videos) - len(files)
     for path in paths:
-        lines = [*filter(str.strip, read_text(path, source.params.encoding).split("\n"))]
+        lines = [*filter(str.strip, source.reader.text_of(path).split("\n"))]
         if source.params.spans and any(map(_TIMED_LINE.match, lines)):
             raise VidcapError(f"{path} holds times. Give timed captions as a table or as subtitles")
         collector.add(source.id_of(path), lines, str(path))
 
 
-def _has_header(path: Path, source: Source, columns: Columns) -> bool:
+def _has_header(path: Path, source: Source) -> bool:
     try:
-        return bool(delimited(path, read_text(path, source.params.encoding), columns))
+        delimited(path, source.reader.text_of(path), source.reader.wanted)
     except NoHeader:
         return False
+    return True
 
 
 def _subtitles_by_video(source: Source) -> dict[str, Path]:
