@@ -22,7 +22,7 @@ from vidcap.inspection.search import query_encoder
 from vidcap.inspection.vectors import normalise
 from vidcap.planning import layout
 from vidcap.store.entry import encode_untimed_entry, read_digest
-from vidcap.store.writer import Item, finish_store, write_entries
+from vidcap.store.writer import Item, finish_store, only_writer, write_entries
 from vidcap.support.errors import VidcapError, exit_on_error
 from vidcap.support.files import digest, write_json
 from vidcap.workspace.creating import create_workspace
@@ -63,8 +63,9 @@ def _write_workspace(count: int) -> None:
         assert entry_digest is not None
         return Item.new(id, content, entry_digest, video=digest(id))
 
-    entries = write_entries(_STORE, ids, item_of, "writing")
-    finish_store(_STORE, backbone.recipe, entries, {})
+    with only_writer(_STORE):
+        entries = write_entries(_STORE, ids, item_of, "writing")
+        finish_store(_STORE, backbone.recipe, entries, {})
     for place, split in enumerate(SPLITS):
         ids = [id for id in entries if max(int(id) % 10 - 7, 0) == place]
         write_json(layout.captions_file(split), {id: [f"clip {id}"] for id in ids})

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from support.lab import FLOW, Lab, contents, is_gone, kill_tree, wait_for
+from support.stores import flip
 from vidcap.store.cache import WorkCache
 
 STORE = "data/features/motion"
@@ -24,30 +25,19 @@ def test_broken_videos_fail_after_the_rest_or_are_skipped(tmp_path):
     assert len(lab.store()) == 8 and set(lab.store().index.skipped) == {"clip1", "clip2"}
 
 
-def flip(path):
-    """As a failing disk does it: in place, and with the same modification time."""
-    status = path.stat()
-    path.chmod(0o644)
-    with path.open("r+b") as file:
-        file.seek(-50, os.SEEK_END)
-        byte = file.read(1)[0]
-        file.seek(-50, os.SEEK_END)
-        file.write(bytes([byte ^ 1]))
-    path.chmod(status.st_mode)
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-
-
 def test_flipped_bytes_are_named_and_mended(tmp_path):
     lab = Lab.create(tmp_path / "lab", 5)
     lab.extract()
     lab.extract()
     store, cache = lab.store(), WorkCache(lab.folder / ".vidcap/cache")
     right = contents(store.folder)
-    flip(store.path("clip0"))
-    flip(store.path("clip1"))
+    flip(store, "clip0")
+    flip(store, "clip1")
     cache.path(store.recipe, store.index.entries["clip1"].video).unlink()
     named = lab.run("vidcap", "store", "verify", STORE, fails=True).out
     assert [line.split()[1] for line in named.splitlines()] == ["clip0", "clip1"]
+    assert f"vidcap store verify --repair {STORE}" in lab.extract(fails=True).text
+    lab.run("vidcap", "store", "verify", "--repair", STORE)
     assert 1 <= lab.extract().extracted <= 2
     assert contents(store.folder) == right
     lab.run("dvc", "checkout", "--force", "--relink", "extract")  # DVC's own cache is sound too

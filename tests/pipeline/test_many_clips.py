@@ -39,8 +39,11 @@ def test_a_colleague_without_the_videos_grows_and_renames_a_pulled_store(tmp_pat
     damaged = lab.store().path("clip3")
     damaged.chmod(0o644)
     damaged.write_bytes(bytes(damaged.stat().st_size))
+    assert "verify --repair" in lab.extract(fails=True).text
+    advice = lab.run("vidcap", "store", "verify", "--repair").text
+    assert "`dvc pull --force extract@motion`" in advice
     assert "`dvc pull` this store" in lab.extract(fails=True).text
-    lab.run("dvc", "pull", "extract")
+    lab.run("dvc", "pull", "--force", "extract@motion")
     assert lab.store().is_intact("clip3")
     shutil.rmtree(lab.folder / ".vidcap/cache")
     before = written(lab.store().folder)

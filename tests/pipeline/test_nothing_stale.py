@@ -79,6 +79,9 @@ def test_a_flipped_byte_in_a_model_is_named_and_mended(lab):
     with pytest.raises(VidcapError, match=r"seed-1\.safetensors is damaged"):
         Captioner.load(weights.parent)
 
+    assert "vidcap store verify --repair" in lab.run("dvc", "repro", fails=True).text
+    assert "seed-1.safetensors" in lab.run("vidcap", "store", "verify", fails=True).out
+    lab.run("vidcap", "store", "verify", "--repair")
     assert "epoch 1" not in lab.run("dvc", "repro").text  # the checkpoint spares the training
     assert weights.read_bytes() == right
     weights.unlink()

@@ -90,5 +90,5 @@ def test_a_damaged_store_is_not_imported():
     import_store(Path("store"), [write_hdf5(ARRAYS)])
     path = FeatureStore("store").path("vid1")
     path.write_bytes(path.read_bytes()[:-1] + b"?")
-    with pytest.raises(VidcapError, match=r"damaged \(vid1\)"):
+    with pytest.raises(VidcapError, match="'vid1' is damaged"):
         import_store(Path("copy"), [Path("store")])

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from support.docs import DOCS
 from support.inspection import vidcap
 from support.lab import FLOW, contents
+from support.stores import flip, import_arrays, neighbour_of
 from support.videos import write_video
 from vidcap import FeatureStore, VidcapError
 from vidcap.backbones.resolve import resolve
@@ -41,12 +42,6 @@ def rows(number, version=0):
     return (1 + np.random.default_rng([number, version]).random(shape)).astype(np.float16)
 
 
-def import_arrays(arrays, folder=STORE):
-    np.savez("arrays.npz", **arrays)
-    import_store(Path(folder), [Path("arrays.npz")])
-    return FeatureStore(folder)
-
-
 def numbered(numbers):
     return {f"clip{number:04}": rows(number) for number in numbers}
 
@@ -64,12 +59,9 @@ def inodes(folder=STORE):
     return {path.name: path.stat().st_ino for path in folder.iterdir()}
 
 
-def flip_last_byte(store, id):
-    path, stop = store.path(id), store.index.entries[id].shard.stop
-    content = bytearray(path.read_bytes())
-    content[stop - 1] ^= 1
-    path.unlink()
-    path.write_bytes(content)
+def damage(store, id):
+    flip(store, id)
+    store.path(id).touch()
 
 
 def test_small_entries_share_files_and_are_read_as_before():
@@ -161,7 +153,7 @@ def test_an_import_reads_only_the_files_that_changed(monkeypatch):
     assert update() == ["clip0002", "new"]
     store = FeatureStore(STORE)
     assert np.array_equal(store["clip0002"], rows(2, version=1)) and "clip0003" not in store
-    flip_last_byte(store, "clip0001")
+    damage(store, "clip0001")
     assert "clip0001" in update() and FeatureStore(STORE).is_intact("clip0001")
     assert len(update(padded=False)) == len(update("new code", padded=False)) == 8
     np.save("npy/wide", np.ones((2, 5)))
@@ -225,16 +217,11 @@ def test_an_extracted_store_grows_into_shards_without_its_earlier_videos(capsys)
 
 def test_one_damaged_entry_costs_one_extraction(capsys):
     paths = {f"clip{n}": write_video(Path(f"{n}.mp4"), n) for n in range(5)}
-    neighbour = next(
-        id
-        for id in map(str, range(9999))
-        if writer.shard_prefix(id) == writer.shard_prefix("clip0")
-    )
-    paths[neighbour] = write_video(Path("neighbour.mp4"), 9)
+    paths[neighbour_of("clip0")] = write_video(Path("neighbour.mp4"), 9)
     flow = resolve(Feature(**FLOW))
     extract_store(STORE, flow, hash_videos(paths))
     right, store = contents(STORE), FeatureStore(STORE)
-    flip_last_byte(store, "clip0")
+    damage(store, "clip0")
     assert list(store.damaged(store)) == ["clip0"]
     shutil.rmtree(".vidcap/cache")
     extract_store(STORE, flow, hash_videos(paths))
@@ -334,3 +321,32 @@ def test_a_lost_entry_is_named_and_stops_no_other(capsys):
     store = extract([2])
     assert [*store] == ["clip1", "clip2"] and [*store.index.skipped] == ["clip0"]
     assert "had damaged features of clip0" in capsys.readouterr().err
+
+
+def test_an_imported_entry_outlives_its_damaged_neighbour():
+    paths = {id: write_video(Path(f"{id}.mp4")) for id in (*"abcd", neighbour_of("a"))}
+    extract_store(Path("first"), resolve(Feature(**FLOW)), hash_videos(paths))
+    import_store(STORE, [Path("first")])
+    damage(FeatureStore(STORE), "a")
+    store = extract([2])
+    assert [*store.index.skipped] == ["a"] and store.is_intact(neighbour_of("a"))
+
+
+@pytest.mark.parametrize("is_cached", [True, False])
+def test_repair_keeps_what_is_intact_and_takes_the_rest_from_the_work_cache(is_cached):
+    ids = (*"abcd", neighbour_of("a"))
+    paths = {id: write_video(Path(f"{id}.mp4"), n, frames=16) for n, id in enumerate(ids)}
+    spans = {f"{id}@0.5-1.5": (0.5, 1.5) for id in ids}
+    clips = hash_videos(dict(zip(spans, paths.values(), strict=True)), spans)
+    extract_store(STORE, resolve(Feature(backbone="flow", size=32, fps=2)), clips)
+    right, before = contents(STORE), dict(FeatureStore(STORE))
+    flip(store := FeatureStore(STORE), "a")
+    damaged_bytes = store.path("a").read_bytes()
+    if not is_cached:
+        shutil.rmtree(".vidcap/cache")
+    vidcap("store", "verify", "--repair", STORE)
+    store = FeatureStore(STORE)
+    assert before.keys() - store.keys() == (set() if is_cached else {"a", "a@0.5-1.5"})
+    assert all(np.array_equal(store[id], before[id]) for id in store)
+    assert (contents(STORE) == right) == is_cached
+    assert damaged_bytes in contents(Path(".vidcap/damaged")).values()

@@ -1,10 +1,10 @@
 """`--out`: one file with a record for each video, laid out as a Hugging Face videofolder's."""
 
-import fcntl
 import os
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -16,6 +16,7 @@ from vidcap.captioning.record_formats import Csv, JsonLines, Record
 from vidcap.captioning.spec import CaptionerSpec
 from vidcap.support.errors import VidcapError, some, unknown
 from vidcap.support.files import replacing
+from vidcap.support.locks import locked, require_lock
 from vidcap.support.progress import note
 
 _SUFFIXES = (".jsonl", ".csv")
@@ -30,6 +31,7 @@ class RecordFile(Output):
         self._format = Csv(columns) if path.suffix.lower() == ".csv" else JsonLines()
         self.path, self._folder = path, path.absolute().parent
         self._journal = Journal(path.with_name(f".{path.name}.vidcap"))
+        self._lock, self._held = path.with_name(f".{path.name}.vidcap.lock"), ExitStack()
         self._outdated: set[int] = set()  # hashes of records' texts
         self._has_failures = False
         self._torn = ""
@@ -41,16 +43,11 @@ class RecordFile(Output):
                 f"{self._journal.path.name} beside it that says so. Name another file"
             )
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._lock = self._journal.path.open("ab")
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            self._lock.close()
-            raise VidcapError(f"another vidcap is writing {self.path}") from None
+        self._held.enter_context(locked(self._lock, f"another vidcap is writing {self.path}"))
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._lock:
+        with self._held:
             if self._has_failures:  # `datasets` takes each column's type from the first rows
                 self._rewrite(_is_failure, lambda record: not _is_failure(record))
 
@@ -105,6 +102,7 @@ class RecordFile(Output):
         record = self._format.record(fields)
         written = "" if outcome.error else checksum(_caption(record))
         origin = (self.system, self.settings, *version)
+        require_lock(self._lock)
         self._journal.add(Entry(name, name, written, *origin, record.text))
         append_line(self.path, ("" if self._size() else self._format.header) + record.text)
         self._has_failures |= bool(outcome.error)
@@ -162,6 +160,7 @@ class RecordFile(Output):
         with replacing(self.path.resolve()) as temporary, temporary.open("wb") as copy:
             copy.writelines(lines())
             shutil.copymode(self.path, temporary)
+            require_lock(self._lock)
 
     def _size(self) -> int:
         return self.path.stat().st_size if self.path.exists() else 0

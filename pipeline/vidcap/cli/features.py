@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from vidcap.support.errors import VidcapError
-from vidcap.support.progress import note, size_text, tracked
+from vidcap.support.progress import note, size_text
 
 store = Typer(
     help="Inspect, search, verify, export, import and prune feature stores.", no_args_is_help=True
@@ -80,23 +80,19 @@ def info(folder: Store) -> None:
 
 
 @store.command()
-def verify(folder: Store) -> None:
+def verify(
+    folder: Annotated[
+        Path | None, Argument(metavar="STORE", help="By default, all stores and models here.")
+    ] = None,
+    repair: Annotated[
+        bool, Option("--repair", help="Keep what is intact, and set the damaged files aside.")
+    ] = False,
+) -> None:
     """Read every byte of a store, and name the entries that are damaged."""
-    from vidcap.store.damage import forget_verification
-    from vidcap.store.reader import FeatureStore
+    from vidcap.workspace.repair import verify_store, verify_workspace
 
-    opened, damaged = FeatureStore(folder), 0
-    for id in opened.damaged(tracked("verifying", opened)):
-        print(f"damaged: {id} ({opened.path(id)})")
-        damaged += 1
-    if damaged:
-        forget_verification()
-        raise VidcapError(
-            f"{damaged} of {len(opened)} entries are damaged. `dvc repro` or `vidcap extract` "
-            "mends them. If `dvc repro` lacks the videos, `dvc pull` after it. A store from "
-            "`vidcap store import` must be imported again, into a new folder"
-        )
-    print(f"all {len(opened)} entries are intact")
+    if not (verify_store(folder, repair) if folder else verify_workspace(repair)):
+        raise VidcapError(f"there is damage. Run: vidcap store verify --repair {folder or ''}")
 
 
 @store.command()
@@ -135,7 +131,7 @@ def import_(
 
     if folder.is_file() or (folder / "index.json").exists():
         raise VidcapError(f"{folder} exists. Name the new store first, and then what to import")
-    import_store(folder, sources, ids or [], key, batched=batched, padded=padded)
+    import_store(folder, sources, ids or [], key, batched=batched, padded=padded, may_update=False)
 
 
 @store.command()

@@ -13,7 +13,7 @@ from vidcap.extraction.local import extract_locally
 from vidcap.media.finding import frame_files, video_digest
 from vidcap.media.jobs import Features, Span
 from vidcap.store.cache import WorkCache
-from vidcap.store.damage import damaged_files, sound_entries
+from vidcap.store.damage import damaged_ids, sound_entries
 from vidcap.store.entry import EntryDigest, read_entry
 from vidcap.store.index import INDEX, Entry
 from vidcap.store.reader import FeatureStore
@@ -155,7 +155,7 @@ def _existing_entries(
         return {}, {}
     store = FeatureStore(folder)
     if store.recipe.key == recipe.key:
-        cache.adopt(store, damaged := damaged_files(store), staying=videos.hashes)
+        cache.adopt(store, damaged := damaged_ids(store), staying=videos.hashes)
         return store.index.entries, sound_entries(store, damaged)
     revisions = recipe.model_dump(include=_NEW_WITH_A_FIX)
     if store.recipe.model_copy(update=revisions).key != recipe.key:

@@ -121,11 +121,7 @@ def _compute(store: FeatureStore) -> StoreVectors:
     fps = store.recipe.fps
     parts, changes, lengths = [], [], []
     with progress(f"reading {store.folder}", len(entries)) as advance:
-        for id, entry in entries.items():
-            # Damage would stay in the cached matrix after the store was mended. A span's file is
-            # checked under its whole video's id.
-            if not (entry.rows or store.is_intact(id)):
-                raise VidcapError(f"{id!r} is damaged. Run: vidcap store verify {store.folder}")
+        for id in entries:
             frames = frame_vectors(store[id])
             lengths.append(np.linalg.norm(frames) / len(frames) ** 0.5)
             changes.append(frames.var(0).sum() ** 0.5 if len(frames) > 1 else np.nan)

@@ -24,6 +24,7 @@ IN_NO_FINGERPRINT = (
     "report/model_card.py",  # rewording a README is not worth training again
     "support/errors.py",
     "support/files.py",
+    "support/locks.py",
     "support/manifest.py",
     "support/paths.py",
     "support/plugins.py",

@@ -33,13 +33,18 @@ def locked_stages() -> dict[str, Any]:
     return dict(read_yaml(layout.LOCK).get("stages", {})) if layout.LOCK.exists() else {}
 
 
+def locked_output(folder: Path, stages: dict[str, Any]) -> dict[str, Any]:
+    """What `dvc.lock` records of it, if anything."""
+    outs = (out for stage in stages.values() for out in stage.get("outs", ()))
+    return next((out for out in outs if Path(out["path"]) == folder), {})
+
+
 def is_as_a_stage_left_it(folder: Path, stages: dict[str, Any]) -> bool:
     """By its contents, since a copy or an edit leaves the names of its files the same."""
-    outs = (out for stage in stages.values() for out in stage.get("outs", ()))
-    record = next((out for out in outs if Path(out["path"]) == folder), None)
+    record = locked_output(folder, stages)
     # The count takes in files that `.dvcignore` hides from the checksum.
     file_count = sum(not path.is_dir() for path in folder.rglob("*"))
-    if record is None or folder.is_symlink() or record.get("nfiles") != file_count:
+    if folder.is_symlink() or record.get("nfiles") != file_count:
         return False
     from dvc.output import Output
     from dvc.repo import Repo

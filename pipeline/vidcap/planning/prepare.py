@@ -17,7 +17,7 @@ from vidcap.planning.layout import read_record
 from vidcap.planning.outputs import require_free_outputs
 from vidcap.planning.plans import make_plans, unused_settings
 from vidcap.planning.safeguard import (
-    discard_damaged_models,
+    require_intact_models,
     require_videos_of_outdated_stores,
     safeguard,
     stores_on_disk,
@@ -34,6 +34,7 @@ FEW_CLIPS = 1000
 def prepare(params: Params) -> None:
     """Nothing is written until all is known to be in order."""
     require_free_outputs(params)
+    require_intact_models(params.experiments)
     inventory = inventory_or_pulled(params)
     plans = plans_for(params, inventory)
     if params.report.by_category and inventory and not _has_categories(inventory.card):
@@ -59,7 +60,6 @@ def prepare(params: Params) -> None:
         )
         safeguard(store, earlier, listed, name in params.features, is_stale)
     remove_spares(but={*params.features, *(folder.name for folder in layout.FEATURES.glob("*"))})
-    discard_damaged_models(params.experiments)
     for path in set((layout.PREPARED / "plan").glob("*/*.json")) - plans.keys():
         path.unlink()
     if inventory:

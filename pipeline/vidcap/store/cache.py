@@ -4,11 +4,11 @@ Files appear whole or not at all, never change, and the first writer wins. So an
 processes, users and machines share a cache with no coordination.
 """
 
-import fcntl
 import os
+import secrets
 import shutil
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from vidcap.store.entry import Content, EntryDigest, read_digest
@@ -16,6 +16,7 @@ from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import Recipe
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import temporary_beside
+from vidcap.support.locks import locked
 from vidcap.support.paths import scratch, user_path
 from vidcap.support.progress import tracked
 
@@ -36,6 +37,7 @@ class WorkCache:
         named = os.environ.get("VIDCAP_CACHE")
         self.is_shared = folder is None and bool(named)
         self.folder = folder or (user_path(named) if named else scratch() / "cache")
+        self._locks = self.folder / "locks"
 
     def path(self, recipe: Recipe, video: str) -> Path:
         return self.folder / "features" / recipe.key / video[:2] / f"{video}.h5"
@@ -75,7 +77,7 @@ class WorkCache:
     def adopt(
         self,
         store: FeatureStore,
-        damaged_files: Collection[str] = (),
+        damaged: Collection[str] = (),
         may_copy: bool = True,
         staying: Mapping[str, str] = {},
     ) -> None:
@@ -88,13 +90,9 @@ class WorkCache:
         uncached = {
             id: (entry.video, entry)
             for id, entry in entries
-            if entry.video and entry.video not in cached and not entry.rows
+            if entry.video and entry.video not in cached and not entry.rows and id not in damaged
         }
-        in_place = {
-            id
-            for id, (video, entry) in uncached.items()
-            if staying.get(id) == video and entry.stored_in not in damaged_files
-        }
+        in_place = {id for id, (video, _) in uncached.items() if staying.get(id) == video}
         wanted = {video for id, video in staying.items() if id not in in_place}  # as by a copy
         lacking = {
             video: id
@@ -103,8 +101,7 @@ class WorkCache:
         }
         for video, id in tracked(f"caching {store.folder}", lacking.items()):
             file = store.path(id)
-            is_sound = store.is_intact(id) if file.name in damaged_files else file.exists()
-            if is_sound and (may_copy or self.can_link(file)):
+            if file.exists() and (may_copy or self.can_link(file)):
                 self.put(self.path(store.recipe, video), store.content(id))
 
     def can_link(self, file: Path) -> bool:
@@ -128,29 +125,24 @@ class WorkCache:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Keep `vidcap store prune` away for the length of the block."""
-        with self._lock(fcntl.LOCK_SH):
+        with ExitStack() as held:
+            with suppress(OSError):  # a cache that cannot be written is still read
+                self._make_folder(self._locks)
+                with locked(self._locks / "all.lock", f"{self.folder} is being pruned", wait=True):
+                    held.enter_context(locked(self._locks / f"run-{secrets.token_hex(8)}.lock", ""))
             yield
 
     @contextmanager
     def alone(self) -> Iterator[None]:
-        try:
-            with self._lock(fcntl.LOCK_EX | fcntl.LOCK_NB):
-                yield
-        except BlockingIOError:
-            raise VidcapError(f"an extraction is using {self.folder}: try when it ends") from None
-
-    @contextmanager
-    def _lock(self, kind: int) -> Iterator[None]:
-        path = self.folder / "lock"
-        with suppress(OSError):
-            self._make_folder(self.folder)
-            path.touch(exist_ok=False)
-            path.chmod(self.folder.stat().st_mode & 0o666)
-        if not os.access(path, os.R_OK):  # a read-only cache, which prune cannot change either
-            yield
-            return
-        with path.open("r+b" if os.access(path, os.W_OK) else "rb") as file:
-            fcntl.flock(file, kind)
+        """Each run has a lock of its own, which it takes while it holds `all.lock`."""
+        with ExitStack() as held:
+            with suppress(OSError):
+                self._make_folder(self._locks)
+            if os.access(self._locks, os.W_OK):  # else this user cannot change the cache either
+                busy = f"an extraction is using {self.folder}: try when it ends"
+                held.enter_context(locked(self._locks / "all.lock", busy))
+                for run in self._locks.glob("run-*.lock"):
+                    held.enter_context(locked(run, busy))
             yield
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""Finding a store's damaged files, without reading again those that look untouched."""
+"""Finding a store's damaged entries, without reading again the files that look untouched."""
 
 import hashlib
 from collections import defaultdict
@@ -17,20 +17,19 @@ from vidcap.support.progress import progress
 _MEMO = "verified.json"
 
 
-def damaged_files(store: FeatureStore) -> set[str]:
-    """The names of those that are missing, or hold an entry that is not as the index says."""
-    damaged = set()
+def damaged_ids(store: FeatureStore) -> set[str]:
+    """Those whose file is missing, or whose bytes are not as the index says."""
+    damaged: set[str] = set()
     with _memo() as memo, progress(f"verifying {store.folder}", len(store)) as advance:
         for name, entries in _by_file(store.index.entries).items():
             if not _is_sound(memo, store.folder / name, entries, partial(store.damaged, entries)):
-                damaged.add(name)
+                damaged.update(store.damaged(entries))
             advance(len(entries))
     return damaged
 
 
 def sound_entries(store: FeatureStore, damaged: Collection[str]) -> dict[str, Entry]:
-    entries = store.index.entries.items()
-    return {id: entry for id, entry in entries if entry.stored_in not in damaged}
+    return {id: entry for id, entry in store.index.entries.items() if id not in damaged}
 
 
 def trust_shards(folder: Path, entries: Mapping[str, Entry]) -> None:

@@ -5,6 +5,7 @@ import io
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import h5py
 import numpy as np
@@ -54,8 +55,8 @@ def encode_untimed_entry(features: NDArray[np.float16], computed_in: str) -> byt
     return _first_block(hashlib.sha256(body).hexdigest(), features.shape) + body
 
 
-def read_entry(content: Content, rows: slice = slice(None)) -> Features:
-    source = content if isinstance(content, Path) else io.BytesIO(content)
+def read_entry(content: Content | BinaryIO, rows: slice = slice(None)) -> Features:
+    source = io.BytesIO(content) if isinstance(content, bytes) else content
     with h5py.File(source, "r", locking=False) as file:
         span = file.attrs.get("span")
         span = None if span is None else (float(span[0]), float(span[1]))
@@ -69,7 +70,7 @@ def read_digest(content: Content) -> EntryDigest | None:
             with content.open("rb") as file:
                 block, body = file.read(_BLOCK), hashlib.file_digest(file, "sha256")
         else:
-            block, body = content[:_BLOCK], hashlib.sha256(content[_BLOCK:])
+            block, body = content[:_BLOCK], hashlib.sha256(memoryview(content)[_BLOCK:])
         shape = tuple(map(int, block.removeprefix(_LABEL).split(b" ")[1].split(b"x")))
     except (OSError, ValueError, IndexError):
         return None
@@ -77,15 +78,9 @@ def read_digest(content: Content) -> EntryDigest | None:
     return EntryDigest(checksum, shape) if block == _first_block(checksum, shape) else None
 
 
-def offset_of_features(content: Content) -> int:
+def offset_of_features(content: bytes) -> int:
     """`h5py.File` takes three times as long, which is most of reading a small entry."""
-    if isinstance(content, Path):
-        access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
-        access.set_file_locking(False, ignore_when_disabled=False)
-        file = h5py.h5f.open(bytes(content), h5py.h5f.ACC_RDONLY, access)
-    else:
-        file = h5py.h5f.open_file_image(content)
-    offset: int = h5py.h5d.open(file, b"features").get_offset()
+    offset: int = h5py.h5d.open(h5py.h5f.open_file_image(content), b"features").get_offset()
     return offset
 
 

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from vidcap.datasets.dataset import Clip, clean_id
 from vidcap.datasets.matching import match_names
 from vidcap.store.array_layouts import is_batched, time_first, without_padding
-from vidcap.store.damage import damaged_files, sound_entries
+from vidcap.store.damage import damaged_ids, sound_entries
 from vidcap.store.entry import encode_untimed_entry, read_digest
 from vidcap.store.import_memo import ImportMemo
 from vidcap.store.index import INDEX, Entry, read_index
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import IMPORTED, Recipe
 from vidcap.store.sources import Array, opened
-from vidcap.store.writer import Item, finish_store, write_entries
+from vidcap.store.writer import Item, finish_store, only_writer, write_entries
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import replacing
 from vidcap.support.progress import note, tracked
@@ -30,8 +30,6 @@ def export_store(store: FeatureStore, target: Path) -> None:
     with replacing(target) as temporary, h5py.File(temporary, "w", locking=False) as file:
         file.attrs["recipe"] = store.recipe.model_dump_json()
         for id in tracked("exporting", store):
-            if not store.is_intact(id):
-                raise VidcapError(f"{id!r} is damaged. Run: vidcap store verify {store.folder}")
             try:
                 file.create_dataset(id, data=store[id], track_times=False)
             except (ValueError, TypeError) as error:
@@ -47,13 +45,16 @@ def import_store(
     batched: bool | None = None,
     padded: bool = True,
     memo: ImportMemo | None = None,
+    may_update: bool = True,
 ) -> None:
     """Make a store of others' features, or bring one up to date.
 
     With `clips`, take only theirs, under their ids.
     """
-    recipe, stored = Recipe(backbone=IMPORTED), _stored(folder)
-    with opened(sources, id_lists, key) as arrays:
+    with opened(sources, id_lists, key) as arrays, only_writer(folder):
+        if not may_update and (folder / INDEX).exists():
+            raise VidcapError(f"{folder} exists: another command has just made it")
+        recipe, stored = Recipe(backbone=IMPORTED), _stored(folder)
         names = _by_id(arrays) if clips is None else _of_clips(clips, arrays, sources[0])
         is_ours = (sources[0] / INDEX).is_file()
         if is_ours and len(sources) == 1:
@@ -87,9 +88,9 @@ def import_store(
             return item
 
         entries = write_entries(folder, names, item_of, "importing")
-    if padded and not any(entry.shape[0] for entry in entries.values()):
-        raise VidcapError(f"{sources[0]} holds only zeros: extract those features again")
-    finish_store(folder, recipe, entries, {})
+        if padded and not any(entry.shape[0] for entry in entries.values()):
+            raise VidcapError(f"{sources[0]} holds only zeros: extract those features again")
+        finish_store(folder, recipe, entries, {})
     changed = sum(id not in stored or stored[id].checksum != entries[id].checksum for id in entries)
     note(f"{folder}: {changed} imported, {len(entries) - changed} kept")
 
@@ -98,7 +99,7 @@ def _stored(folder: Path) -> dict[str, Entry]:
     if not (folder / INDEX).exists():
         return {}
     store = FeatureStore(folder)
-    sound = sound_entries(store, damaged_files(store))
+    sound = sound_entries(store, damaged_ids(store))
     return {id: entry for id, entry in sound.items() if not entry.video}
 
 

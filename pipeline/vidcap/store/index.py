@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 import msgspec
 from msgspec import Meta, Raw, Struct
@@ -52,8 +52,12 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, omit_
         if not self.shard:
             return folder / self.file
         with (folder / self.shard.file).open("rb") as shard:
-            shard.seek(self.shard.start)
-            return shard.read(max(self.shard.stop - self.shard.start, 0))
+            return self.read_from(shard)
+
+    def read_from(self, file: BinaryIO) -> bytes:
+        """Its bytes, from the open file that it is stored in."""
+        file.seek(self.shard.start if self.shard else 0)
+        return file.read(max(self.shard.stop - self.shard.start, 0) if self.shard else -1)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 """Reading a store."""
 
 import math
+import os
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from io import BufferedReader
 from pathlib import Path
 
 import numpy as np
@@ -19,14 +22,15 @@ from vidcap.support.files import PathLike
 class FeatureStore(Mapping[str, NDArray[np.float16]]):
     """A read-only mapping from video id to (times, width), or (times, rows, columns, width).
 
-    No file stays open, so a store may be used from threads and forked processes.
+    An entry is checked against the index the first time that it is read, and again if its file has
+    changed. No file stays open, so a store may be used from threads and forked processes.
     """
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
         self.index = read_index(self.folder)
         self.recipe = self.index.recipe
-        self._offsets: dict[str, int] = {}
+        self._checked: dict[int, tuple[int, int]] = {}  # each entry's times, and numbers' offset
 
     def __len__(self) -> int:
         return len(self.index.entries)
@@ -46,18 +50,11 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
         """Fill a contiguous array of the entry's shape, with no copy between."""
         if not target.size:
             return
-        with self._reading(id) as path:
-            if id not in self._offsets:  # HDF5 is asked once where the numbers lie
-                entry = self.index.entries[id]
-                self._offsets[id] = (
-                    (entry.shard.start if entry.shard else 0)
-                    + offset_of_features(self.content(id))
-                    + (entry.rows[0] * target[0].nbytes if entry.rows else 0)
-                )
-            with path.open("rb") as raw:
-                raw.seek(self._offsets[id])
-                if raw.readinto(target.view(np.uint8).data) != target.nbytes:
-                    raise OSError("it is cut short")
+        entry = self.index.entries[id]
+        with self._opened(id, entry) as (file, offset):
+            file.seek(offset + (entry.rows[0] * target[0].nbytes if entry.rows else 0))
+            if file.readinto(target.view(np.uint8).data) != target.nbytes:
+                raise OSError("it is cut short")
 
     def seconds(self, id: str) -> NDArray[np.float64]:
         """When in the video each feature was taken. NaN for imported features."""
@@ -65,8 +62,9 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
 
     def with_times(self, id: str) -> Features:
         """A clip's features, as extraction gave them."""
-        with self._reading(id):
-            return read_entry(self.content(id), _rows(self.index.entries[id]))
+        entry = self.index.entries[id]
+        with self._opened(id, entry) as (file, _):
+            return read_entry(entry.read_from(file) if entry.shard else file, _rows(entry))
 
     def path(self, id: str) -> Path:
         """The entry's own file, or the shard that holds it."""
@@ -102,16 +100,42 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
                 yield id
 
     @contextmanager
-    def _reading(self, id: str) -> Iterator[Path]:
-        path = self.path(id)
+    def _opened(self, id: str, entry: Entry) -> Iterator[tuple[BufferedReader, int]]:
+        """The entry's file, and where its numbers start. The check is of this very open file."""
+        path = self.folder / entry.stored_in
         try:
-            yield path
+            with path.open("rb") as file:
+                stamp = _stamp(file)
+                # A video's spans share one key. Only its hash is kept, since there may be millions.
+                key = hash((stamp, entry.file, entry.shard, entry.checksum, entry.shape[1:]))
+                if key not in self._checked:
+                    self._checked[key] = _check(entry, entry.read_from(file))
+                times, offset = self._checked[key]
+                if len(range(times)[_rows(entry)]) != entry.shape[0]:
+                    raise OSError("its length is not as the index says")
+                yield file, offset
+                if _stamp(file) != stamp:
+                    raise OSError("it was written to while it was read")
         except (OSError, KeyError, RuntimeError) as error:
             raise VidcapError(
-                f"{path}, the features of {id!r}, cannot be read ({error}). "
-                "If the store has changed since it was opened, open it again. If not, run: "
-                f"vidcap store verify {self.folder}"
+                f"{id!r} is damaged, or has changed, in {path}: {error}. If the store has changed "
+                "since it was opened, open it again. If not, run: "
+                f"vidcap store verify --repair {shlex.quote(str(self.folder))}"
             ) from None
+
+
+def _stamp(file: BufferedReader) -> tuple[int, int, int]:
+    status = os.fstat(file.fileno())
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _check(entry: Entry, content: bytes) -> tuple[int, int]:
+    """How many times the entry's bytes hold, and where in their file the numbers start."""
+    on_disk = read_digest(content)
+    if on_disk is None or not _describes(entry, on_disk):
+        raise OSError("its bytes are not as the index says")
+    start = entry.shard.start if entry.shard else 0
+    return on_disk.shape[0], start + offset_of_features(content) if on_disk.shape[0] else 0
 
 
 def _rows(entry: Entry) -> slice:

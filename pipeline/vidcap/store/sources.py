@@ -86,7 +86,7 @@ def _arrays(source: Path, stack: ExitStack, has_matrix: bool) -> dict[str, Array
     if (source / INDEX).is_file():
         store = FeatureStore(source)
         return {
-            id: Array(partial(_of_store, store, id), f"{entry.checksum} {entry.rows}")
+            id: Array(partial(store.__getitem__, id), f"{entry.checksum} {entry.rows}")
             for id, entry in store.index.entries.items()
         }
     if source.is_dir():
@@ -112,12 +112,6 @@ def _arrays(source: Path, stack: ExitStack, has_matrix: bool) -> dict[str, Array
     origin = str(file_stamp([source, *listing.other_files]))
     load = file.__getitem__ if has_matrix else partial(read_data_set, file)
     return {name: Array(partial(load, name), origin) for name in listing.names}
-
-
-def _of_store(store: FeatureStore, id: str) -> Any:
-    if not store.is_intact(id):
-        raise VidcapError(f"{store.folder} is damaged ({id}): mend it before importing")
-    return store[id]
 
 
 def _npy_file(path: Path, is_matrix: bool) -> Array:

@@ -6,13 +6,11 @@ depend on how the store grew. A shard is named after what it holds, and the old 
 the index names the new, so a kill leaves no shard missing.
 """
 
-import fcntl
 import hashlib
 import math
-import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,10 +31,12 @@ from vidcap.store.index import (
 from vidcap.store.recipe import Recipe
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest, replacing
-from vidcap.support.progress import note, progress
+from vidcap.support.locks import locked, require_lock
+from vidcap.support.progress import progress
 
 MOST_ENTRIES_WITHOUT_SHARDS = 10_000
 MOST_BYTES_OF_A_SMALL_ENTRY = 10**6
+_LOCK = ".vidcap.lock"
 _ANY_SHARD = f"{'[0-9a-f]' * 2}-{'[0-9a-f]' * 16}{SHARD_SUFFIX}"
 
 
@@ -81,6 +81,7 @@ def write_entries(
                     entries[id] = _in_its_own_file(folder, id, item, at_the_end)
                 advance(1)
             entries |= _in_a_shard(folder, prefix, small)
+        require_lock(folder / _LOCK)
     return entries
 
 
@@ -91,26 +92,17 @@ def finish_store(
     earlier = {path.name for path in folder.glob(_ANY_SHARD)}  # a killed run's too
     with suppress(VidcapError):  # there was no store
         earlier |= {entry.stored_in for entry in read_index(folder).entries.values()}
+    require_lock(folder / _LOCK)
     write_index(folder, Index(recipe, entries, skipped))
     trust_shards(folder, entries)
     for name in earlier - {entry.stored_in for entry in entries.values()}:
         (folder / name).unlink(missing_ok=True)
 
 
-@contextmanager
-def only_writer(folder: Path) -> Iterator[None]:
+def only_writer(folder: Path) -> AbstractContextManager[None]:
     """Two writers would each leave out, and delete, what the other had added."""
     folder.mkdir(parents=True, exist_ok=True)
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            note(f"waiting for another command that is writing {folder}")
-            fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(handle)
+    return locked(folder / _LOCK, f"another command is writing {folder}", wait=True)
 
 
 def _in_its_own_file(folder: Path, id: str, item: Item, at_the_end: ExitStack) -> Entry:

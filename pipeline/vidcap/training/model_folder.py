@@ -171,7 +171,8 @@ class ModelFolder:
     def _intact(path: Path) -> Path:
         if is_damaged(path):
             raise VidcapError(
-                f"{path} is damaged: it does not match {MANIFEST}. Run dvc repro, or copy the "
-                f"folder again. If you changed the file on purpose, delete {MANIFEST}"
+                f"{path} is damaged: it does not match {MANIFEST}. Copy the folder again, or in "
+                "its workspace run: vidcap store verify --repair. If you changed the file on "
+                f"purpose, delete {MANIFEST}"
             )
         return path
