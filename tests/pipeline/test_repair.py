@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.lab import Lab, contents, run
-from support.stores import flip
+from support.stores import flip, flip_byte
 from vidcap.store.writer import MOST_ENTRIES_WITHOUT_SHARDS as MANY
 
 STORE = "data/features/motion"
@@ -24,9 +24,9 @@ def imported(folder, links, count):
     return lab
 
 
-@pytest.mark.parametrize("links", ["hardlink", "symlink"])
-def test_a_flipped_byte_in_a_shard_costs_one_clip(tmp_path, links):
-    lab = imported(tmp_path / "lab", links, MANY + 5)
+@pytest.mark.parametrize(("links", "count"), [("hardlink", MANY + 5), ("symlink", 5)])
+def test_a_flipped_byte_costs_one_clip(tmp_path, links, count):
+    lab = imported(tmp_path / "lab", links, count)
     store = lab.store()
     intact = {id: store[id].tolist() for id in store if id != "clip0"}
     flip(store, "clip0")
@@ -50,6 +50,8 @@ def test_a_sound_copy_in_dvcs_cache_mends_the_store_from_any_folder(tmp_path):
     right = contents(lab.store().folder)
     flip(lab.store(), "clip0")
     assert "1 mended" in run(tmp_path, "vidcap", "store", "verify", "--repair", f"lab/{STORE}").text
+    flip_byte(lab.folder / STORE / "index.json", 0)
+    lab.run("vidcap", "store", "verify", "--repair")
     assert contents(lab.store().folder) == right and lab.extract().stages == {"prepare"}
 
 

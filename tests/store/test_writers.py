@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import contextmanager
 from pathlib import Path
@@ -133,3 +134,32 @@ exchange.import_store(Path("store"), [Path("early.npz")])
             early.send_signal(signal.SIGCONT)
         assert b"another command took over" in early.stderr.read()
     assert contents(STORE) == right
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as two users")
+def test_a_colleague_meets_a_lock_and_takes_it_over_after_a_kill():
+    script = """
+import os, sys
+from pathlib import Path
+from vidcap.store.cache import WorkCache
+with WorkCache(Path("warm")).in_use():  # which imports all that another user may not be able to
+    pass
+os.setgid(60000), os.setuid(int(sys.argv[1])), os.umask(0o077)
+cache = WorkCache(Path(sys.argv[2]))
+with getattr(cache, sys.argv[3])():
+    print(flush=True)
+    sys.stdin.read()
+"""
+    with tempfile.TemporaryDirectory() as cache:
+        os.chown(cache, 0, 60000)
+        Path(cache).chmod(0o2775)
+        extract, prune = (
+            [sys.executable, "-c", script, user, cache, step]
+            for user, step in (("60001", "in_use"), ("60002", "alone"))
+        )
+        with subprocess.Popen(extract, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
+            assert first.stdout.readline()
+            refused = subprocess.run(prune, input="", capture_output=True, text=True)
+            first.kill()
+        assert "an extraction is using" in refused.stderr
+        subprocess.run(prune, input=b"", check=True)

@@ -15,7 +15,7 @@ from vidcap.media.jobs import Features, Span
 from vidcap.store.cache import WorkCache
 from vidcap.store.damage import damaged_ids, sound_entries
 from vidcap.store.entry import EntryDigest, read_entry
-from vidcap.store.index import INDEX, Entry
+from vidcap.store.index import DAMAGED, INDEX, Entry
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import Recipe
 from vidcap.store.rows import part_of, span_entries
@@ -103,7 +103,7 @@ def extract_store(
         digests |= _find(cache, recipe, made)
         errors |= dict.fromkeys(made - digests.keys(), _WRITTEN_DAMAGED)
         causes = {id: errors[video] for id, video in lacking.items() if video in errors}
-        causes |= dict.fromkeys(lost, "its features were damaged")
+        causes |= dict.fromkeys(lost, DAMAGED)
 
         def item_of(id: str) -> Item:
             if video := new.get(id):

@@ -56,7 +56,7 @@ def broken_checksums(checksums: Mapping[str, str], paths: Mapping[str, Path]) ->
     here = {checksum: path for checksum, path in here.items() if checksum in copied}
     playable = playbacks(here.values())
     skipped = {
-        files.get(without_span(id)) for store in stores_on_disk() for id in store.index.skipped
+        files.get(without_span(id)) for store in stores_on_disk() for id in store.index.failures
     }
     return {
         checksum
@@ -120,7 +120,8 @@ def _with_features(ids: set[str], params: Params) -> set[str]:
     for store in stores_on_disk():
         if isinstance(feature := params.features.get(store.folder.name), Feature):
             # Removing a file that stopped an extraction is a way to go on without it.
-            stored.update(store, store.index.skipped if feature.on_error == "skip" else ())
+            removable = {} if feature.on_error == "skip" else store.index.failures
+            stored.update(store, store.index.skipped.keys() - removable.keys())
     if stored:
         return ids & {*stored, *map(without_span, stored)}
     has_run = locked_stages().keys() - {"prepare"}  # its stores may not have been pulled

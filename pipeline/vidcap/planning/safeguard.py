@@ -65,7 +65,7 @@ def safeguard(
     will_run = is_stale or bool(damaged) or videos != earlier
     with suppress(VidcapError):  # a read-only cache: `extract` says so if it matters
         (cache := WorkCache()).adopt(store, damaged, will_run, staying)
-        for id in store.index.skipped.keys() & earlier.keys():
+        for id in store.index.failures.keys() & earlier.keys():
             cache.put(cache.failure_file(earlier[id]), store.index.skipped[id].encode())
 
 

@@ -18,6 +18,7 @@ from vidcap.support.files import digest, replacing, require_size
 INDEX = "index.json"
 SHARD_SUFFIX = ".shard"
 FORMAT_WITHOUT_SHARDS, FORMAT_WITH_SHARDS = 1, 2
+DAMAGED = "its features were damaged"  # the cause of a skip that is no fault of the video
 MAX_INDEX_BYTES = 2 * 10**9  # about five million clips
 
 _Count = Annotated[int, Meta(ge=0)]
@@ -65,6 +66,11 @@ class Index:
     recipe: Recipe
     entries: Mapping[str, Entry]
     skipped: Mapping[str, str] = field(default_factory=dict)  # id -> why it has no features
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Of `skipped`, those whose video could not be used."""
+        return {id: cause for id, cause in self.skipped.items() if cause != DAMAGED}
 
     @property
     def format(self) -> int:

@@ -9,8 +9,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection
-from contextlib import chdir
+from collections.abc import Collection, Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from vidcap.config.params import load_params
@@ -22,7 +22,7 @@ from vidcap.planning.spare_stores import keep_spare
 from vidcap.store.cache import WorkCache, link_or_copy
 from vidcap.store.damage import damaged_ids, forget_verification
 from vidcap.store.entry import EntryDigest, read_digest
-from vidcap.store.index import INDEX
+from vidcap.store.index import DAMAGED, INDEX
 from vidcap.store.reader import FeatureStore
 from vidcap.store.rows import part_of
 from vidcap.store.writer import Item, finish_store, only_writer, write_entries
@@ -41,9 +41,7 @@ def verify_workspace(repair: bool) -> bool:
     for folder in sorted({path.parent for path in damaged}) if repair else ():
         # The damage may be in the manifest itself.
         names = {MANIFEST, *(path.name for path in damaged if path.parent == folder)}
-        _set_aside(folder, names)
-        _, damaged_copies = _in_dvc_cache(folder, names)
-        for path in (*damaged_copies, *(folder / name for name in names)):
+        for path in (*_restore(folder, names), *(folder / name for name in names)):
             path.unlink(missing_ok=True)
         note(f"`dvc repro` makes {folder} again")
     stores = sorted(index.parent for index in layout.FEATURES.glob(f"*/{INDEX}"))
@@ -53,32 +51,42 @@ def verify_workspace(repair: bool) -> bool:
 
 def verify_store(folder: Path, repair: bool) -> bool:
     """Whether no damage is left in it."""
-    store = FeatureStore(folder)
+    try:
+        store = FeatureStore(folder)
+    except VidcapError:
+        if not (repair and (folder / INDEX).is_file()):
+            raise
+        with _in_its_workspace(folder) as inside, only_writer(inside):
+            for path in _restore(inside, {INDEX}):
+                path.unlink()
+        store = FeatureStore(folder)
     damaged = [*store.damaged(tracked("verifying", store))]
     if not damaged:
         print(f"all {len(store)} entries are intact in {folder}")
         return True
     for id in damaged:
         print(f"damaged: {id} ({store.path(id)})")
+    with _in_its_workspace(folder) as inside:
+        forget_verification()
+        if repair:
+            _repair(inside)
+    return repair
+
+
+@contextmanager
+def _in_its_workspace(folder: Path) -> Iterator[Path]:
+    """Go there, if it has one, and give the folder's path from there."""
     folder = Path(os.path.abspath(folder))  # noqa: PTH100 - `data` may be a link to another disk
     workspace = next((parent for parent in folder.parents if (parent / ".dvc").is_dir()), None)
     with chdir(workspace or Path()):
-        forget_verification()
-        if repair:
-            _repair(folder.relative_to(workspace) if workspace else folder)
-    return repair
+        yield folder.relative_to(workspace) if workspace else folder
 
 
 def _repair(folder: Path) -> None:
     with only_writer(folder):
         store = FeatureStore(folder)  # another command may have changed it meanwhile
         damaged = damaged_ids(store)
-        names = {store.path(id).name for id in damaged}
-        _set_aside(folder, {INDEX, *names})
-        sound_copies, damaged_copies = _in_dvc_cache(folder, {INDEX, *names})
-        for name in names & sound_copies.keys():
-            with replacing(folder / name) as temporary:
-                shutil.copyfile(sound_copies[name], temporary)
+        damaged_copies = _restore(folder, {store.path(id).name for id in damaged})
         lost = _rewrite(store, {*store.damaged(damaged)})
         for path in damaged_copies:  # only now, since the store's files may be links to them
             path.unlink(missing_ok=True)
@@ -112,27 +120,41 @@ def _rewrite(store: FeatureStore, damaged: Collection[str]) -> set[str]:
         whole = without_span(id)
         if whole in entries and (id not in damaged or whole in damaged):
             entries[id] = part_of(entries[whole], rows)
-    finish_store(store.folder, store.recipe, entries, store.index.skipped)
-    return store.keys() - entries.keys()
+    lost = dict.fromkeys(store.keys() - entries.keys(), DAMAGED)
+    finish_store(store.folder, store.recipe, entries, {**store.index.skipped, **lost})
+    return set(lost)
 
 
-def _set_aside(folder: Path, names: Collection[str]) -> None:
+def _restore(folder: Path, names: Collection[str]) -> list[Path]:
+    """Set these files aside, and put DVC's copies in their place where those are sound.
+
+    Return DVC's damaged copies, which it would bring back.
+    """
     (parent := scratch() / "damaged").mkdir(parents=True, exist_ok=True)
     aside = Path(tempfile.mkdtemp(prefix=f"{folder.name}-", dir=parent))
-    for name in names:
+    note(f"the damaged files of {folder} are kept in {aside}")
+    with_index, damaged_copies = {*names, INDEX}, []  # the damage may be in the index itself
+    for name in with_index:
         if (folder / name).exists():
             link_or_copy(folder / name, aside / name)
-    note(f"the damaged files of {folder} are kept in {aside}")
+    for name, copy, md5 in _in_dvc_cache(folder):
+        if name not in with_index or not copy.exists():
+            continue
+        with copy.open("rb") as content:
+            is_sound = hashlib.file_digest(content, "md5").hexdigest() == md5
+        if not is_sound:
+            damaged_copies.append(copy)
+        elif name in names:
+            with replacing(folder / name) as temporary:
+                shutil.copyfile(copy, temporary)
+    return damaged_copies
 
 
-def _in_dvc_cache(folder: Path, names: Collection[str]) -> tuple[dict[str, Path], list[Path]]:
-    """The sound copies of these files by name, and the damaged ones, which DVC would bring back.
-
-    This goes by `dvc.lock` and the layout that DVC's manual gives for its cache.
-    """
+def _in_dvc_cache(folder: Path) -> list[tuple[str, Path, str]]:
+    """Each file's name, copy and MD5, by `dvc.lock` and the layout that DVC's manual gives."""
     record = locked_output(folder, locked_stages())
     if "md5" not in record:
-        return {}, []
+        return []
     command = [sys.executable, "-m", "dvc", "cache", "dir"]
     answer = subprocess.run(command, capture_output=True, text=True)
     if answer.returncode:
@@ -141,13 +163,5 @@ def _in_dvc_cache(folder: Path, names: Collection[str]) -> tuple[dict[str, Path]
     def cached(md5: str) -> Path:
         return Path(answer.stdout.strip(), "files/md5", md5[:2], md5[2:])
 
-    listing, sound, damaged = cached(record["md5"]), {}, []
-    for file in read_json(listing) if listing.exists() else ():
-        if file["relpath"] in names and (copy := cached(file["md5"])).exists():
-            with copy.open("rb") as content:
-                md5 = hashlib.file_digest(content, lambda: hashlib.md5(usedforsecurity=False))
-            if md5.hexdigest() == file["md5"]:
-                sound[file["relpath"]] = copy
-            else:
-                damaged.append(copy)
-    return sound, damaged
+    files = read_json(listing) if (listing := cached(record["md5"])).exists() else ()
+    return [(file["relpath"], cached(file["md5"]), file["md5"]) for file in files]
