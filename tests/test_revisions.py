@@ -1,7 +1,10 @@
-"""An edit to code that computes features fails here until its revision is raised.
+"""An edit to code that computes features fails here until you say whose numbers it changes.
 
-Raise it in `catalog/revisions.py`, and record the new code: `python tests/test_revisions.py`.
-If the edit changes no number for any file, add `--same-numbers` instead of raising it.
+- No file's: record the new code with `python tests/test_revisions.py --same-numbers`.
+- Only some files': add a line to `FIXES` in `catalog/revisions.py`, and a test for those files to
+  `media/fixes.py`. Then record it in the same way. All other files keep their features.
+- Ordinary files' too: raise its revision there, and record it without the option. Every lab then
+  extracts all its videos again.
 """
 
 import json
@@ -27,9 +30,9 @@ def files(*patterns):
 DECIDE_NO_FEATURE = files(
     "**/__init__",
     *(f"media/{name}" for name in ("finding", "frames", "pool", "scenes", "stretches")),
-    *(f"media/{name}" for name in ("playback", "previews")),
+    *(f"media/{name}" for name in ("fixes", "playback", "previews")),
     *(f"backbones/{name}" for name in ("pretrained", "resolve", "weights")),
-    *(f"extraction/{name}" for name in ("cluster", "local", "spans", "stores")),
+    *(f"extraction/{name}" for name in ("cluster", "fixes", "local", "spans", "stores")),
 )
 FLOW, MFCC = files("media/flow"), files("media/sound")
 SOUND_ONLY = files("media/waves", "media/segments")

@@ -64,6 +64,19 @@ def test_unusable_folders_are_refused_with_the_cause():
             vidcap.read_frames(folder)
 
 
+@pytest.mark.parametrize("numbers", [[1, 2, 3, 24], [1, 2, 5, 9, 10, 16, 24], [0, 2, 4, 6, 24]])
+def test_a_folder_with_most_frames_missing_is_refused(numbers):
+    write_frames("clip", numbers=numbers)
+    with pytest.raises(vidcap.VidcapError, match=f"missing: {len(numbers)} of"):
+        vidcap.read_frames("clip")
+
+
+@pytest.mark.parametrize("numbers", [range(0, 25, 5), [1, 2, 4, 5], [20, 21, 22], [0, 3, 11, 25]])
+def test_frames_that_were_picked_from_a_video_are_whole(numbers):
+    write_frames("clip", numbers=numbers)
+    assert len(vidcap.read_frames("clip").pixels) == len(numbers)
+
+
 def test_the_key_follows_the_pictures():
     def key(folder):
         return hash_videos({"id": Path(folder)}).hashes["id"]

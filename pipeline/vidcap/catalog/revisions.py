@@ -1,8 +1,21 @@
-"""Revisions of the code that computes features. Raising one makes its cached results again.
+"""Revisions of the code that computes features, and the fixes that change only some files.
 
-Raise one whenever an edit changes any number. `tests/test_revisions.py` says which code each
-stands for, and fails on an edit to that code.
+Raising a revision makes all its cached results again, so it is for an edit that changes the numbers
+of ordinary files. `tests/test_revisions.py` says which code each stands for, and fails on an edit.
 """
+
+PICTURES, SOUND = "pictures", "sound"
+
+# Each fix to decoding, with the features that it changes. `media/fixes.py` tells its files, and
+# only they are extracted again. A fix's place is part of their keys, so add to the end.
+FIXES = {
+    "cut short": (PICTURES, SOUND),
+    "leaping timestamps": (PICTURES, SOUND),
+    "bare stream": (PICTURES, SOUND),
+    "HDR": (PICTURES,),
+    "container's crop": (PICTURES,),
+    "opposite phase": (SOUND,),
+}
 
 REVISIONS = {
     # A fix to these leaves what a feature means as it was, so trained models go on captioning.

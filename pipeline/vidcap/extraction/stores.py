@@ -9,6 +9,7 @@ from vidcap.backbones.resolve import Extractable, with_revisions
 from vidcap.datasets.dataset import footage_key
 from vidcap.datasets.times import without_span
 from vidcap.extraction.extractor import Video
+from vidcap.extraction.fixes import FixMemo, footage_of, key_after, newest_keys
 from vidcap.extraction.local import extract_locally
 from vidcap.media.finding import frame_files, video_digest
 from vidcap.media.jobs import Features, Span
@@ -87,18 +88,26 @@ def extract_store(
     recipe, cache = feature.recipe, WorkCache()
     clips, videos = videos, videos.whole() if recipe.fps else videos
     with cache.in_use(), only_writer(folder):
-        listed, sound = _existing_entries(folder, recipe, cache, videos)
+        store = FeatureStore(folder) if (folder / INDEX).exists() else None
+        videos = _with_fixes(videos, recipe, cache, store)
+        listed, sound = _existing_entries(store, recipe, cache, videos) if store else ({}, {})
         others = {id: listed[id] for id in listed.keys() - clips.hashes.keys() if keeps_others}
         wanted = {id: entry.video or "" for id, entry in others.items() if not entry.rows}
+        renewed = newest_keys(given := set(videos.hashes.values()))  # for copies under other ids
+        wanted = {id: renewed.get(footage_of(video), video) for id, video in wanted.items()}
         wanted |= videos.hashes
         stored = {id: entry.video or "" for id, entry in sound.items()}
         new = {id: video for id, video in wanted.items() if stored.get(id) != video}
-        digests = _find(cache, recipe, set(new.values()))
+        # A cache may hold features of a file that has since been refused on another machine.
+        absent = new.keys() & store.index.skipped.keys() - videos.paths.keys() if store else ()
+        refused = {new[id] for id in absent if cache.failure_file(new[id]).exists()}
+        digests = _find(cache, recipe, set(new.values()) - refused)
         lacking = {id: video for id, video in new.items() if video not in digests}
-        if lost := sorted(lacking.keys() - videos.hashes.keys()):
+        if lost := sorted(id for id, video in lacking.items() if video not in given):
             note(f"warning: {folder} had damaged features of {some(lost)}: give their videos again")
-            lacking = {id: video for id, video in lacking.items() if id in videos.hashes}
-        errors = _extract([feature, *companions], lacking, videos, cache)
+            lacking = {id: video for id, video in lacking.items() if video in given}
+        listed_lacking = {id: video for id, video in lacking.items() if id in videos.hashes}
+        errors = _extract([feature, *companions], listed_lacking, videos, cache)
         made = set(lacking.values()) - errors.keys()
         digests |= _find(cache, recipe, made)
         errors |= dict.fromkeys(made - digests.keys(), _WRITTEN_DAMAGED)
@@ -116,9 +125,37 @@ def extract_store(
             _add_spans(folder, recipe, entries, causes, clips, others)
         finish_store(folder, recipe, entries, causes)
     skipped = {id: cause for id, cause in causes.items() if id in clips.hashes}
-    extracted, cached = len(made & digests.keys()), len(videos.hashes) - len(lacking)
+    extracted, cached = len(made & digests.keys()), len(videos.hashes) - len(listed_lacking)
     note(f"{recipe}: {extracted} extracted, {cached} cached, {len(skipped)} failed")
     _name_failures(skipped, clips, may_go_on=skip_errors and has_any)
+
+
+def _with_fixes(
+    videos: Videos, recipe: Recipe, cache: WorkCache, store: FeatureStore | None = None
+) -> Videos:
+    """With the keys of that recipe's entries. A video that is not here has the newest one known."""
+    memo, here = FixMemo(recipe), videos.hashes.keys() & videos.paths.keys()
+    checksums = {
+        id: videos.file_hashes.get(without_span(id), videos.hashes[id])
+        if id in videos.spans
+        else videos.hashes[id]
+        for id in here
+    }
+    if unknown := {id: videos.paths[id] for id in sorted(here) if checksums[id] not in memo.fixes}:
+        now = hash_videos(unknown).hashes  # a file may have changed since it was listed
+        memo.examine({now[id]: path for id, path in unknown.items() if now[id] not in memo.fixes})
+        checksums |= now
+    known: dict[str, str] = {}
+    if len(here) < len(videos.hashes):
+        stored = (entry.video or "" for entry in store.index.entries.values()) if store else ()
+        known = newest_keys([*stored, *cache.videos(recipe)])
+    keys = {
+        id: key_after(memo.fixes[checksums[id]], key)
+        if id in here
+        else known.get(footage_of(key), key)
+        for id, key in videos.hashes.items()
+    }
+    return replace(videos, hashes=keys)
 
 
 def _name_failures(skipped: Mapping[str, str], clips: Videos, may_go_on: bool) -> None:
@@ -136,7 +173,8 @@ def _name_failures(skipped: Mapping[str, str], clips: Videos, may_go_on: bool) -
 def whole_video_features(feature: Extractable, path: Path) -> Features:
     """Through the work cache, so that a long video is extracted once."""
     feature = replace(feature, recipe=with_revisions(feature.recipe))  # it may be an old model's
-    cache, videos = WorkCache(), hash_videos({"": path})
+    cache = WorkCache()
+    videos = _with_fixes(hash_videos({"": path}), feature.recipe, cache)
     with cache.in_use():
         if not cache.find(feature.recipe, videos.hashes[""]):
             for cause in _extract([feature], videos.hashes, videos, cache).values():
@@ -145,15 +183,13 @@ def whole_video_features(feature: Extractable, path: Path) -> Features:
 
 
 def _existing_entries(
-    folder: Path, recipe: Recipe, cache: WorkCache, videos: Videos
+    store: FeatureStore, recipe: Recipe, cache: WorkCache, videos: Videos
 ) -> tuple[Mapping[str, Entry], Mapping[str, Entry]]:
     """Those that the store lists, and those of them whose files are sound.
 
     A store that a fix has outdated is made again, if it can be whole.
     """
-    if not (folder / INDEX).exists():
-        return {}, {}
-    store = FeatureStore(folder)
+    folder = store.folder
     if store.recipe.key == recipe.key:
         cache.adopt(store, damaged := damaged_files(store), staying=videos.hashes)
         return store.index.entries, sound_entries(store, damaged)
@@ -217,7 +253,7 @@ def _extract(
             "or take those clips out of the annotations"
         )
     now = hash_videos({id: paths[id] for id in lacking}, videos.spans).hashes
-    if changed := [id for id in lacking if now[id] != lacking[id]]:
+    if changed := [id for id in lacking if footage_of(now[id]) != footage_of(lacking[id])]:
         raise VidcapError(f"{some(changed)} changed after the videos were listed: run dvc repro")
     cache.require_writable(features[0].recipe)
     distinct = {key: id for id, key in lacking.items()}

@@ -4,11 +4,14 @@ decord's seeking returns other frames than those asked for, so only `seeking.py`
 readers give a function for each frame, so that frames that are passed over are never converted.
 """
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import av
+import av.logging
 import numpy as np
 from av.container import InputContainer
 from av.sidedata.sidedata import Type as SideData
@@ -17,9 +20,11 @@ from av.video.stream import VideoStream
 
 from vidcap.media.colours import needs_more_than_a_matrix, to_rgb
 from vidcap.media.jobs import BadVideo, Pixels, Playback
+from vidcap.media.leaps import Run, without_leaps
 from vidcap.media.probe import (
     Heartbeat,
     Timeline,
+    ffmpeg_logging,
     frame_rate,
     open_file,
     picture_stream,
@@ -44,7 +49,7 @@ def decord_frames(path: Path) -> LazyFrames:
 def pyav_frames(path: Path) -> LazyFrames:
     with open_file(path) as container:
         stream, converter = picture_stream(container), None
-        for frame in _decoded(stream):
+        for frame in decoded_frames(stream):
             converter = converter or Converter(frame, stream)
             yield partial(converter, frame)
 
@@ -53,7 +58,7 @@ def is_plain(path: Path) -> bool:
     """Whether decord gives its frames as PyAV does. Interlaced ones it colours otherwise."""
     with open_file(path) as container:
         stream = picture_stream(container)
-        first = next(_decoded(stream))
+        first = next(decoded_frames(stream))
         has_plain_colours = not (first.interlaced_frame or needs_more_than_a_matrix(first))
         return has_plain_colours and Converter(first, stream).keeps_geometry
 
@@ -61,22 +66,31 @@ def is_plain(path: Path) -> bool:
 def playback(path: Path) -> Playback:
     with open_file(path) as container:
         stream = picture_stream(container)
-        first = next(_decoded(stream))
+        first = next(decoded_frames(stream))
         delay = max((first.time or 0) - (container.start_time or 0) / av.time_base, 0)
         has_sound = sound_stream(container) is not None
         return Playback(round(delay, 3), Converter(first, stream).size, has_sound)
 
 
-def decoded_timeline(path: Path, beat: Heartbeat) -> Timeline:
+def decoded_timeline(path: Path, runs: tuple[Run, ...], beat: Heartbeat) -> Timeline:
     """Frame times found by decoding the whole file."""
     times: list[float | None] = []
     with open_file(path) as container:
         stream = picture_stream(container)
-        for frame in _decoded(stream):
+        for frame in decoded_frames(stream, runs):
             beat()
             times.append(frame.time)
         last_duration = float(frame.duration * (frame.time_base or 0))
-        return Timeline.of(times, frame_rate(stream), last_duration)
+        return replace(Timeline.of(times, frame_rate(stream), last_duration), runs=runs)
+
+
+def container_crop(stream: VideoStream) -> list[int]:
+    """Pixels to leave out at the left, right, top and bottom. PyAV 18 has them only as text."""
+    with ffmpeg_logging(av.logging.INFO):
+        parts = re.split(r"(?m)^ +Stream #0:(\d+)", stream.container.dumps_format())
+    text = dict(zip(parts[1::2], parts[2::2], strict=True))[str(stream.index)]
+    crop = re.search(r"(?im)^ +Frame cropping: (\d+)/(\d+)/(\d+)/(\d+)$", text)
+    return [*map(int, crop.groups())] if crop else [0] * 4
 
 
 class Converter:
@@ -89,6 +103,10 @@ class Converter:
         if is_nearly_square or not 1 / _WIDEST_PIXEL <= pixel_aspect <= _WIDEST_PIXEL:
             pixel_aspect = 1
         self._width, self._height = max(1, round(first.width * pixel_aspect)), first.height
+        left, right, top, bottom = crop = container_crop(stream)
+        self._rows = range(top, self._height - bottom) or range(self._height)
+        left, right = round(left * pixel_aspect), round(right * pixel_aspect)
+        self._columns = range(left, self._width - right) or range(self._width)
         display = first.side_data.get(SideData.DISPLAYMATRIX)
         matrix = np.frombuffer(bytes(display), np.int32) if display else np.eye(3).ravel()
         a, b, _, c, d = (int(value) for value in matrix[:5])
@@ -96,24 +114,26 @@ class Converter:
         down, across = (b, c) if self._is_transposed else (d, a)
         self._down, self._across = -1 if down < 0 else 1, -1 if across < 0 else 1
         is_upright = not self._is_transposed and self._down == self._across == 1
-        self.keeps_geometry = is_upright and self._width == first.width
+        self.keeps_geometry = is_upright and self._width == first.width and not any(crop)
 
     @property
     def size(self) -> tuple[int, int]:
         """The width and height of what it makes."""
-        return (self._height, self._width) if self._is_transposed else (self._width, self._height)
+        width, height = len(self._columns), len(self._rows)
+        return (height, width) if self._is_transposed else (width, height)
 
     def __call__(self, frame: av.VideoFrame) -> Pixels:
         rgb = to_rgb(frame, self._width, self._height, self._reformatter)
+        rgb = rgb[self._rows.start : self._rows.stop, self._columns.start : self._columns.stop]
         if self._is_transposed:
             rgb = rgb.swapaxes(0, 1)
         return np.ascontiguousarray(rgb[:: self._down, :: self._across], dtype=np.uint8)
 
 
-def _decoded(stream: VideoStream) -> Iterator[av.VideoFrame]:
+def decoded_frames(stream: VideoStream, runs: Sequence[Run] = ()) -> Iterator[av.VideoFrame]:
     packets = broken = frames = 0
     assert isinstance(stream.container, InputContainer)
-    for packet in stream.container.demux(stream):
+    for packet in without_leaps(stream.container.demux(stream), runs):
         packets += 1
         try:
             decoded = stream.decode(packet)

@@ -12,38 +12,20 @@ from statistics import fmean
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest, file_digest
 
-SUFFIXES = frozenset(
-    [
-        ".3gp",
-        ".asf",
-        ".avi",
-        ".divx",
-        ".flv",
-        ".gif",
-        ".m2ts",
-        ".m4v",
-        ".mkv",
-        ".mov",
-        ".mp4",
-        ".mpeg",
-        ".mpg",
-        ".mts",
-        ".mxf",
-        ".ogv",
-        ".ts",
-        ".vob",
-        ".webm",
-        ".wmv",
-        ".y4m",
-    ]
+_CONTAINERS = (
+    "3g2 3gp 3gpp amv asf avi dav dif divx dv dvr-ms f4v flv gif ivf m2p m2t m2ts m4v mkv mod mov "
+    "mp4 mpe mpeg mpg mts mxf nut ogm ogv qt rm rmvb tod trp ts vob vro webm wmv wtv y4m"
 )
+_BARE_STREAMS = "264 265 h261 h263 h264 h265 h266 hevc m1v m2v mjpeg mjpg mpv obu vc1 vvc"
+SUFFIXES = frozenset(f".{name}" for name in f"{_CONTAINERS} {_BARE_STREAMS}".split())
 _FRAMES_LOOKED_AT = 100  # to tell whether they are named after videos
 _NUMBERED_PICTURE = re.compile(r"(.*?)(\d+)(\D*)\.(?:jpe?g|png|bmp|webp|tiff?|ppm)", re.IGNORECASE)
 
 
 def without_suffix(name: str) -> str:
+    """`.264` stays, since many ids end in a time with its fraction."""
     stem, dot, suffix = name.rpartition(".")
-    return stem if stem and (dot + suffix).lower() in SUFFIXES else name
+    return stem if stem and (dot + suffix).lower() in SUFFIXES and not suffix.isdigit() else name
 
 
 def files_under(folder: Path, suffixes: Iterable[str] = SUFFIXES) -> list[Path]:
@@ -63,9 +45,9 @@ def videos_under(folder: Path) -> list[Path]:
     Pictures that lie beside a video, or are named after videos, are thumbnails or their frames.
     """
     files: list[Path] = []
-    frames_by_folder = {}
+    frames_by_folder, suffixes = {}, tuple(SUFFIXES)
     for parent, names in walk(folder):
-        if videos := [parent / name for name in names if without_suffix(name) != name]:
+        if videos := [parent / name for name in names if name.lower().endswith(suffixes)]:
             files += videos
         elif len(frames := max(_series(names).values(), key=len, default=[])) > 1:
             frames_by_folder[parent] = frames[:_FRAMES_LOOKED_AT]
@@ -83,6 +65,10 @@ def frame_series(folder: Path) -> dict[str, list[Path]]:
     """A folder's numbered pictures in order, by the form of their names, such as `img_#`."""
     series = _series(sorted(name for name in os.listdir(folder) if name[0] != "."))  # noqa: PTH208
     return {form: [folder / name for name in names] for form, names in series.items()}
+
+
+def frame_number(file: Path) -> int:
+    return int(re.findall(r"\d+", file.stem)[-1])
 
 
 def frame_files(video: Path) -> list[Path]:

@@ -1,12 +1,14 @@
 """A folder of numbered pictures, read as a video without sound."""
 
+from collections import Counter
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from vidcap.media.finding import frame_series
+from vidcap.media.finding import frame_number, frame_series
 from vidcap.media.gathering import NumberedFrames
 from vidcap.media.jobs import BadVideo, Pixels, Playback
 from vidcap.media.probe import MAX_SIDE, Timeline, check_size
@@ -23,6 +25,7 @@ class FrameFolder:
         if len(series) > 1:
             raise BadVideo(f"it holds several series of frames ({some(series)}): part them")
         (self._files,) = series.values()
+        _check_whole(self._files)
         count = len(self._files)
         self.timeline = Timeline(np.arange(count) / FRAME_RATE, count / FRAME_RATE)
         self.playback = Playback(0.0, _upright(self._files[0]).size, has_sound=False)
@@ -35,6 +38,19 @@ class FrameFolder:
         return np.asarray(_upright(file).resize(self.playback.size))
 
 
+def _check_whole(files: list[Path]) -> None:
+    """Every fifth frame is whole, and so are frames that were picked at no regular step."""
+    numbers = sorted({*map(frame_number, files)})
+    steps = sorted(later - number for number, later in pairwise(numbers))
+    for step, times in Counter(steps).most_common(1):
+        expected = (numbers[-1] - numbers[0]) // step + 1
+        if (step == 1 or times > 2) and 2 * len(numbers) < expected:
+            raise BadVideo(
+                f"most of its frames are missing: {len(numbers)} of {expected} are there, from "
+                f"{files[0].name} to {files[-1].name}. If none is lost, number them in a row"
+            )
+
+
 def _upright(file: Path) -> Image.Image:
     try:
         with Image.open(file) as picture:
@@ -44,5 +60,5 @@ def _upright(file: Path) -> Image.Image:
             return ImageOps.exif_transpose(picture).convert("RGB")
     except Image.DecompressionBombError:
         raise BadVideo(f"its frame {file.name} is past the limit of {MAX_SIDE} pixels") from None
-    except OSError as error:
+    except (OSError, SyntaxError, ValueError) as error:  # as Pillow reports damage
         raise BadVideo(f"its frame {file.name} cannot be read: {error}") from None

@@ -92,6 +92,14 @@ class ScenesRequest:
 
 
 @dataclass(frozen=True)
+class FixesRequest:
+    """The last of these fixes to decoding that changes the file's numbers."""
+
+    names: tuple[str, ...]
+    span: ClassVar[None] = None
+
+
+@dataclass(frozen=True)
 class RateRequest:
     """A whole file at `fps` times a second. It is answered in pieces, so an hour fits in memory."""
 
@@ -121,6 +129,7 @@ Request = (
     | PlaybackRequest
     | DurationRequest
     | ScenesRequest
+    | FixesRequest
 )
 
 
@@ -202,7 +211,7 @@ class Piece:
     answer: "Answer"
 
 
-Answer = Windows | Features | Segments | Piece | Playback | BadSpan | Seconds | float | Path
+Answer = Windows | Features | Segments | Piece | Playback | BadSpan | Seconds | float | Path | str
 
 
 @dataclass(frozen=True)
@@ -214,3 +223,4 @@ class Ended:
 
     error: str | None = None
     worth_retrying: bool = False
+    fault: Exception | None = None  # of vidcap, a library or the machine, and not of the video

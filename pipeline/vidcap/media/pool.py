@@ -17,6 +17,7 @@ from multiprocessing.connection import Connection
 from typing import Generic, TypeVar
 
 from vidcap.media.jobs import Answer, BadSpan, BadVideo, Ended, Job
+from vidcap.support.cores import usable_cores
 from vidcap.support.errors import VidcapError
 
 Tag = TypeVar("Tag")
@@ -51,8 +52,7 @@ def _setting(name: str, default: int) -> int:
 
 def worker_count() -> int:
     """`VIDCAP_WORKERS`, or one for each core that this process may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _setting("VIDCAP_WORKERS", min(cores or 1, 32))
+    return _setting("VIDCAP_WORKERS", min(usable_cores(), 32))
 
 
 class _Worker:
@@ -65,10 +65,12 @@ class _Worker:
         self._lock = threading.Lock()
 
     def run(self, job: Job) -> Iterator[tuple[int, Answer] | Ended]:
+        is_new, connection = self._running is None, self._connection()
+        if is_new and not _has_started(connection):
+            fault = RuntimeError(f"vidcap's decoder could not start:\n{self.stop()}")
+            yield Ended(worth_retrying=True, fault=fault)
+            return
         try:
-            is_new, connection = self._running is None, self._connection()
-            if is_new:
-                connection.poll(_SECONDS_TO_START)
             connection.send(job)
             while connection.poll(self._deadline):
                 if (message := connection.recv()) is not None:
@@ -92,20 +94,28 @@ class _Worker:
                         [sys.executable, "-Pm", "vidcap.media.worker", str(theirs.fileno())],
                         stdin=subprocess.PIPE,
                         stdout=subprocess.DEVNULL,
-                        stderr=subprocess.DEVNULL,  # FFmpeg's remarks; errors come as messages
+                        stderr=subprocess.PIPE,
                         pass_fds=[theirs.fileno()],
                         env=os.environ | _ONE_THREAD | _NO_NUMBA,
                     )
                 self._running = process, Connection(ours.detach())
             return self._running[1]
 
-    def stop(self, *, for_good: bool = False) -> None:
+    def stop(self, *, for_good: bool = False) -> str:
+        """Gives what the process printed while it started."""
         with self._lock:
             self._closed |= for_good
-            if self._running:
-                self._running[0].kill()
-                self._running[0].communicate()
-            self._running = None
+            running, self._running = self._running, None
+            if not running:
+                return ""
+            running[0].kill()
+            return running[0].communicate()[1].decode(errors="replace")
+
+
+def _has_started(connection: Connection) -> bool:
+    with suppress(EOFError, OSError):
+        return connection.poll(_SECONDS_TO_START) and connection.recv() is None
+    return False
 
 
 def decode(
@@ -113,8 +123,8 @@ def decode(
 ) -> Generator[Part[Tag] | Finished[Tag], None, None]:
     """Give the jobs' answers as they come, a bounded number ahead of the consumer.
 
-    A job whose decoder fails is tried once more, carefully and with PyAV. Closing the generator
-    ends the workers.
+    A job whose decoder fails is tried once more, carefully and with PyAV. An error that is not
+    the video's is raised. Closing the generator ends the workers.
     """
     with closing(decode_with_pauses(jobs, workers, None)) as events:
         yield from filter(None, events)
@@ -155,6 +165,8 @@ def decode_with_pauses(
                 ended = attempt(worker, tag, job)
                 if ended.worth_retrying:
                     ended = attempt(worker, tag, replace(job, careful=True))
+                if ended.fault:
+                    raise ended.fault
                 put(Finished(tag, ended.error))
             put(None)
         except BaseException as error:

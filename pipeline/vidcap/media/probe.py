@@ -2,23 +2,27 @@
 
 import math
 import re
+import struct
 from array import array
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import av
 import av.logging
 import numpy as np
 from av.audio.stream import AudioStream
-from av.container import InputContainer
+from av.container import Container, InputContainer
+from av.format import Flags
 from av.stream import Discard, Disposition
 from av.video.stream import VideoStream
 
 from vidcap.media.jobs import BadVideo, Indices, Seconds
+from vidcap.media.leaps import RECORDINGS, Run, find_runs
 
 MAX_SIDE = 8192
 MAX_HOURS = 12
@@ -26,7 +30,13 @@ MAX_HOURS = 12
 Heartbeat = Callable[[], None]  # tells the parent process that work goes on
 
 _HELD = 1.5  # times the usual gap. Less than that is the rounding of timestamps
-_INDEXED = ("mov", "avi", "matroska")  # containers that state their length
+_INDEXED = ("mov", "avi", "matroska")
+_STATE_THEIR_LENGTH = (*_INDEXED, "flv", "mxf")
+_ASF_FILE_PROPERTIES = UUID("8cabdca1-a947-11cf-8ee4-00c00c205365").bytes_le
+# PyAV 18 must be told to bear tags that are not UTF-8. Later ones do, and have no such argument.
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
+)
 # The tests hold seeking in each of these against ffmpeg.
 _SEEKABLE_CODECS = ("h264", "hevc", "vp8", "vp9", "av1", "mpeg4", "mjpeg", "prores")
 
@@ -36,6 +46,7 @@ class Timeline:
     seconds: Seconds  # when each frame appears, from 0
     duration: float
     origin: float = 0.0  # the first frame's own timestamp, in seconds
+    runs: tuple[Run, ...] = ()  # between the leaps of its timestamps, if there are any
 
     @classmethod
     def of(
@@ -71,6 +82,7 @@ class Probe:
     suits_decord: bool
     seek_index: SeekIndex | None = None  # None where seeking is not known to be exact
     can_skip: bool = False  # in HEVC, a frame that is marked as unreferenced may be referred to
+    runs: tuple[Run, ...] = ()
 
 
 @dataclass
@@ -93,8 +105,8 @@ def open_file(path: Path) -> InputContainer:
     if path.stat().st_size == 0:
         raise BadVideo("the file is empty")
     # Only local files: a playlist may name addresses, and a name with a colon is no protocol.
-    options = {"protocol_whitelist": "file"}
-    return av.open(str(path.absolute()), metadata_errors="ignore", container_options=options)
+    options = {"protocol_whitelist": "file", "flv_full_metadata": "1"}
+    return av.open(str(path.absolute()), container_options=options, **_ANY_TAGS)
 
 
 def picture_stream(container: InputContainer) -> VideoStream:
@@ -118,8 +130,22 @@ def _is_not_default(stream: VideoStream | AudioStream) -> bool:
     return not stream.disposition & Disposition.default
 
 
+def format_of(container: Container) -> str:
+    return container.format.name.split(",")[0]
+
+
 def frame_rate(stream: VideoStream) -> float:
+    """A bare stream's average is FFmpeg's default of 25, whatever its pictures state."""
+    if stream.container.format.flags & Flags.no_timestamps.value and stream.codec_context.framerate:
+        return float(stream.codec_context.framerate)
     return float(stream.average_rate or stream.guessed_rate or 25)
+
+
+def runs_of(path: Path, kind: str, beat: Heartbeat) -> tuple[Run, ...]:
+    if kind not in RECORDINGS:
+        return ()
+    with open_file(path) as container:
+        return find_runs(container, picture_stream(container), sound_stream(container), beat)
 
 
 def probe(path: Path, beat: Heartbeat) -> Probe:
@@ -127,11 +153,16 @@ def probe(path: Path, beat: Heartbeat) -> Probe:
         stream = picture_stream(container)
         codec = stream.codec_context
         check_size(codec.width, codec.height)
+        kind = format_of(container)
+        if runs := runs_of(path, kind, beat):  # what such a file states of its length is wrong
+            _check_duration(sum(run.end - run.start for run in runs))
+            return Probe(None, suits_decord=False, runs=runs)
         _check_duration((container.duration or 0) / av.time_base)
         packets = _read_packets(container, stream, beat)
-        kind = container.format.name.split(",")[0]
-        if kind in _INDEXED:
+        if kind in _STATE_THEIR_LENGTH:
             _check_whole(path, container, stream, packets)
+        elif kind == "asf":
+            _check_asf_size(path)
         stamps = np.unique(packets.stamps)
         one_frame_each = (
             kind in _INDEXED
@@ -164,15 +195,25 @@ def check_size(width: int, height: int) -> None:
         raise BadVideo(cause)
 
 
-def oversize_cause(path: Path) -> str | None:
-    """FFmpeg takes a huge picture for a damaged one, and gives its size only in the log."""
-    av.logging.set_level(av.logging.ERROR)
+@contextmanager
+def ffmpeg_logging(level: int) -> Iterator[None]:
+    av.logging.set_level(level)
     av.logging.set_skip_repeated(False)
     try:
-        with av.logging.Capture() as log, suppress(Exception), open_file(path) as container:
-            next(container.demux(video=0)).decode()
+        yield
     finally:
         av.logging.set_level(None)
+
+
+def oversize_cause(path: Path) -> str | None:
+    """FFmpeg takes a huge picture for a damaged one, and gives its size only in the log."""
+    with (
+        ffmpeg_logging(av.logging.ERROR),
+        av.logging.Capture() as log,
+        suppress(Exception),
+        open_file(path) as container,
+    ):
+        next(container.demux(video=0)).decode()
     for _, _, message in log:
         if size := re.match(r"Picture size (\d+)x(\d+) is invalid", message):
             return _past_the_limit(*map(int, size.groups()))
@@ -234,6 +275,8 @@ def _check_whole(
     stated = (container.duration or 0) / av.time_base
     if container.format.name == "avi":  # FFmpeg scales a short AVI's duration, but not its count
         stated = stream.frames * float(stream.time_base or 0)
+    if container.format.name == "flv" and not float(container.metadata.get("duration", 0)):
+        return  # a recording that was stopped states none, and FFmpeg guesses
     end, enough = packets.end, stated - max(0.25, 2 / frame_rate(stream))
     if end < enough:  # the sound may go on after the picture
         with open_file(path) as again:
@@ -243,4 +286,16 @@ def _check_whole(
         raise BadVideo(
             f"it is cut short, as after a broken download: {end:.1f} of {stated:.1f} "
             "seconds are there"
+        )
+
+
+def _check_asf_size(path: Path) -> None:
+    """FFmpeg withholds the length that a WMV states if the file is a twentieth too short."""
+    with path.open("rb") as file:
+        _, _, properties = file.read(1 << 20).partition(_ASF_FILE_PROPERTIES)
+    stated, flags = struct.unpack_from("<24xQ40xI", properties.ljust(76, b"\0"))
+    is_broadcast, size = flags & 1, path.stat().st_size
+    if size < 0.95 * stated and not is_broadcast:
+        raise BadVideo(
+            f"it is cut short, as after a broken download: {size:,} of {stated:,} bytes are there"
         )

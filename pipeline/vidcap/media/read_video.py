@@ -8,12 +8,14 @@ from itertools import islice
 import numpy as np
 
 from vidcap.media import decoders, previews, scenes, seeking, segments, skipping, sound, waves
+from vidcap.media.fixes import last_fix
 from vidcap.media.frame_folders import FrameFolder
 from vidcap.media.gathering import Answers, Gathering, NumberedFrames, gather
 from vidcap.media.jobs import (
     BadSpan,
     BadVideo,
     DurationRequest,
+    FixesRequest,
     FlowRequest,
     FrameRequest,
     Job,
@@ -53,7 +55,7 @@ class _File:
         is_checked = self.probed.seek_index is not None or not self.has_only_spans
         if promised and is_checked and not self.job.careful:
             return promised
-        return decoders.decoded_timeline(self.job.path, self.beat)
+        return decoders.decoded_timeline(self.job.path, self.probed.runs, self.beat)
 
     @cached_property
     def playback(self) -> Playback:
@@ -163,6 +165,8 @@ def _answers(file: _File, requests: Sequence[Request]) -> Answers:
                 yield place, file.timeline.duration
             case ScenesRequest():
                 yield place, scenes.cut_times(file.every_frame(), file.timeline.seconds)
+            case FixesRequest():
+                yield place, last_fix(path, request.names, beat)
             case PlaybackRequest():
                 yield place, file.playback
             case PreviewRequest():

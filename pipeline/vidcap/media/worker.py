@@ -4,12 +4,15 @@ For each job it sends `(place, answer)` for every request and then an `Ended`. W
 sends None now and then, so that the parent can tell a long video from a hung decoder.
 """
 
+import errno
 import os
 import signal
 import sys
 import threading
 import time
+import traceback
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 import av
 
@@ -18,6 +21,7 @@ from vidcap.media.probe import oversize_cause
 from vidcap.media.read_video import read_video
 
 _SECONDS_BETWEEN_BEATS = 0.5
+_OUT_OF_ROOM = (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE)
 
 
 def serve(parent: Connection) -> None:
@@ -48,8 +52,26 @@ def _failure(job: Job, error: Exception) -> Ended:
         return Ended(str(error))
     if isinstance(error, av.InvalidDataError):
         return Ended("it is not a video, or is damaged or partly downloaded")
-    cause = error.strerror if isinstance(error, OSError | av.FFmpegError) else repr(error)
-    return Ended(f"it cannot be read: {cause}", worth_retrying=True)
+    fault: Exception = RuntimeError(
+        f"vidcap or one of its libraries failed while it read {job.path}:\n{traceback.format_exc()}"
+    )
+    if isinstance(error, OSError | av.FFmpegError):
+        if _is_about(job.path, error):
+            return Ended(f"it cannot be read: {error.strerror}", worth_retrying=True)
+        if isinstance(error, OSError) and error.errno:
+            fault = OSError(error.errno, error.strerror, error.filename)
+    return Ended(worth_retrying=True, fault=fault)
+
+
+def _is_about(video: Path, error: OSError | av.FFmpegError) -> bool:
+    if error.errno in _OUT_OF_ROOM:
+        return False
+    if isinstance(error, av.error.LookupError):  # a filter or an encoder that this build lacks
+        return isinstance(error, av.error.DecoderNotFoundError | av.error.DemuxerNotFoundError)
+    name = str(error.filename or "")
+    if isinstance(error, av.FFmpegError) and os.sep not in name:  # it names a function, or nothing
+        return True
+    return Path(name).absolute().is_relative_to(video.absolute())
 
 
 def _exit_with_parent() -> None:
@@ -62,5 +84,7 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
     # Else decord loads every CUDA library that came with torch: seconds, and 700 MB.
     sys.modules["nvidia"] = None  # type: ignore[assignment]
+    # The parent reads why an import failed. From here on there are only FFmpeg's remarks.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     serve(Connection(int(sys.argv[1])))

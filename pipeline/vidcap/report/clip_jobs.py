@@ -11,7 +11,7 @@ from vidcap.media.pool import Part, decode
 from vidcap.support.files import digest
 from vidcap.support.progress import progress
 
-_REVISION = 2  # raised when a fix changes the stills or the previews
+_REVISION = 3  # raised when a fix changes the stills or the previews
 
 
 def clip_key(id: str, videos: Videos) -> str:

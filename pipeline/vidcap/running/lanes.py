@@ -9,12 +9,14 @@ from threading import Barrier
 
 import torch
 
+from vidcap.support.cores import usable_cores
+
 _MOST_LANES = 8  # each holds a batch's activations in memory
 
 
 def cpu_lanes() -> tuple[ThreadPoolExecutor, int]:
     """The threads, and how many there are."""
-    cores = torch.get_num_threads()
+    cores = min(torch.get_num_threads(), usable_cores())
     count = min(cores, _MOST_LANES)
     threads, together = ThreadPoolExecutor(count), Barrier(count)
 

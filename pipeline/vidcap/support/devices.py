@@ -8,6 +8,7 @@ from functools import cache
 
 import torch
 
+from vidcap.support.cores import usable_cores
 from vidcap.support.errors import VidcapError, unknown
 
 _NUMBERS_IN_THE_CACHE = 1 << 18
@@ -16,6 +17,8 @@ _ONLY_DEVICE = ContextVar("only_device", default="")
 
 def devices() -> list[torch.device]:
     """Those in `VIDCAP_DEVICES`, or else every GPU, or else the CPU."""
+    if torch.get_num_threads() > (cores := usable_cores()):  # torch knows of no CPU quota
+        torch.set_num_threads(cores)
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     asked = (_ONLY_DEVICE.get() or os.environ.get("VIDCAP_DEVICES", "")).replace(",", " ").split()
     for name in asked:

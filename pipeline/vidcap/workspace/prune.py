@@ -13,6 +13,7 @@ from typing import Any
 from vidcap.backbones.resolve import resolve
 from vidcap.config.params import Params, read_yaml
 from vidcap.config.sections import Feature
+from vidcap.extraction.fixes import every_key
 from vidcap.extraction.stores import hash_videos
 from vidcap.planning import layout
 from vidcap.planning.layout import TrainPlan, earlier_record, plan_file
@@ -91,7 +92,7 @@ def _footage_here() -> set[str]:
         return set()
     videos = layout.read_videos()
     here = hash_videos(videos.paths, videos.spans)
-    return {*here.hashes.values(), *here.file_hashes.values()}
+    return every_key([*here.hashes.values(), *here.file_hashes.values()])
 
 
 def _reason_to_keep(folder: Path, stages: dict[str, Any], footage: set[str]) -> str | None:
@@ -147,7 +148,7 @@ def _wanted(params: Params, stores: list[FeatureStore], cache: WorkCache) -> set
     }
     if layout.VIDEO_HASHES.exists():
         listed = layout.read_videos()
-        videos.update(listed.hashes.values(), listed.file_hashes.values())
+        videos |= every_key([*listed.hashes.values(), *listed.file_hashes.values()])
     plans = (earlier_record(TrainPlan, plan_file("train", name)) for name in params.experiments)
     for feature in (*params.features.values(), *(plan.tower for plan in plans if plan)):
         if isinstance(feature, Feature):
