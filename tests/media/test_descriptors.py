@@ -6,7 +6,7 @@ import pytest
 
 from support.videos import write_video
 from vidcap.catalog.preprocess import View
-from vidcap.media import sound
+from vidcap.media import pool, sound
 from vidcap.media.jobs import FlowRequest, FrameRequest, Job, SoundRequest
 from vidcap.media.pool import decode_one
 from vidcap.media.probe import probe
@@ -66,7 +66,7 @@ def test_mfcc_compiles_nothing_and_needs_no_cache(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
     (pooled,) = decode_one(Job(write_video(Path("a.mp4"), tone=440), (SoundRequest(3),)))
     assert pooled.values.shape == (3, 78)
-    assert not list(Path().rglob("*.nbi"))
+    assert not list(Path(pool._NO_NUMBA["NUMBA_CACHE_DIR"]).rglob("*.nbi"))
 
 
 def test_mfcc_in_blocks_equals_librosa_on_the_whole(monkeypatch):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.videos import write_video
-from vidcap import read_frames
+from vidcap import VidcapError, read_frames
 from vidcap.cli import app
 from vidcap.extraction.stores import hash_videos
 from vidcap.media.jobs import Job, PreviewRequest
@@ -16,20 +16,26 @@ from vidcap.report.filmstrips import filmstrips
 from vidcap.report.playable_clips import write_playable_clips
 
 MODEL = Path(__file__).parents[1] / "released/format-1/model"
+PRELUDE = """
+import av, ctypes, resource, sys
+from av.error import err_check
+def leave_little_memory():
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 31, 1 << 31))
+"""
 FAULTS = {
     "TypeError": "av.open = lambda path: None",
     "MemoryError": "av.open = lambda *_, **__: bytearray(1 << 62)",
-    "allocate memory": "av.open = lambda *_, **__: av.error.err_check(-12)",
-    "FilterNotFound": "av.open = lambda *_, **__: av.error.err_check(-0x4C4946F8)",
+    "allocate memory": "av.open = lambda *_, **__: leave_little_memory() or err_check(-12)",
+    "FilterNotFound": "av.open = lambda *_, **__: err_check(-0x4C4946F8)",
     "libgone": "av.open = lambda *_, **__: ctypes.CDLL('libgone.so')",
-    "ModuleNotFoundError": "sys.modules['av.filter'] = None",
+    "ModuleNotFoundError": "sys.modules['av.sidedata.sidedata'] = None",
 }
 
 
 @pytest.fixture
 def break_decoders(tmp_path, monkeypatch):
     def with_fault(name):
-        Path("sitecustomize.py").write_text(f"import av, ctypes, sys\n{FAULTS[name]}")
+        Path("sitecustomize.py").write_text(PRELUDE + FAULTS[name])
         monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
 
     return with_fault
@@ -62,6 +68,15 @@ def test_nothing_passes_over_it_or_records_it(break_decoders, work):
         WORK[work](write_video(Path("videos/a.mp4")))
     assert not Path("store/index.json").exists()
     assert not any("a.mp4" in path.read_text() for path in Path().glob("out.jsonl"))
+
+
+def test_a_header_that_asks_for_too_much_memory_is_the_videos_fault():
+    data = bytearray((video := write_video(Path("a.mp4"))).read_bytes())
+    at = data.rindex(b"stts") + 8
+    data[at : at + 4] = (1 << 30).to_bytes(4)  # the number of entries in a table
+    video.write_bytes(data)
+    with pytest.raises(VidcapError, match="cannot be read: Cannot allocate"):
+        read_frames(video)
 
 
 def test_a_preview_that_cannot_be_written_is_not_the_videos_fault():

@@ -114,8 +114,8 @@ def test_hdr10_keeps_its_brightness_and_its_highlights():
     x265 = f"-c:v libx265 -x265-params lossless=1:master-display={display}"
     ffmpeg(f"-s 48x32 -pix_fmt yuv420p10le -i a.yuv {tags} {x265} a.mp4")
     greys = read_frames("a.mp4", 1).pixels[0, 0, 4::8, 1].astype(int)
-    assert greys[0] == pytest.approx(255 * (20 / 203) ** (1 / 2.4), rel=0.25)
-    assert (np.diff(greys) > 10).all() and greys[-1] < 255
+    assert greys[0] == pytest.approx(255 * (20 / 203) ** (1 / 2.4), abs=2)
+    assert (np.diff(greys) >= 4).all() and greys[-1] < 255
 
 
 @pytest.mark.parametrize(

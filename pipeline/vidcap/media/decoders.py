@@ -20,7 +20,7 @@ from av.video.stream import VideoStream
 
 from vidcap.media.colours import needs_more_than_a_matrix, to_rgb
 from vidcap.media.jobs import BadVideo, Pixels, Playback
-from vidcap.media.leaps import Run, without_leaps
+from vidcap.media.leaps import Run, demux, without_leaps
 from vidcap.media.probe import (
     Heartbeat,
     Timeline,
@@ -87,7 +87,8 @@ def decoded_timeline(path: Path, runs: tuple[Run, ...], beat: Heartbeat) -> Time
 def container_crop(stream: VideoStream) -> list[int]:
     """Pixels to leave out at the left, right, top and bottom. PyAV 18 has them only as text."""
     with ffmpeg_logging(av.logging.INFO):
-        parts = re.split(r"(?m)^ +Stream #0:(\d+)", stream.container.dumps_format())
+        description = stream.container.dumps_format()  # type: ignore[attr-defined, unused-ignore]
+    parts = re.split(r"(?m)^ +Stream #0:(\d+)", description)
     text = dict(zip(parts[1::2], parts[2::2], strict=True))[str(stream.index)]
     crop = re.search(r"(?im)^ +Frame cropping: (\d+)/(\d+)/(\d+)/(\d+)$", text)
     return [*map(int, crop.groups())] if crop else [0] * 4
@@ -133,7 +134,7 @@ class Converter:
 def decoded_frames(stream: VideoStream, runs: Sequence[Run] = ()) -> Iterator[av.VideoFrame]:
     packets = broken = frames = 0
     assert isinstance(stream.container, InputContainer)
-    for packet in without_leaps(stream.container.demux(stream), runs):
+    for packet in without_leaps(demux(stream.container, stream), runs):
         packets += 1
         try:
             decoded = stream.decode(packet)

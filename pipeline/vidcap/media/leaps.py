@@ -1,6 +1,7 @@
 """Recorded streams whose timestamps leap or start again. They are played on, as ffmpeg does."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -27,18 +28,24 @@ class Run:
     shift: float  # which makes it follow the run before
 
 
+def demux(container: InputContainer, *streams: Stream) -> Iterator["av.Packet[Any]"]:
+    """After the last packet, PyAV may trip over a track that began while the file was read."""
+    with suppress(IndexError):
+        yield from container.demux(*streams)
+
+
 def find_runs(
     container: InputContainer, picture: Stream, sound: Stream | None, beat: Callable[[], None]
 ) -> tuple[Run, ...]:
     """Empty where nothing leaps. A gap in the pictures is no leap if the sound goes on in it."""
     decoded, shown, heard = [], [], []
-    for packet in container.demux(*filter(None, (picture, sound))):
+    for packet in demux(container, *filter(None, (picture, sound))):
         beat()
         if (time := _time_of(packet)) is None:
             continue
         if packet.stream.index == picture.index:
             decoded.append(time)
-            shown.append(time if packet.pts is None else packet.pts * float(packet.time_base))
+            shown.append(time + _delay(packet) * float(packet.time_base))
         else:
             heard.append(time)
     steps = np.diff(decoded)
@@ -73,9 +80,10 @@ def without_leaps(
                     order = [*order[1:], number]
                 number = min(order, key=lambda other: _distance(time, runs[other]))
             previous, shift = time, round(runs[number].shift / packet.time_base)
-            packet.pts, packet.dts = (
-                None if stamp is None else stamp + shift for stamp in (packet.pts, packet.dts)
-            )
+            if packet.pts is not None:
+                packet.pts = _stamp(packet) + _delay(packet) + shift
+            if packet.dts is not None:
+                packet.dts += shift
         yield packet
 
 
@@ -84,5 +92,16 @@ def _distance(time: float, run: Run) -> float:
 
 
 def _time_of(packet: "av.Packet[Any]") -> float | None:
-    stamp = packet.pts if packet.dts is None else packet.dts
-    return None if stamp is None or not packet.size else stamp * float(packet.time_base)
+    """When it is decoded."""
+    is_stamped = packet.size and (packet.dts, packet.pts) != (None, None)
+    return _stamp(packet) * float(packet.time_base) if is_stamped else None
+
+
+def _stamp(packet: "av.Packet[Any]") -> int:
+    return (packet.pts or 0) if packet.dts is None else packet.dts
+
+
+def _delay(packet: "av.Packet[Any]") -> int:
+    """Until it is shown. FFmpeg may take that from the next packet, even across a leap."""
+    delay = 0 if packet.pts is None else packet.pts - _stamp(packet)
+    return delay if 0 <= delay * packet.time_base <= _FORWARD else packet.duration or 0

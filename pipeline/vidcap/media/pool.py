@@ -25,7 +25,12 @@ Tag = TypeVar("Tag")
 _SECONDS_TO_START = 600  # on a busy machine. They do not count against a file
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 # Workers call none of librosa's compiled loops, whose import fails where numba can write no cache.
-_NO_NUMBA = {"NUMBA_DISABLE_JIT": "1"}
+# From librosa 1.1, some look for that place even so. Nothing is written there.
+_NO_NUMBA = {
+    "NUMBA_DISABLE_JIT": "1",
+    "NUMBA_CACHE_LOCATOR_CLASSES": "",
+    "NUMBA_CACHE_DIR": f"{os.environ.get('TMPDIR', '/tmp')}/vidcap-numba-{os.getuid()}",
+}
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from av.stream import Discard, Disposition
 from av.video.stream import VideoStream
 
 from vidcap.media.jobs import BadVideo, Indices, Seconds
-from vidcap.media.leaps import RECORDINGS, Run, find_runs
+from vidcap.media.leaps import RECORDINGS, Run, demux, find_runs
 
 MAX_SIDE = 8192
 MAX_HOURS = 12
@@ -99,14 +99,14 @@ class _Packets:
     last_is_cut: bool = False
 
 
-def open_file(path: Path) -> InputContainer:
+def open_file(path: Path, **options: str) -> InputContainer:
     if not path.is_file():
         raise BadVideo("no such file")
     if path.stat().st_size == 0:
         raise BadVideo("the file is empty")
     # Only local files: a playlist may name addresses, and a name with a colon is no protocol.
-    options = {"protocol_whitelist": "file", "flv_full_metadata": "1"}
-    return av.open(str(path.absolute()), container_options=options, **_ANY_TAGS)
+    options["protocol_whitelist"] = "file"
+    return av.open(str(path.absolute()), "r", container_options=options, **_ANY_TAGS)
 
 
 def picture_stream(container: InputContainer) -> VideoStream:
@@ -136,7 +136,8 @@ def format_of(container: Container) -> str:
 
 def frame_rate(stream: VideoStream) -> float:
     """A bare stream's average is FFmpeg's default of 25, whatever its pictures state."""
-    if stream.container.format.flags & Flags.no_timestamps.value and stream.codec_context.framerate:
+    is_bare = Flags.no_timestamps in Flags(stream.container.format.flags)
+    if is_bare and stream.codec_context.framerate:
         return float(stream.codec_context.framerate)
     return float(stream.average_rate or stream.guessed_rate or 25)
 
@@ -237,7 +238,7 @@ def _read_packets(container: InputContainer, stream: VideoStream, beat: Heartbea
             other.discard = Discard.all
     packets, unit, last, end = _Packets(), float(stream.time_base or 0), None, 0
     latest = -math.inf
-    for packet in container.demux(stream):
+    for packet in demux(container, stream):
         if not packet.size:
             continue
         last, stamp = packet, packet.pts
@@ -275,12 +276,14 @@ def _check_whole(
     stated = (container.duration or 0) / av.time_base
     if container.format.name == "avi":  # FFmpeg scales a short AVI's duration, but not its count
         stated = stream.frames * float(stream.time_base or 0)
-    if container.format.name == "flv" and not float(container.metadata.get("duration", 0)):
-        return  # a recording that was stopped states none, and FFmpeg guesses
+    if container.format.name == "flv":
+        with open_file(path, flv_full_metadata="1") as again:
+            if again.metadata.get("duration", "0") == "0":
+                return  # a live recording states none, and FFmpeg guesses
     end, enough = packets.end, stated - max(0.25, 2 / frame_rate(stream))
     if end < enough:  # the sound may go on after the picture
         with open_file(path) as again:
-            whole = (packet for packet in again.demux() if packet.size and not packet.is_corrupt)
+            whole = (packet for packet in demux(again) if packet.size and not packet.is_corrupt)
             end = max((_end_of(p) * float(p.time_base or 0) for p in whole), default=0)
     if packets.last_is_cut or end < enough:
         raise BadVideo(

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -103,7 +102,7 @@ def answer_sounds(
 def _load_librosa(beat: Heartbeat) -> None:
     """On a busy machine this takes many seconds, which must not look like a hung decoder."""
     with ThreadPoolExecutor(1) as thread:
-        loading = thread.submit(import_module, "librosa.filters")
+        loading = thread.submit(lambda: with_deltas(mfcc(np.zeros(WINDOW, np.float32))))
         while not wait([loading], timeout=0.2).done:
             beat()
         loading.result()

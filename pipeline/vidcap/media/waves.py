@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidcap.media.jobs import BadVideo, Span
-from vidcap.media.leaps import without_leaps
+from vidcap.media.leaps import demux, without_leaps
 from vidcap.media.probe import Heartbeat, Timeline, open_file, picture_stream, sound_stream
 
 RATE = 16_000
@@ -124,7 +124,7 @@ def _blocks(parts: Iterable[_Placed], rate: int) -> Iterator[list[_Placed]]:
 
 
 def _channels(frame: av.AudioFrame) -> Wave:
-    return np.asarray(frame.to_ndarray()).reshape(-1, frame.layout.nb_channels)
+    return np.asarray(frame.to_ndarray(), np.float32).reshape(-1, frame.layout.nb_channels)
 
 
 def _shares_in_phase(block: Sequence[_Placed], rate: int) -> NDArray[np.float64]:
@@ -171,7 +171,7 @@ def _placed(
                 yield position, part
                 position += part.samples
 
-        for packet in without_leaps(container.demux(stream), timeline.runs):
+        for packet in without_leaps(demux(container, stream), timeline.runs):
             try:
                 frames = stream.decode(packet)
             except av.InvalidDataError:  # a glitch, which leaves a gap

@@ -5,12 +5,14 @@ sends None now and then, so that the parent can tell a long video from a hung de
 """
 
 import errno
+import mmap
 import os
 import signal
 import sys
 import threading
 import time
 import traceback
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -64,6 +66,8 @@ def _failure(job: Job, error: Exception) -> Ended:
 
 
 def _is_about(video: Path, error: OSError | av.FFmpegError) -> bool:
+    if isinstance(error, av.error.MemoryError):  # as also when a damaged header states a huge size
+        return _has_memory()
     if error.errno in _OUT_OF_ROOM:
         return False
     if isinstance(error, av.error.LookupError):  # a filter or an encoder that this build lacks
@@ -72,6 +76,13 @@ def _is_about(video: Path, error: OSError | av.FFmpegError) -> bool:
     if isinstance(error, av.FFmpegError) and os.sep not in name:  # it names a function, or nothing
         return True
     return Path(name).absolute().is_relative_to(video.absolute())
+
+
+def _has_memory() -> bool:
+    """For the most that FFmpeg ever asks for at once. The pages are never touched."""
+    with suppress(OSError), mmap.mmap(-1, 1 << 31):
+        return True
+    return False
 
 
 def _exit_with_parent() -> None:
