@@ -106,7 +106,8 @@ def open_file(path: Path, **options: str) -> InputContainer:
         raise BadVideo("the file is empty")
     # Only local files: a playlist may name addresses, and a name with a colon is no protocol.
     options["protocol_whitelist"] = "file"
-    return av.open(str(path.absolute()), "r", container_options=options, **_ANY_TAGS)
+    file: InputContainer = av.open(str(path.absolute()), container_options=options, **_ANY_TAGS)
+    return file
 
 
 def picture_stream(container: InputContainer) -> VideoStream:
