@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 import msgspec
 from msgspec import Meta, Raw, Struct
@@ -18,6 +18,7 @@ from vidcap.support.files import digest, replacing, require_size
 INDEX = "index.json"
 SHARD_SUFFIX = ".shard"
 FORMAT_WITHOUT_SHARDS, FORMAT_WITH_SHARDS = 1, 2
+DAMAGED = "its features were damaged"  # the cause of a skip that is no fault of the video
 MAX_INDEX_BYTES = 2 * 10**9  # about five million clips
 
 _Count = Annotated[int, Meta(ge=0)]
@@ -52,8 +53,12 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, omit_
         if not self.shard:
             return folder / self.file
         with (folder / self.shard.file).open("rb") as shard:
-            shard.seek(self.shard.start)
-            return shard.read(max(self.shard.stop - self.shard.start, 0))
+            return self.read_from(shard)
+
+    def read_from(self, file: BinaryIO) -> bytes:
+        """Its bytes, from the open file that it is stored in."""
+        file.seek(self.shard.start if self.shard else 0)
+        return file.read(max(self.shard.stop - self.shard.start, 0) if self.shard else -1)
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,11 @@ class Index:
     recipe: Recipe
     entries: Mapping[str, Entry]
     skipped: Mapping[str, str] = field(default_factory=dict)  # id -> why it has no features
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Of `skipped`, those whose video could not be used."""
+        return {id: cause for id, cause in self.skipped.items() if cause != DAMAGED}
 
     @property
     def format(self) -> int:
