@@ -8,10 +8,10 @@ import sys
 
 import numpy as np
 
-from vidcap.captioning.results import Result
 from vidcap.config.params import load_params
 from vidcap.datasets import demo_scenes as scenes
 from vidcap.datasets.demo import TRUTH
+from vidcap.evaluation.results import Result
 from vidcap.planning import layout
 from vidcap.report.tables import Table, to_markdown
 from vidcap.support.files import read_json

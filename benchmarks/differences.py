@@ -9,8 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vidcap.captioning.results import Result, SplitResult
-from vidcap.catalog.models import model_entry
+from vidcap.evaluation.results import Result, SplitResult
 from vidcap.planning import layout
 from vidcap.report.tables import Table, to_markdown
 from vidcap.scoring.intervals import estimates
@@ -31,7 +30,7 @@ def row(pair: str, split: str) -> list[str]:
     results = [Result.read(layout.RESULTS / name) for name in pair.split(":")]
     ours, theirs = (getattr(result, split) for result in results)
     shared = {run.name for run in ours.runs} & {run.name for run in theirs.runs}
-    if shared and all(model_entry(result.model.name).is_neural for result in results):
+    if shared and all(result.model.typed_settings().searches for result in results):
         ours, theirs = _only(ours, shared), _only(theirs, shared)
     gaps = estimates(ours.statistics(), theirs.statistics(ours.ids))
     ends = [caption.split()[-1] in _DANGLING for run in ours.runs for caption in run.captions]

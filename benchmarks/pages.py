@@ -14,9 +14,9 @@ import numpy as np
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.common import Row, real_data, seconds
-from vidcap.captioning.results import Result, Run, SplitResult
 from vidcap.config.sections import Architecture, ReportParams
 from vidcap.datasets.dataset import DataCard
+from vidcap.evaluation.results import Result, Run, SplitResult
 from vidcap.extraction.stores import Videos, hash_videos
 from vidcap.report.filmstrips import filmstrips
 from vidcap.report.writing import write_report

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.common import Row, read_msrvtt_800, real_data, run_measured
 from vidcap.backbones.pretrained import folder_of, pinned, weights_checksum
-from vidcap.catalog.models import VlmSettings
+from vidcap.catalog.settings import PromptSettings
 from vidcap.scoring.intervals import estimates
 from vidcap.scoring.scorer import Scorer
 
@@ -24,7 +24,7 @@ _CARD_LOOP = Path(__file__).with_name("card_loop.py")
 
 def rows(times: int, tuned: Path | None = None) -> Iterator[Row]:
     """On validation clips of MSR-VTT-800. The loop is scored on its answer's first sentence."""
-    settings, real = VlmSettings(), real_data()
+    settings, real = PromptSettings(), real_data()
     dataset = read_msrvtt_800(real)
     references = {clip.id: clip.captions for clip in dataset.split("val")[: 32 * times]}
     files = [real / f"msrvtt_800/videos/{id}.mp4" for id in references]

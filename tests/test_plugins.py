@@ -11,7 +11,6 @@ from support.docs import python_example
 from support.models import SENTENCES, tiny_job, training_clips
 from vidcap import Captioner, VidcapError, score
 from vidcap.backbones.resolve import resolve
-from vidcap.captioning.system import load_system
 from vidcap.config.params import parse_params
 from vidcap.config.sections import Feature
 from vidcap.planning.fingerprint import score_code, train_code
@@ -26,6 +25,7 @@ from vidcap.scoring.metrics import (
 )
 from vidcap.scoring.scorer import Scorer
 from vidcap.support.plugins import plugin_sources
+from vidcap.systems.system import load_system
 from vidcap.training.experiment import train_experiment
 from vidcap.training.job import TrainingData
 from vidcap.training.model_folder import ModelFolder
@@ -182,7 +182,7 @@ def test_a_model_may_write_other_tokens_than_words(tmp_path):
     train_experiment(job, Path("model"))
     assert " " in json.loads(Path("model/vocabulary.json").read_text())
     system = load_system(ModelFolder("model"), beam=3, consensus=8)
-    assert [beam[0].text for beam in system.caption(training_clips(TrainingData(job)))] == SENTENCES
+    assert [beam[0].text for beam in system.rank(training_clips(TrainingData(job)))] == SENTENCES
     assert max(epoch.val_cider for epoch in system.card.curves) > 8  # so it was scored in words
 
 

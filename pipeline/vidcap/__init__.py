@@ -19,12 +19,16 @@ if TYPE_CHECKING:
     from vidcap.evaluation.files import score
     from vidcap.media.frames import Frames, read_frames
     from vidcap.store.reader import FeatureStore
+    from vidcap.systems.clip import ClipError
+    from vidcap.systems.system import System
 
 __all__ = [
     "Captioner",
+    "ClipError",
     "FeatureStore",
     "Frames",
     "PretrainedCaptioner",
+    "System",
     "VidcapError",
     "__version__",
     "read_dataset",
@@ -37,6 +41,8 @@ _MODULES = {
     "FeatureStore": "vidcap.store.reader",
     "Frames": "vidcap.media.frames",
     "PretrainedCaptioner": "vidcap.captioning.captioner",
+    "System": "vidcap.systems.system",
+    "ClipError": "vidcap.systems.clip",
     "read_dataset": "vidcap.datasets",
     "read_frames": "vidcap.media.frames",
     "score": "vidcap.evaluation.files",

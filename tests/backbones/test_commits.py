@@ -18,7 +18,8 @@ from vidcap.backbones.pretrained import identity, pinned
 from vidcap.backbones.resolve import with_commit
 from vidcap.backbones.weights import commit_of, hub_source
 from vidcap.catalog.backbones import COMMITS
-from vidcap.catalog.models import LanguageModelSettings, VlmSettings
+from vidcap.catalog.models import LanguageModelSettings
+from vidcap.catalog.settings import PromptSettings
 from vidcap.config.sections import Feature
 from vidcap.planning.fingerprint import PACKAGE
 from vidcap.text.glove import GLOVE
@@ -118,7 +119,7 @@ def test_a_stated_commit_comes_before_the_catalogs_and_that_before_a_recorded_on
 
 def test_everything_that_vidcap_itself_names_is_pinned():
     presets = [*PACKAGE.glob("config/presets/*.yaml"), PACKAGE.parents[1] / "params.yaml"]
-    checkpoints = {LanguageModelSettings().checkpoint, VlmSettings().checkpoint}
+    checkpoints = {LanguageModelSettings().checkpoint, PromptSettings().checkpoint}
     for params in (yaml.safe_load(path.read_text()) for path in presets):
         checkpoints |= {each.get("checkpoint") for each in params["experiments"].values()} - {None}
         for backbone in (feature["backbone"] for feature in params["features"].values()):

@@ -16,25 +16,26 @@ from support.docs import python_example
 from support.lab import WAYS, run
 from support.videos import write_video
 from vidcap import Captioner, VidcapError
-from vidcap.captioning import pace, system
-from vidcap.captioning.trained import TrainedModel
+from vidcap.captioning import pace
 from vidcap.cli import app
 from vidcap.media import pool
 from vidcap.support import progress
+from vidcap.systems import system
+from vidcap.systems.trained import TrainedModel
 
 MODEL = Path(__file__).parents[1] / "released/format-1/model"
 COMMAND = ["caption", "v", "--model", str(MODEL)]
 
 KILLED_AT_ITS_THIRD_BATCH = """
 import os
-from vidcap.captioning.trained import TrainedModel
+from vidcap.systems.trained import TrainedModel
 from vidcap.cli import main
 
-caption, calls = TrainedModel.caption, []
+caption, calls = TrainedModel.rank, []
 def dying(*arguments):
     calls.append(1)
     return os.kill(os.getpid(), 9) if len(calls) == 3 else caption(*arguments)
-TrainedModel.caption = dying
+TrainedModel.rank = dying
 main()
 """
 
@@ -97,9 +98,9 @@ def test_two_devices_print_a_line_for_each_video_in_order(expected, capsys, monk
     Path("v/7.mp4").rename(os.fsdecode(b"v/7\xe9.mp4"))
     monkeypatch.setenv("VIDCAP_DEVICES", "cpu,cpu")
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
-    systems, caption = set(), TrainedModel.caption
+    systems, caption = set(), TrainedModel.rank
     monkeypatch.setattr(
-        TrainedModel, "caption", lambda s, c: systems.add(s) or print("a remark") or caption(s, c)
+        TrainedModel, "rank", lambda s, c: systems.add(s) or print("a remark") or caption(s, c)
     )
     app(COMMAND, standalone_mode=False)
     names = [*list(expected)[:6], r"6\n\t.mp4", r"7\xe9.mp4"]

@@ -21,11 +21,11 @@ from support.videos import write_video
 from vidcap import Captioner
 from vidcap.backbones.resolve import resolve
 from vidcap.captioning.explanation import explain
-from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams, Feature
 from vidcap.decoding.beam import beam_search, search_within_memory
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.support.memory import PieceLimit
+from vidcap.systems.trained import TrainedModel
 from vidcap.training.experiment import train_experiment
 from vidcap.training.features import moved
 from vidcap.training.job import TrainingData
@@ -110,7 +110,7 @@ def test_training_in_half_precision_and_consensus(monkeypatch, name, compiled):
     folder, data = trained("run", name, epochs=60, self_critical_epochs=1, precision="auto")
     decoder = TrainedModel(folder, [1], DecodeParams(beam=3, consensus=8))
     assert decoder.device.type == "cuda"
-    assert [beam[0].text for beam in decoder.caption(training_clips(data))] == SENTENCES
+    assert [beam[0].text for beam in decoder.rank(training_clips(data))] == SENTENCES
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import torch
 
 from support.models import tiny_job, training_clips
 from vidcap import VidcapError
-from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams
 from vidcap.models.ma_lstm import MaLstm
+from vidcap.systems.trained import TrainedModel
 from vidcap.training.experiment import train_experiment
 from vidcap.training.job import TrainingData
 from vidcap.training.model_folder import ModelFolder
@@ -54,9 +54,7 @@ def test_search_and_consensus_give_the_same_captions(monkeypatch, capsys, consen
 
     def captions():
         decoder = TrainedModel(folder, [1], DecodeParams(beam=3, consensus=consensus, max_words=7))
-        return [
-            [caption.text for caption in beam] for beam in decoder.caption(training_clips(data))
-        ]
+        return [[caption.text for caption in beam] for beam in decoder.rank(training_clips(data))]
 
     roomy = captions()
     hold_at_most(monkeypatch, 3)

@@ -12,12 +12,12 @@ from support.models import (
     tiny_model,
     training_clips,
 )
-from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams
 from vidcap.decoding.beam import beam_search
 from vidcap.decoding.sampling import sample
 from vidcap.models.base import Captions
 from vidcap.support.devices import autocast
+from vidcap.systems.trained import TrainedModel
 from vidcap.text.vocabulary import END, PAD, START, UNKNOWN
 from vidcap.training.experiment import train_experiment
 from vidcap.training.job import TrainingData
@@ -51,7 +51,7 @@ def test_it_overfits_and_survives_save_and_load(tmp_path, name, settings):
     train_experiment(job, tmp_path / "model")
     decoder = TrainedModel(ModelFolder(tmp_path / "model"), [1], DecodeParams(beam=3))
     data = TrainingData(job)
-    found = decoder.caption(training_clips(data))
+    found = decoder.rank(training_clips(data))
     assert [beam[0].text for beam in found] == SENTENCES
 
 

@@ -11,7 +11,6 @@ from safetensors.torch import load_file
 from support.models import SENTENCES, tiny_job, training_clips
 from support.pretrained import tiny_language_model
 from vidcap import VidcapError
-from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams
 from vidcap.datasets.extra_text import without_clips_of
 from vidcap.models.base import Captions
@@ -21,6 +20,7 @@ from vidcap.reading.clips import Clip
 from vidcap.reading.extra_text import read_lines
 from vidcap.scoring.agreement import agreement, most_typical_first, weighted_agreement
 from vidcap.scoring.cider import Cider
+from vidcap.systems.trained import TrainedModel
 from vidcap.text.vocabulary import END, PAD, START
 from vidcap.training.experiment import train_experiment
 from vidcap.training.features import load
@@ -136,7 +136,7 @@ def test_a_folder_holds_only_what_was_trained_and_knows_its_checkpoint(tmp_path)
 
     def beams(**options):
         decoder = TrainedModel(ModelFolder("model"), [1, 2], DecodeParams(beam=3, **options))
-        found = decoder.caption(training_clips(data))
+        found = decoder.rank(training_clips(data))
         return [{caption.text: caption.score for caption in beam} for beam in found]
 
     data = TrainingData(job)

@@ -7,13 +7,13 @@ import pytest
 import torch
 
 from support.models import SHAPES, batch, random_video, tiny_job, tiny_model, training_clips
-from vidcap.captioning.trace import trace
-from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams
 from vidcap.models.base import Captions
 from vidcap.models.fgm import best_chain
 from vidcap.models.gru_rcn import ConvolutionalGru
 from vidcap.models.streams import StreamShape, join
+from vidcap.systems.trace import trace
+from vidcap.systems.trained import TrainedModel
 from vidcap.text.vocabulary import END, SPECIALS, START, Vocabulary
 from vidcap.training.experiment import train_experiment
 from vidcap.training.job import TrainingData
@@ -178,7 +178,7 @@ def captions_after_training(job, folder):
         TrainedModel(ModelFolder(folder), [1], DecodeParams(no_repeat_ngram=1)),
         TrainingData(job),
     )
-    return [beam[0].text for beam in decoder.caption(training_clips(data))]
+    return [beam[0].text for beam in decoder.rank(training_clips(data))]
 
 
 def test_fgm_fills_its_template(tmp_path):

@@ -4,12 +4,12 @@ import pytest
 import torch
 
 from support.models import as_clips, batch, random_video, tiny_job, tiny_model
-from vidcap.captioning.trained import TrainedModel
 from vidcap.config.sections import DecodeParams
 from vidcap.decoding.beam import beam_search
 from vidcap.decoding.ensemble import Ensemble
 from vidcap.decoding.sampling import sample
 from vidcap.models.base import Captions, draw
+from vidcap.systems.trained import TrainedModel
 from vidcap.text.vocabulary import END, PAD, START, UNKNOWN
 from vidcap.training.experiment import train_experiment
 from vidcap.training.model_folder import ModelFolder
@@ -100,7 +100,7 @@ def test_consensus_prefers_what_most_samples_agree_with(tmp_path):
         decoder = TrainedModel(
             ModelFolder(tmp_path / "model"), [1], DecodeParams(beam=4, **options)
         )
-        return decoder.caption(as_clips(videos))[-1][0]
+        return decoder.rank(as_clips(videos))[-1][0]
 
     video = random_video(0, 3, 3)
     assert best([video]).text == "hello"

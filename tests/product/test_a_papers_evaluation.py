@@ -12,8 +12,8 @@ import vidcap
 from support.lab import TINY, WAYS, Lab, contents, environment, run
 from support.videos import ffmpeg, write_video
 from vidcap.captioning.captioner import Cue
-from vidcap.captioning.system import Caption
 from vidcap.report.subtitles import to_ffmetadata
+from vidcap.systems.system import Caption
 from vidcap.workspace.creating import create_workspace
 
 METRIC = """

@@ -13,12 +13,12 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from vidcap.captioning.explanation import Explanation
-from vidcap.captioning.system import Caption
-from vidcap.captioning.trace import Trace
 from vidcap.catalog.preprocess import View
 from vidcap.media.frames import Frames
 from vidcap.report.attention_figure import attention_figure
 from vidcap.report.explanation import write_explanation
+from vidcap.systems.system import Caption
+from vidcap.systems.trace import Trace
 
 WORDS = ("a", "dog", "runs")
 FRAME_WEIGHTS = np.array([[0.7, 0.2, 0.1], [0.1, 0.6, 0.3], [0.25, 0.25, 0.5]])

@@ -9,10 +9,10 @@ import vidcap
 from support.lab import Lab, environment, run
 from support.models import tiny_job
 from vidcap.captioning.captioner import Cue
-from vidcap.captioning.system import Caption
 from vidcap.report.subtitles import to_subtitles
 from vidcap.report.tables import Table, to_latex, to_markdown
 from vidcap.support.csv_text import to_csv
+from vidcap.systems.system import Caption
 from vidcap.training.experiment import train_experiment
 
 ODD = r"<b>a|b</b> *c* _d_ [e](f) \input{g} 5% & $h$ #1"

@@ -14,8 +14,8 @@ import vidcap
 from support.lab import TINY, Lab, run
 from support.pretrained import image_text_feature, tiny_language_model, tiny_vlm
 from support.videos import write_video
-from vidcap.captioning.results import Result
 from vidcap.config.params import load_params
+from vidcap.evaluation.results import Result
 from vidcap.planning.experiment import PlannedExperiment
 from vidcap.planning.prepare import prepare
 from vidcap.training.model_folder import ModelFolder
@@ -46,7 +46,7 @@ def lab(tmp_path_factory):
             **retrieves,
             "decode": {"beam": 3, "retrieved_consensus": True},
         },
-        "vlm": {"model": "vlm", "checkpoint": tiny_vlm(), "frames": 1, "max_words": 3},
+        "vlm": {"model": "vlm", "checkpoint": tiny_vlm(), "streams": ["tokens"], "max_words": 3},
         "tuned": {
             "model": "vlm",
             "checkpoint": tiny_vlm(),
@@ -136,19 +136,6 @@ def test_a_tuned_model_that_does_not_retrieve_extracts_only_its_tokens(lab, copy
     assert quick.caption(lab.root / "clip4.mp4")  # without the first stream's weights
 
 
-def test_a_broken_video_stops_a_row_that_reads_videos_unless_it_is_skipped(copy):
-    (copy.root / "clip9.mp4").write_text("no video")
-    prepare(load_params(copy.folder / "params.yaml"))
-    with pytest.raises(vidcap.VidcapError, match=r"1 of 4 videos cannot be used:\s+.*clip9"):
-        PlannedExperiment("vlm").decode()
-    copy.set("extract.on_error", "skip")
-    prepare(load_params(copy.folder / "params.yaml"))
-    shutil.rmtree("data/predictions/vlm")
-    PlannedExperiment("vlm").decode()
-    captions = json.loads((copy.folder / "data/predictions/vlm/predictions.json").read_text())
-    assert set(captions["captions"]["pretrained"]) == {"clip3", "clip4", "clip8"}
-
-
 def test_both_captioners_have_the_same_methods(lab):
     pretrained = vidcap.PretrainedCaptioner(checkpoint=tiny_vlm(), frames=1, max_words=3)
     video = lab.root / "clip4.mp4"
@@ -159,14 +146,11 @@ def test_both_captioners_have_the_same_methods(lab):
     assert len(vidcap.Captioner.load(lab.folder / "models/vlm", beam=2).best(video)) == 2
 
 
-def test_a_new_clip_runs_the_vision_tower_once_and_a_new_prompt_never(copy, capsys):
+def test_a_new_clip_runs_the_vision_tower_once_and_a_new_prompt_never(copy):
     copy.add([14])
-    for prompt, said in (("What?", "1 extracted, 4 cached"), ("Who?", "0 extracted, 5 cached")):
-        copy.set("experiments.vlm.prompt", prompt)
-        prepare(load_params(copy.folder / "params.yaml"))
-        PlannedExperiment("vlm").train()
-        PlannedExperiment("vlm").decode()
-        assert said in capsys.readouterr().err
+    assert "1 extracted, 10 cached" in copy.run("dvc", "repro", "extract@tokens").text
+    copy.set("experiments.vlm.prompt", "Who?")
+    assert "extract@tokens" not in copy.run("dvc", "repro", "inputs@vlm").stages
 
 
 def test_a_tuned_folder_holds_only_adapters_that_have_learned(lab):
@@ -175,18 +159,10 @@ def test_a_tuned_folder_holds_only_adapters_that_have_learned(lab):
     assert of_decoder and all(".lora_" in name and tensors[name].any() for name in of_decoder)
 
 
-def test_tuning_needs_no_features_section(copy):
-    row = {"model": "vlm", "checkpoint": tiny_vlm(), "frames": 1, "train": {"epochs": 1}}
-    copy.set("experiments", {"own": row | {"decode": {"max_words": 2}}})
-    prepare(load_params(copy.folder / "params.yaml"))
-    for stage in ("write_inputs", "train"):
-        getattr(PlannedExperiment("own"), stage)()
-    assert vidcap.Captioner.load("models/own").caption(copy.root / "clip4.mp4")
-
-
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
+        ({"train": {"epochs": 1}}, r"a feature such as tokens: .*layer: tokens, frames: 4"),
         ({"streams": ["frames"]}, "its last or only one must be"),
         ({"streams": ["tokens"], "frames": 3}, "it sees the 1 of tokens"),
         ({"streams": ["tokens"], "checkpoint": SMOLVLM}, "They must be one model"),

@@ -13,9 +13,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from support.videos import ffmpeg, nearest_colour, write_colours
-from vidcap.captioning.results import Result, Run, SplitResult
 from vidcap.config.sections import Architecture, ReportParams
 from vidcap.datasets.dataset import DataCard
+from vidcap.evaluation.results import Result, Run, SplitResult
 from vidcap.extraction.stores import Videos, hash_videos
 from vidcap.report.curves import curve_pictures
 from vidcap.report.filmstrips import filmstrips

@@ -9,9 +9,9 @@ import pytest
 from support.videos import ffmpeg
 from vidcap import read_dataset, read_frames
 from vidcap.captioning.captioner import Cue
-from vidcap.captioning.system import Caption
 from vidcap.cli.captions import _print_cues
 from vidcap.report.subtitles import to_ffmetadata, to_subtitles
+from vidcap.systems.system import Caption
 
 pytestmark = pytest.mark.usefixtures("needs_ffmpeg")
 

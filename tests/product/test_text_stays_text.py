@@ -10,10 +10,10 @@ from pylatexenc.latex2text import LatexNodes2Text, MacroTextSpec, get_default_la
 
 from support.lab import FLOW, Lab, run
 from vidcap.captioning.captioner import Cue
-from vidcap.captioning.system import Caption
 from vidcap.report.subtitles import to_subtitles
 from vidcap.report.tables import Table, to_latex
 from vidcap.support.csv_text import to_csv
+from vidcap.systems.system import Caption
 
 TEXTS = ["=SUM(A1)", "50% & $x_1$", "00:00:01,000 --> 00:00:02,000", "<b>a</b> &amp;", r"{\i1}~#"]
 

@@ -15,6 +15,7 @@ from PIL import Image
 import vidcap
 from support.pretrained import tiny_language_model, tiny_vlm
 from support.videos import write_video
+from vidcap.backbones.pretrained import tower_feature
 from vidcap.catalog.models import TunedVlmSettings
 from vidcap.models.base import CaptionModel, Captions
 from vidcap.models.streams import Stream, StreamShape, videos_of
@@ -148,9 +149,9 @@ def test_the_tower_is_a_backbone_like_any_other(video):
     assert torch.cosine_similarity(ours.flatten(), right.flatten(), 0) > 0.99
 
 
-def test_another_family_is_refused():
-    with pytest.raises(vidcap.VidcapError, match=r"is a gpt2 model.*only SmolVLM2"):
-        vidcap.PretrainedCaptioner(checkpoint=tiny_language_model())
+def test_another_family_has_no_cached_tokens():
+    with pytest.raises(vidcap.VidcapError, match=r"only SmolVLM2 is tuned.*no streams"):
+        tower_feature(tiny_language_model(), 1)
 
 
 def test_the_prompt_has_the_clips_duration_and_the_frames_times(monkeypatch, video):

@@ -14,13 +14,13 @@ from pycocoevalcap.cider.cider import Cider
 from typer.testing import CliRunner
 
 import vidcap
-from vidcap.captioning.evaluation import score_predictions
-from vidcap.captioning.results import Predictions, Result
 from vidcap.catalog.published import TABLES
 from vidcap.cli import app
 from vidcap.config.params import parse_params
 from vidcap.config.sections import Architecture, ReportParams
 from vidcap.datasets.dataset import DataCard
+from vidcap.evaluation.experiment import score_predictions
+from vidcap.evaluation.results import Predictions, Result
 from vidcap.extraction.stores import Videos
 from vidcap.planning.layout import plan_file
 from vidcap.planning.plans import make_plans

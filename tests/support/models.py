@@ -4,7 +4,6 @@ import numpy as np
 import torch
 
 from support.pretrained import tiny_language_model
-from vidcap.captioning.system import ClipFeatures
 from vidcap.catalog.models import MODELS, model_entry
 from vidcap.config import params
 from vidcap.config.sections import TrainParams
@@ -12,10 +11,11 @@ from vidcap.media.jobs import Features
 from vidcap.models.building import build_model
 from vidcap.models.streams import StreamShape
 from vidcap.store.exchange import import_store
+from vidcap.systems.clip import Clip
 from vidcap.training.features import padded
 from vidcap.training.job import TrainingJob
 
-NEURAL = [name for name, entry in MODELS.items() if entry.is_neural and name != "tuned_vlm"]
+NEURAL = [name for name, entry in MODELS.items() if entry.settings.searches and "vlm" not in name]
 # That one reads only its own tower's tokens: product/test_video_language_model.py has its tests.
 SHAPES = [StreamShape(6, regions=4), StreamShape(5)]
 SENTENCES = ["a dog runs", "a cat sits on a mat", "the man is singing", "a dog sits"]
@@ -66,7 +66,8 @@ def batch(videos):
 
 
 def as_clips(videos):
-    return [ClipFeatures([Features(values, None) for values in video]) for video in videos]
+    named = (zip(("regions", "sound"), video, strict=False) for video in videos)
+    return [Clip({name: Features(values, None) for name, values in video}) for video in named]
 
 
 def training_clips(data):

@@ -31,7 +31,7 @@ def handed_over(job, capsys, name="model"):
     return copy, "\n".join(first_lines), capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name", [n for n in MODELS if MODELS[n].trains and n != "tuned_vlm"])
+@pytest.mark.parametrize("name", [n for n in MODELS if MODELS[n].learns and n != "tuned_vlm"])
 def test_a_folder_says_which_captions_it_holds(tmp_path, capsys, name):
     _, card, said = handed_over(tiny_job(tmp_path, name, epochs=1, max_words=6), capsys)
     if name in HELD:

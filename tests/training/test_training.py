@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from support.lab import contents
 from support.models import tiny_job
 from vidcap import VidcapError
-from vidcap.captioning.system import load_system
 from vidcap.config.sections import TrainParams
 from vidcap.store.exchange import import_store
+from vidcap.systems.system import load_system
 from vidcap.training import loop
 from vidcap.training.batches import caption_batches
 from vidcap.training.experiment import train_experiment

@@ -68,21 +68,27 @@ def identity(checkpoint: str) -> str:
     return digest([weights_checksum(checkpoint), *map(checksum, settings)])
 
 
-def tower_feature(checkpoint: str, frames: int) -> Feature:
-    """The tokens that a video-language model reads. Any other kind of model is refused."""
+def has_cached_tokens(checkpoint: str) -> bool:
+    """Whether vidcap can run its vision tower as a backbone, and its language model apart."""
     if folder := local_folder(checkpoint):
         config = folder / "config.json"
+    else:
+        config = fetch(hub_source(pinned(checkpoint), "config.json"), "checkpoint")
+    return read_json(config).get("model_type") in VIDEO_LANGUAGE_MODELS
+
+
+def tower_feature(checkpoint: str, frames: int) -> Feature:
+    """The tokens that a video-language model reads."""
+    if not has_cached_tokens(checkpoint):
+        raise VidcapError(
+            f"only SmolVLM2 is tuned, or read from cached tokens. To run {checkpoint} as it is, "
+            "give its row no streams and no train"
+        )
+    if folder := local_folder(checkpoint):
         source = {"backbone": f"hf:local/{folder.resolve().name}", "weights": f"{checkpoint}/"}
     else:
         name, commit = pinned(checkpoint).split("@")
-        config = fetch(hub_source(f"{name}@{commit}", "config.json"), "checkpoint")
         source = {"backbone": f"hf:{name}", "commit": commit}
-    if (family := read_json(config).get("model_type")) not in VIDEO_LANGUAGE_MODELS:
-        raise VidcapError(
-            f"{checkpoint} is a {family} model, and of video-language models vidcap runs only "
-            "SmolVLM2, such as HuggingFaceTB/SmolVLM2-500M-Video-Instruct. To score another, give "
-            "its captions as an experiment's `predictions`"
-        )
     return Feature.model_validate({**source, "layer": TOKENS, "frames": frames})
 
 

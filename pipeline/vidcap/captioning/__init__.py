@@ -1,1 +1,1 @@
-"""`System`, and its use on stored features, on new files and on a long video's spans."""
+"""A system on new files: one at a time, in bulk, or stretch by stretch."""

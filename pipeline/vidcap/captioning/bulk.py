@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import torch
 
     from vidcap.captioning.captioner import Captioner
-    from vidcap.captioning.system import Caption
+    from vidcap.systems.system import Caption
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,8 @@ def _caption_locally(
     for device in chosen:
         with only_device(device):
             captioners.append((device, spec.load()))
+        if captioners[-1][1].system.uses_every_device:
+            break
         # Networks load at their first clip, and transformers changes torch's defaults while they
         # do. So each device captions one video before the threads start.
         for video in videos if len(chosen) > 1 else ():

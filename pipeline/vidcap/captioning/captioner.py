@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
@@ -12,14 +12,6 @@ from vidcap.backbones.pretrained import local_folder
 from vidcap.backbones.resolve import Extractable, recover
 from vidcap.captioning.events import EVENTS_FILE, EventFinder
 from vidcap.captioning.pace import PAUSE, Pace
-from vidcap.captioning.system import (
-    Caption,
-    ClipFeatures,
-    System,
-    in_batches,
-    load_system,
-)
-from vidcap.catalog.models import PRETRAINED_MODEL
 from vidcap.extraction.extractor import Extracted, Extractor, Video
 from vidcap.extraction.spans import SpanExtractor
 from vidcap.extraction.stores import whole_video_features
@@ -27,12 +19,16 @@ from vidcap.media.frames import Frames
 from vidcap.media.jobs import Features, Pixels, Span
 from vidcap.media.pool import worker_count
 from vidcap.media.stretches import equal_spans, scene_spans
+from vidcap.reading.names import span_id
 from vidcap.support.errors import VidcapError, at
 from vidcap.support.files import PathLike
 from vidcap.support.progress import progress
-from vidcap.training.model_folder import ModelFolder
+from vidcap.systems.clip import Clip, ClipError
+from vidcap.systems.pretrained import pretrained_system
+from vidcap.systems.running import SystemRunner, in_batches
+from vidcap.systems.system import Caption, Ranking, System, load_system
 
-Captioned = tuple[Extracted, list[Caption]]  # a clip that failed has no captions
+Captioned = tuple[Extracted, list[Caption]]  # a clip that failed has an error, and no captions
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ class Captioner:
         self, system: System, weights: Iterable[PathLike] = (), finder: EventFinder | None = None
     ) -> None:
         self.system, self._weights = system, [Path(path) for path in weights]
-        self._finder, self._pace = finder, Pace()
+        self._finder, self._pace, self._runner = finder, Pace(), SystemRunner(system)
 
     @staticmethod
     def load(
@@ -57,16 +53,18 @@ class Captioner:
         *,
         seed: int | None = None,
         weights: Iterable[PathLike] = (),
-        **decode: Any,
+        **changes: Any,
     ) -> "Captioner":
         """It decodes as it was scored, with `seed` or else the seed that did best on validation.
 
         `weights` are files of any backbones that were not trained with their published weights.
-        `decode` changes keys of that section of `params.yaml`, such as `beam`.
+        `changes` are keys of `decode`, such as `beam`, or a served model's `server` and `key_env`.
         """
+        from vidcap.training.model_folder import ModelFolder
+
         opened = ModelFolder(folder)
         finder = opened.optional_settings(EVENTS_FILE, EventFinder)
-        return Captioner(load_system(opened, seed, **decode), weights, finder)
+        return Captioner(load_system(opened, seed, **changes), weights, finder)
 
     @overload
     def caption(self, path: PathLike | Frames | Pixels, *, fps: float = ...) -> str: ...
@@ -95,15 +93,35 @@ class Captioner:
         duration = float(
             seconds[-1] + (seconds[-1] / (len(seconds) - 1) if seconds[-1] else 1 / fps)
         )
-        features = self._extractor.of_frames(frames.pixels, seconds, duration)
+        features = (
+            self._extractor.of_frames(frames.pixels, seconds, duration)
+            if self.system.recipes
+            else []
+        )
         if frames.span:  # they keep their times in the clip that they were read from
             first = frames.seconds[0]
             features = [Features(f.values, f.seconds + first, frames.span) for f in features]
-        return self.system.caption([ClipFeatures(features)])[0][0].text
+        frames = replace(
+            frames, span=frames.span or (frames.seconds[0], frames.seconds[0] + duration)
+        )
+        return self._ranked(Clip(self._by_stream(features), in_memory=frames))[0].text
 
     def best(self, path: PathLike) -> list[Caption]:
         """As many captions as the beam is wide, best first."""
-        return self.system.caption([ClipFeatures(self.features(path))])[0]
+        return self._ranked(self.clip(path))
+
+    def clip(self, path: PathLike) -> Clip:
+        """The whole file, with its features."""
+        return Clip(self._by_stream(self.features(path)), Path(path), id=str(path))
+
+    def _ranked(self, clip: Clip) -> list[Caption]:
+        (ranking,) = self._runner.rank([clip])
+        if isinstance(ranking, ClipError):
+            raise VidcapError(f"{clip.id or 'the frames'}: {ranking}")
+        return ranking
+
+    def _by_stream(self, features: Sequence[Features]) -> dict[str, Features]:
+        return dict(zip(self.system.recipes, features, strict=False))  # a failed clip has none
 
     def cues(self, path: PathLike, every: float) -> list[Cue]:
         """Caption each stretch of `every` seconds. A short last one joins the one before it."""
@@ -144,19 +162,38 @@ class Captioner:
 
     def caption_as_ready(self, videos: Iterable[Video], workers: int) -> Iterator[Captioned]:
         """Each video, in the order that they are ready."""
+        if not self.system.recipes:
+            yield from self._captioned(Extracted(video, 0, []) for video in videos)
+            return
         with closing(self._extractor.run_with_pauses(videos, workers, PAUSE)) as clips:
             yield from self._captioned(clips)
 
-    def _captioned(self, clips: Iterable[Extracted | None]) -> Iterator[Captioned]:
+    def _captioned(self, extracted: Iterable[Extracted | None]) -> Iterator[Captioned]:
+        waiting: dict[Clip, Extracted] = {}
+
+        def as_clip(ready: Extracted) -> Clip:
+            path, span = ready.video.path, ready.video.spans[ready.span]
+            clip = Clip(self._by_stream(ready.features), path, span, span_id(str(path), span))
+            waiting[clip] = ready
+            return clip
+
+        clips = (as_clip(ready) if ready else None for ready in extracted)
         for batch in in_batches(clips, self.system.batch_size, self._pace.is_due):
-            yield from ((clip, []) for clip in batch if clip.error)
-            if usable := [clip for clip in batch if not clip.error]:
+            rankings: dict[Clip, Ranking] = {}
+            if usable := [clip for clip in batch if not waiting[clip].error]:
                 with self._pace.timing(len(usable)):
-                    captions = self.system.caption([ClipFeatures(c.features) for c in usable])
-                yield from zip(usable, captions, strict=True)
+                    rankings = dict(zip(usable, self._runner.rank(usable), strict=True))
+            for clip in batch:
+                ready, ranking = waiting.pop(clip), rankings.get(clip, [])
+                if isinstance(ranking, ClipError):
+                    yield replace(ready, error=str(ranking)), []
+                else:
+                    yield ready, ranking
 
     def features(self, path: PathLike) -> list[Features]:
         """Each stream's features, as a store would hold them, from one pass over the video."""
+        if not self.system.recipes:
+            return []
         (clip,) = self._extractor.run([Video(str(path), Path(path))], workers=1)
         if clip.error:
             raise VidcapError(f"{path}: {clip.error}")
@@ -173,13 +210,11 @@ class Captioner:
     @cached_property
     def _extractables(self) -> list[Extractable]:
         features, weights, needs = [], self._weights, self.system.card.model.needs
-        if needs.videos and (folder := local_folder(str(needs.checkpoint))):
+        if needs.tower_frames and (folder := local_folder(str(needs.checkpoint))):
             weights = [folder, *weights]  # it holds the vision tower too
         for name, recipe in self.system.recipes.items():
             with at(f"the model's stream {name!r}"):
                 features.append(recover(recipe, weights))
-        if not features:
-            raise VidcapError("this system was run elsewhere, so it cannot caption a new video")
         return features
 
 
@@ -195,8 +230,4 @@ class PretrainedCaptioner(Captioner):
 
     def __init__(self, **settings: Any) -> None:
         """`settings` are keys of an experiment with `model: vlm` or of its `decode`, as `beam`."""
-        from vidcap.captioning.vlm import VideoLanguageModel
-
-        if settings.get("model") == PRETRAINED_MODEL:
-            del settings["model"]
-        super().__init__(VideoLanguageModel.of_settings(settings))
+        super().__init__(pretrained_system(settings))

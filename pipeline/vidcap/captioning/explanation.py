@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidcap.captioning.captioner import Captioner
-from vidcap.captioning.system import Caption, ClipFeatures
-from vidcap.captioning.trace import Trace, middles
 from vidcap.catalog.preprocess import View
 from vidcap.media.frames import Frames, read_frames
+from vidcap.support.errors import VidcapError
+from vidcap.systems.clip import ClipError
+from vidcap.systems.system import Caption
+from vidcap.systems.trace import Trace, middles
 
 _MOST_FRAMES = 16
 _SHOWN_SIZE = 224
@@ -30,8 +32,10 @@ class Explanation:
 
 
 def explain(captioner: Captioner, path: Path) -> Explanation:
-    system, clip = captioner.system, ClipFeatures(captioner.features(path))
-    (captions,) = system.caption([clip])
+    system, clip = captioner.system, captioner.clip(path)
+    (captions,) = system.rank([clip]) if system.recipes else [[]]
+    if isinstance(captions, ClipError) or not captions:
+        raise VidcapError(f"{system.title} has no attention to show")
     recipes = list(system.recipes.values())
     recipe = next((recipe for recipe in recipes if recipe.preprocess), recipes[0])
     models_view = recipe.preprocess.view if recipe.preprocess else None
@@ -39,15 +43,15 @@ def explain(captioner: Captioner, path: Path) -> Explanation:
     view = (models_view or View(_SHOWN_SIZE, _SHOWN_SIZE)).at_size(_SHOWN_SIZE)
     frames = read_frames(path, count, view=view)
     trace = system.trace(clip, captions[0], len(frames.pixels))
-    if trace.regions is not None and (sampled := len(clip.features[0].values)) > count:
+    if trace.regions is not None and (sampled := len(next(iter(clip.features.values())))) > count:
         # A map of regions belongs to one sampled frame, so that very frame is the one to show.
         every = read_frames(path, sampled, view=view)
         shown = middles(len(every.pixels), len(frames.pixels))
         frames = Frames(every.pixels[shown], every.indices[shown], every.seconds[shown])
     silent_streams = tuple(
         name
-        for name, its_recipe, features in zip(system.recipes, recipes, clip.features, strict=True)
-        if its_recipe.input in ("sound", "waveform") and not len(features.values)
+        for name, its_recipe in system.recipes.items()
+        if its_recipe.input in ("sound", "waveform") and not len(clip.features[name])
     )
     names = list(system.recipes)
     return Explanation(

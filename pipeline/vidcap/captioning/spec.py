@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vidcap.backbones.pretrained import identity
-from vidcap.catalog.models import PRETRAINED_MODEL
-from vidcap.config.params import architecture
+from vidcap.catalog.settings import ServedSettings
 from vidcap.media.finding import files_under
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import digest, file_digest
-from vidcap.support.manifest import MANIFEST
+from vidcap.support.files import digest, file_digest, read_json
+from vidcap.support.manifest import MANIFEST, folder_checksum
+from vidcap.support.plugins import is_plugin, plugin_checksum
+from vidcap.systems.pretrained import pretrained_model
 
 if TYPE_CHECKING:
     from vidcap.captioning.captioner import Captioner
@@ -29,21 +30,32 @@ class CaptionerSpec:
             raise VidcapError(f"--best {self.best} needs a beam at least as wide")
 
     def __str__(self) -> str:
-        settings = self.settings | ({"best": self.best} if self.best > 1 else {})
+        settings = self._deciding_settings | ({"best": self.best} if self.best > 1 else {})
         listed = (f"{name}: {value!r}" for name, value in settings.items())
         return ", ".join([self.model.name if self.model else "the pretrained model", *listed])
 
     def key(self) -> str:
         """It changes with the model's files and with the settings, and not with where they lie."""
+        settings = self._deciding_settings
         if self.model is None:
-            settings = architecture(PRETRAINED_MODEL, {}).settings | self.settings
-            files: object = identity(str(settings.pop("checkpoint")))
+            model, changes = pretrained_model(self.settings)
+            settings = model.settings | {key: changes[key] for key in changes.keys() & settings}
+            checkpoint = str(settings.pop("checkpoint"))
+            files: object = identity(checkpoint) if model.needs.checkpoint else checkpoint
         elif not (self.model / "model.json").is_file():
             raise VidcapError(f"{self.model} is not a model folder: it has no model.json")
+        elif is_plugin(name := read_json(self.model / "model.json")["model"]["name"]):
+            files = [folder_checksum(self.model), plugin_checksum(name)]
         else:
-            settings, paths = self.settings, files_under(self.model, (".json", ".safetensors"))
+            paths = files_under(self.model, (".json", ".safetensors"))
             files = [file_digest(path) for path in paths if path.name != MANIFEST]
         return digest([files, settings, self.best])[:16]
+
+    @property
+    def _deciding_settings(self) -> dict[str, Any]:
+        """A server's address decides no caption, and is written nowhere."""
+        unstored = ServedSettings.unstored_keys()
+        return {key: value for key, value in self.settings.items() if key not in unstored}
 
     def load(self) -> "Captioner":
         """The usual beam is kept if it is wide enough, so the first caption is the scored one."""

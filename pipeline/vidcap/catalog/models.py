@@ -1,6 +1,6 @@
-"""The captioners: the settings that each takes in `params.yaml`, and what those make it need."""
+"""The captioners by name, and the settings of those that vidcap trains."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated, Literal, Self
@@ -8,21 +8,37 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, JsonValue, PositiveFloat, PositiveInt, model_validator
 
 from vidcap.catalog.needs import Needs
-from vidcap.catalog.reading import ReadParams
+from vidcap.catalog.settings import (
+    CachedTokensSettings,
+    GeneratingSettings,
+    OutsideSettings,
+    PromptSettings,
+    ServedSettings,
+    SystemSettings,
+)
 from vidcap.support.errors import VidcapError, unknown
-from vidcap.support.plugins import MissingPlugin, declared, is_plugin, plugin_file
+from vidcap.support.plugins import MissingPlugin, declared, is_plugin, load_plugin, plugin_file
 from vidcap.support.progress import note
-from vidcap.support.strict import Share, Strict, Texts
-
-MAX_WORDS = 200
+from vidcap.support.strict import Share
 
 
-class ModelSettings(Strict):
-    def needs(self) -> Needs:
-        return Needs()
+class ModelSettings(SystemSettings):
+    """Of a model that is fitted to features."""
+
+    sections = ("streams", "train", "decode", "init", "events")
+
+    def check_streams(self, streams: Sequence[str]) -> None:
+        if not streams and not self.needs().tower_frames:  # that has a message of its own
+            raise VidcapError("streams: name at least one of the features")
+        for key in ("mix", "channels"):
+            by_stream = getattr(self, key, None)
+            if isinstance(by_stream, tuple) and len(by_stream) != len(streams):
+                raise VidcapError(f"{key} needs one value for each of the streams")
 
 
 class NeuralSettings(ModelSettings):
+    searches = True
+
     hidden_size: PositiveInt = 512
     embedding_size: PositiveInt = 512
     embeddings: str = "learned"  # or glove, or the path of a GloVe file
@@ -134,6 +150,8 @@ class RetrievalSettings(ModelSettings):
 
 
 class LanguageModelSettings(RetrievalSettings):
+    searches = True
+
     checkpoint: str = "openai-community/gpt2"
     rank: PositiveInt = 8  # of the adapters
     dropout: Share = 0.5  # of the video's features
@@ -144,53 +162,14 @@ class LanguageModelSettings(RetrievalSettings):
         return replace(super().needs(), checkpoint=self.checkpoint, licences=licences)
 
 
-class VlmSettings(ModelSettings):
-    checkpoint: str = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
-    prompt: Annotated[str, Field(min_length=1, max_length=4000)] = (
-        "Describe this video in one short sentence."
-    )
-    frames: Annotated[int, Field(ge=1, le=64)] = 4
+class TunedVlmSettings(PromptSettings, RetrievalSettings):
+    searches = True
 
-    def needs(self) -> Needs:
-        mark = "A pretrained video-language model: its training data may overlap public test sets."
-        needs = super().needs()
-        return replace(
-            needs,
-            tower_frames=self.frames,
-            checkpoint=self.checkpoint,
-            licences={self.checkpoint: "see its own model card"},
-            marks=(mark, *needs.marks),
-        )
-
-
-class PretrainedVlmSettings(VlmSettings):
-    max_words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 40  # in tokens
-    one_sentence: bool = True
-
-
-class TunedVlmSettings(VlmSettings, RetrievalSettings):
     rank: PositiveInt = 8  # of the adapters
     neighbours: Annotated[int, Field(ge=0, le=256)] = 0
 
-
-class OutsideSettings(ModelSettings, ReadParams):
-    """A system that was run elsewhere. Several files are taken for its seeds."""
-
-    predictions: Texts = Field(min_length=1)
-    also_test: dict[str, Texts] = {}  # its files for the other test sets
-
-    @model_validator(mode="after")
-    def _has_a_file_for_each_seed(self) -> Self:
-        for test_set, paths in self.also_test.items():
-            if len(paths) != len(self.predictions):
-                raise ValueError(f"also_test.{test_set} needs {len(self.predictions)} files")
-        return self
-
     def needs(self) -> Needs:
-        mark = "Run elsewhere: only its captions were scored here."
-        if self.answers_only:
-            mark += " Its answers were scored alone, without prompts, reasoning or markers."
-        return Needs(caption_files={"test": self.predictions, **self.also_test}, marks=(mark,))
+        return replace(super().needs(), tower_frames=self.frames)
 
 
 class PluginSettings(NeuralSettings):
@@ -201,20 +180,20 @@ class PluginSettings(NeuralSettings):
 
 @dataclass(frozen=True)
 class ModelEntry:
-    target: str  # module:Class of a `CaptionModel` or, if it does not train, of a `System`
-    settings: type[ModelSettings]
+    target: str  # module:Class of its own code, which is a `CaptionModel` or its `System`
+    settings: type[SystemSettings]
     beam: int = 1  # its paper's width, used unless `decode.beam` is set
-    trains: bool = True  # so it takes `train` and `init`
-    searches: bool = True  # so it takes `streams` and `decode`
-    with_training: str | None = None  # the model that it stands for where it is given `train`
+    system: str = "vidcap.systems.trained:TrainedModel"
+    learns: bool = True
+    reads_video: bool = False
 
-    @property
-    def system(self) -> str:
-        return "vidcap.captioning.trained:TrainedModel" if self.trains else self.target
+    @classmethod
+    def of_system(cls, system: str, settings: type[SystemSettings]) -> Self:
+        return cls(system, settings, system=system, learns=False)
 
-    @property
-    def is_neural(self) -> bool:
-        return issubclass(self.settings, NeuralSettings | LanguageModelSettings | TunedVlmSettings)
+    def needs(self, settings: SystemSettings) -> Needs:
+        needs = settings.needs()
+        return replace(needs, training=self.learns, videos=needs.videos or self.reads_video)
 
 
 MODELS = {
@@ -237,46 +216,59 @@ MODELS = {
     "fgm": ModelEntry("vidcap.models.fgm:Fgm", FgmSettings),
     "most_common": ModelEntry("vidcap.models.baselines:MostCommon", ModelSettings),
     "nearest": ModelEntry("vidcap.models.baselines:Nearest", ModelSettings),
-    "vlm": ModelEntry(
-        "vidcap.captioning.vlm:VideoLanguageModel",
-        PretrainedVlmSettings,
-        trains=False,
-        with_training="tuned_vlm",
-    ),
     "tuned_vlm": ModelEntry("vidcap.models.vlm:TunedVlm", TunedVlmSettings),
-    "predictions": ModelEntry(
-        "vidcap.captioning.outside:OutsideCaptions", OutsideSettings, trains=False, searches=False
+    "vlm": ModelEntry.of_system(
+        "vidcap.systems.cached_tokens:CachedTokensModel", CachedTokensSettings
     ),
+    "generating_vlm": ModelEntry.of_system(
+        "vidcap.systems.generating:GeneratingModel", GeneratingSettings
+    ),
+    "served_vlm": ModelEntry.of_system("vidcap.systems.served:ServedModel", ServedSettings),
+    "predictions": ModelEntry.of_system("vidcap.systems.outside:OutsideCaptions", OutsideSettings),
 }
-PRETRAINED_MODEL = "vlm"  # what captions a video when no model folder is given
+_VLM_BY_KEY = {"server": "served_vlm", "train": "tuned_vlm", "streams": "vlm"}
 
 
-def model_name(experiment: Mapping[str, object]) -> str:
-    """An experiment that names a file of predictions needs no `model`."""
-    name = "predictions" if "predictions" in experiment else str(experiment.get("model"))
-    tuned = name in MODELS and "train" in experiment and MODELS[name].with_training
-    return tuned or name
+def model_name(row: Mapping[str, object]) -> str:
+    """The one place where a row's keys choose its kind. A file of predictions needs no `model`."""
+    name = str(row.get("model", "predictions" if "predictions" in row else None))
+    if name != "vlm":
+        return name
+    return next((kind for key, kind in _VLM_BY_KEY.items() if key in row), "generating_vlm")
 
 
 def model_entry(name: str) -> ModelEntry:
     if is_plugin(name):
-        return ModelEntry(name, _plugin_settings(name))
+        return _plugin_entry(name)
     if name not in MODELS:
         raise VidcapError(unknown("model", name, [*MODELS, "module:Class"]))
     return MODELS[name]
 
 
-def _plugin_settings(name: str) -> type[ModelSettings]:
+def _plugin_entry(name: str) -> ModelEntry:
+    """A user's `System`, or else a `CaptionModel` for the training loop."""
     try:
         plugin_file(name)
     except MissingPlugin:  # whatever needs the model itself will say so
-        return PluginSettings
-    settings = declared(name, "Settings")
+        return ModelEntry(name, PluginSettings)
+    settings = declared(name, "Settings", inherited_from="System")
+    if (reads_video := declared(name, "reads_video", inherited_from="System")) is not None:
+        return _system_entry(name, settings, reads_video)
     if isinstance(settings, type) and issubclass(settings, NeuralSettings):
-        return settings
+        return ModelEntry(name, settings)
     if settings is not None:
         _warn_once(f"{name}.Settings is ignored: it must subclass {__name__}.NeuralSettings")
-    return PluginSettings
+    return ModelEntry(name, PluginSettings)
+
+
+def _system_entry(name: str, settings: object, reads_video: bool) -> ModelEntry:
+    if not (isinstance(settings, type) and issubclass(settings, SystemSettings)):
+        raise VidcapError(f"{name}.Settings must subclass vidcap.System.Settings")
+    users_classes = [c for c in load_plugin(name).__mro__ if not c.__module__.startswith("vidcap.")]
+    methods = {method for own in users_classes for method in vars(own)}
+    if methods.isdisjoint(("caption", "rank")):
+        raise VidcapError(f"{name} needs a method caption(self, clips)")
+    return ModelEntry(name, settings, system=name, learns="fit" in methods, reads_video=reads_video)
 
 
 @cache

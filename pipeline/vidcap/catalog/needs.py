@@ -7,7 +7,10 @@ from pydantic import JsonValue
 
 @dataclass(frozen=True)
 class Needs:
-    tower_frames: int = 0  # that it sees through its checkpoint's own vision tower
+    training: bool = False  # the captions of the training and validation clips
+    videos: bool = False  # it looks at them itself
+    tower_frames: int = 0  # its last stream holds so many frames' tokens, from its own vision tower
+    extras: tuple[str, ...] = ()  # modules that only one of vidcap's extras installs, by its name
     regions: bool = False  # its first stream must be a map
     many_clips: bool = False  # it learns its language from scratch
     glove: bool = False  # the published word vectors
@@ -18,8 +21,3 @@ class Needs:
     caption_files: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by test set
     licences: dict[str, str] = field(default_factory=dict)  # of the pretrained weights above
     marks: tuple[str, ...] = ()  # what a reader must know before quoting its scores
-
-    @property
-    def videos(self) -> bool:
-        """Even where `features` names none to extract."""
-        return self.tower_frames > 0

@@ -11,7 +11,7 @@ from vidcap.support.errors import VidcapError, unknown
 
 if TYPE_CHECKING:
     from vidcap.captioning.captioner import Captioner, Cue
-    from vidcap.captioning.system import Caption
+    from vidcap.systems.system import Caption
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
@@ -63,6 +63,12 @@ def caption(
     checkpoint: Annotated[
         str | None, Option(help="Another pretrained model: a folder, or OWNER/NAME.")
     ] = None,
+    server: Annotated[
+        str | None, Option(metavar="URL", help="Send the frames to this OpenAI-style server.")
+    ] = None,
+    key_env: Annotated[
+        str | None, Option(metavar="VARIABLE", help="The variable that holds the server's key.")
+    ] = None,
 ) -> None:
     """Caption videos with a pretrained video-language model, or with one that you trained."""
     from vidcap.media.finding import videos_at
@@ -104,6 +110,7 @@ def caption(
     from vidcap.cli.caption_lists import Printer, caption_list
 
     settings = of_folders | of_pretrained | _given(beam=beam, consensus=consensus)
+    settings |= _given(server=server, key_env=key_env)
     known = [*(weights or []), *_known_weights()] if model else []
     spec = CaptionerSpec(model and model.absolute(), settings, (*map(Path.absolute, known),), best)
     if is_timed:

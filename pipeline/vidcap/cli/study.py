@@ -23,8 +23,8 @@ def pages(
     folder: Folder = Path("study"),
 ) -> None:
     """Write the two groups' pages for a sample of the test clips."""
-    from vidcap.captioning.results import Result
     from vidcap.config.params import load_params
+    from vidcap.evaluation.results import Result
     from vidcap.planning import layout
     from vidcap.report.study import write_study
 

@@ -31,7 +31,6 @@ from vidcap.support.files import read_text, require_size, shallow
 Section = TypeVar("Section", bound=BaseModel)
 
 _SECTIONS = ("dataset", "extract", "features", "experiments", "train", "decode", "report")
-_EXPERIMENT_KEYS = ("streams", "train", "decode", "init", "events")
 _MAX_PARAMS_BYTES = 10**6
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")  # it becomes a folder and part of a command
 
@@ -47,7 +46,7 @@ class Params:
     @property
     def needs_training(self) -> bool:
         """Otherwise the data set needs only its test split."""
-        return any(model_entry(row.model.name).trains for row in self.experiments.values())
+        return any(row.model.needs.training for row in self.experiments.values())
 
     @property
     def needs_videos(self) -> bool:
@@ -189,44 +188,31 @@ def _feature(entry: dict[str, Any], defaults: ExtractParams) -> Feature | Import
 
 def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
     name = model_name(entry)
-    model = model_entry(name)
-    if model.searches or entry.get("model") == name:
-        del entry["model"]
-    if not model.searches:
-        return Experiment(model=architecture(name, entry))
-    model_keys = {key: entry[key] for key in entry if key not in _EXPERIMENT_KEYS}
+    kind = model_entry(name)
+    takes, own_keys = kind.settings.sections, kind.settings.model_fields
+    own = {key: entry[key] for key in entry if key not in ("model", *takes)}
     for section, keys in (("train", TrainParams), ("decode", DecodeParams)):
-        for key in model_keys:
-            if key in keys.model_fields and key not in model.settings.model_fields:
-                raise VidcapError(f"write {key} as {section}: {{{key}: {model_keys[key]}}}")
-    built = architecture(name, model_keys)
-    if model.trains:
-        train = _section(entry, "train", TrainParams, **_mapping(top.get("train")))
-    else:
-        train = validated(TrainParams, {"max_words": built.settings["max_words"]})
-    decode_defaults = {"beam": model.beam, "max_words": train.max_words}
-    stated = {key: model_keys[key] for key in model_keys.keys() & DecodeParams.model_fields}
-    decode_defaults |= _mapping(top.get("decode")) | stated
-    decode = _section(entry, "decode", DecodeParams, **decode_defaults)
-    if model.is_neural or not model.trains:
-        check_ranking(decode)
-    given: dict[str, Any] = {
-        key: entry[key] for key in ("streams", "init", "events") if key in entry
-    }
-    experiment = validated(
-        Experiment,
-        {
-            "model": built,
-            "train": train,
-            "decode": decode,
-            "stated_settings": tuple(model_keys),
-            **given,
-        },
-    )
-    if not (experiment.streams or built.needs.videos):
-        raise VidcapError("streams: name at least one of the features")
-    if model.is_neural and decode.retrieved_consensus and not experiment.model.needs.retrieval:
-        raise VidcapError("retrieved_consensus needs a model that retrieves, with neighbours")
+        for key in own if section in takes else ():
+            if key in keys.model_fields and key not in own_keys:
+                raise VidcapError(f"write {key} as {section}: {{{key}: {own[key]}}}")
+    model = architecture(name, own)
+    sections = {key: entry[key] for key in takes if key in entry}
+    max_words = model.settings.get("max_words", DecodeParams().max_words)
+    if "train" in takes:
+        sections["train"] = _section(entry, "train", TrainParams, **_mapping(top.get("train")))
+        max_words = sections["train"].max_words
+    if "decode" in takes:
+        stated = {key: own[key] for key in own.keys() & DecodeParams.model_fields}
+        defaults = {"beam": kind.beam, "max_words": max_words} | _mapping(top.get("decode"))
+        sections["decode"] = _section(entry, "decode", DecodeParams, **defaults | stated)
+    unstored = {key: own[key] for key in own.keys() & kind.settings.unstored_keys()}
+    values = {"model": model, "stated_settings": tuple(own), "unstored": unstored}
+    experiment = validated(Experiment, values | sections)
+    model.typed_settings().check_streams(experiment.streams)
+    if kind.settings.searches:
+        check_ranking(experiment.decode)
+        if experiment.decode.retrieved_consensus and kind.learns and not model.needs.retrieval:
+            raise VidcapError("retrieved_consensus needs a model that retrieves, with neighbours")
     return experiment
 
 
@@ -234,6 +220,13 @@ def architecture(name: str, settings: Mapping[str, Any]) -> Architecture:
     """With defaults for the settings that are not given."""
     checked = validated(model_entry(name).settings, settings)
     return Architecture(name=name, settings=checked.model_dump(mode="json"))
+
+
+def changed_decoding(options: DecodeParams, changes: Mapping[str, Any]) -> DecodeParams:
+    options = validated(DecodeParams, {**dict(options), **changes})
+    if changes.get("consensus") or changes.get("length_penalty"):
+        check_ranking(options)
+    return options
 
 
 def check_ranking(decode: DecodeParams) -> None:
@@ -247,10 +240,6 @@ def _check_streams(experiment: Experiment, features: Mapping[str, object]) -> No
             raise VidcapError(unknown("stream", stream, features))
     if len(set(experiment.streams)) < len(experiment.streams):
         raise VidcapError("a stream is listed twice")
-    for key in ("mix", "channels"):
-        by_stream = experiment.model.settings.get(key)
-        if isinstance(by_stream, list) and len(by_stream) != len(experiment.streams):
-            raise VidcapError(f"{key} needs one value for each of the streams")
 
 
 def _check_report(report: ReportParams, experiments: Mapping[str, object]) -> None:

@@ -13,9 +13,10 @@ from pydantic import (
     model_validator,
 )
 
-from vidcap.catalog.models import MAX_WORDS, model_entry
+from vidcap.catalog.models import model_entry
 from vidcap.catalog.needs import Needs
 from vidcap.catalog.reading import ReadParams
+from vidcap.catalog.settings import MAX_WORDS
 from vidcap.support.strict import Name, OneOrMany, Share, Strict, Texts
 
 MAX_FRAMES = 4096
@@ -136,7 +137,7 @@ class Architecture(Strict):
 
     @property
     def needs(self) -> Needs:
-        return model_entry(self.name).settings.model_validate(self.settings).needs()
+        return model_entry(self.name).needs(self.typed_settings())
 
 
 class Experiment(Strict):
@@ -149,6 +150,7 @@ class Experiment(Strict):
     init: str | None = None  # a model folder to start from
     events: Literal["given", "found"] = "given"
     stated_settings: tuple[str, ...] = ()  # the others are that folder's
+    unstored: dict[str, JsonValue] = {}  # settings that stay in `params.yaml`, as an address
 
 
 class ReportParams(Strict):

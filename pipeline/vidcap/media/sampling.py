@@ -84,3 +84,8 @@ class Selection:
             Sample(chosen, seconds[chosen], part)
             for chosen, part in zip(centres, parts, strict=True)
         )
+
+
+def spread_evenly(total: int, count: int) -> Indices:
+    """The places at the centres of `count` equal parts of `total` items, each given once."""
+    return np.unique(((np.arange(count) + 0.5) * total / count).astype(np.int64))

@@ -15,7 +15,8 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from vidcap.backbones.pretrained import import_transformers, load, load_model, load_tokenizer
-from vidcap.catalog.models import PretrainedVlmSettings, TunedVlmSettings, VlmSettings
+from vidcap.catalog.models import TunedVlmSettings
+from vidcap.catalog.settings import CachedTokensSettings, PromptSettings
 from vidcap.models.adapters import Adaptable
 from vidcap.models.base import CaptionModel, Captions, Step, TeacherForcing
 from vidcap.models.caption_memory import CaptionMemory
@@ -51,7 +52,7 @@ class Vlm(CaptionModel):
     tokenizer_type = SubwordTokenizer
 
     def __init__(
-        self, settings: VlmSettings, shapes: Sequence[StreamShape], vocabulary_size: int
+        self, settings: PromptSettings, shapes: Sequence[StreamShape], vocabulary_size: int
     ) -> None:
         super().__init__(settings, shapes, vocabulary_size)
         self.prompts = Prompts(load("AutoProcessor", settings.checkpoint), settings.prompt)
@@ -65,7 +66,7 @@ class Vlm(CaptionModel):
 
     @classmethod
     def fit_tokenizer(
-        cls, settings: VlmSettings, captions: Sequence[str], min_count: int
+        cls, settings: PromptSettings, captions: Sequence[str], min_count: int
     ) -> Tokenizer:
         return SubwordTokenizer.of_all_pieces(load_tokenizer(settings.checkpoint).backend_tokenizer)
 
@@ -170,7 +171,7 @@ class PretrainedVlm(Vlm):
     starts_a_word: Tensor
     starts_a_line: Tensor
 
-    def __init__(self, settings: PretrainedVlmSettings, tokenizer: Tokenizer) -> None:
+    def __init__(self, settings: CachedTokensSettings, tokenizer: Tokenizer) -> None:
         super().__init__(settings, (), len(tokenizer))
         self.tokenizer, self.one_sentence = tokenizer, settings.one_sentence
         # Byte-level pieces write a space as Ġ, and a new line as Ċ.

@@ -8,10 +8,10 @@ from statistics import median
 
 import numpy as np
 
-from vidcap.captioning.dense_evaluation import true_events
 from vidcap.captioning.events import EVENTS_FILE, fit_finder
-from vidcap.captioning.results import Cutting, EventsByVideo, Predictions
 from vidcap.datasets.dataset import footage_key
+from vidcap.evaluation.dense_evaluation import true_events
+from vidcap.evaluation.results import Cutting, EventsByVideo, Predictions
 from vidcap.extraction.stores import Videos
 from vidcap.media.jobs import ScenesRequest, Span
 from vidcap.media.stretches import equal_parts

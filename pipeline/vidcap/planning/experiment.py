@@ -1,13 +1,12 @@
 """One experiment's stages: `inputs`, `train` and `decode`. Every system goes through the same."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vidcap.backbones.resolve import Extractable, embeds_text, resolve
 from vidcap.backbones.weights import fetch
-from vidcap.catalog.models import model_entry
+from vidcap.config.params import load_params
 from vidcap.config.sections import Feature, TrainParams
 from vidcap.datasets.dataset import DataCard, stored_id
 from vidcap.extraction.stores import Videos, extract_store
@@ -28,8 +27,6 @@ if TYPE_CHECKING:
     from vidcap.training.job import TrainingJob
     from vidcap.training.model_folder import ModelFolder
 
-_OWN_TOKENS = "its own tokens"  # no feature can have this name
-
 
 class PlannedExperiment:
     """torch is imported only by the methods that need it, so that `inputs` is quick."""
@@ -39,13 +36,13 @@ class PlannedExperiment:
         self.plan = read_record(TrainPlan, plan_file("train", name))
         self.needs = self.plan.model.needs
         self.stores = {name: FeatureStore(layout.FEATURES / name) for name in self.plan.streams}
-        self._footage = read_json(layout.VIDEO_HASHES) if self.plan.tower else {}
+        self._footage = read_json(layout.VIDEO_HASHES) if self.needs.videos else {}
 
     def write_inputs(self) -> None:
         """Training depends on `fit.json` alone, so a new test clip retrains nothing."""
         fit_ids = [*self._captions("train"), *self._captions("val")]
         footage = (
-            {_OWN_TOKENS: digest([self._footage[id] for id in fit_ids])} if self._footage else {}
+            {"the videos": digest([self._footage[id] for id in fit_ids])} if self._footage else {}
         )
         write_json(self._inputs("fit"), self._features_of(fit_ids) | footage)
         splits, aliases = self._scored_clips(), read_json(layout.ALIASES)
@@ -60,13 +57,15 @@ class PlannedExperiment:
             write_json(self._inputs("events"), [file_digest(index), digest(clips_by_split)])
 
     def train(self) -> None:
-        from vidcap.captioning.system import system_class
+        from vidcap.planning.predictions import stored_clips
         from vidcap.report.model_card import write_model_card
+        from vidcap.systems.system import system_class
 
         note(f"{self.name}: fitting {self.plan.model.name}")
-        self._extract_tokens([*self._captions("train"), *self._captions("val")])
         job, folder = self.training_job(), layout.TRAINED / self.name
-        seconds_by_seed = system_class(job.model.name).fit(job, folder)
+        train = dict.fromkeys(job.train_captions, "train")
+        clips = stored_clips(self.stores, train, self._videos(), job.train_captions)
+        seconds_by_seed = system_class(job.model.name).write_folder(job, clips, folder)
         data = read_record(DataCard, layout.DATA_CARD)
         write_model_card(folder, job, data.format, dict(self._backbone_licences()))
         # Times differ from run to run, so they are kept apart from the model.
@@ -77,15 +76,21 @@ class PlannedExperiment:
         """Write the model folder, and caption with it as anyone who loads it will."""
         from vidcap.planning.predictions import predict
 
-        self._extract_tokens(list(self._scored_clips()))
-        folder = self._write_model_folder()
-        predictions = predict(folder, self.stores, self._scored_clips())
+        folder, skips_errors = self._write_model_folder(), self._decode_plan().skips_errors
+        # An address is taken from this user's own file, and never from a plan that was pulled.
+        has_unstored = self.plan.model.typed_settings().unstored_keys()
+        unstored = (
+            load_params(layout.PARAMS).experiments[self.name].unstored if has_unstored else {}
+        )
+        scored, videos = self._scored_clips(), self._videos()
+        predictions = predict(folder, unstored, self.stores, scored, videos, skips_errors)
         if plan := self._decode_plan().events:
             from vidcap.planning.events import caption_events
 
             def caption(clips: Videos) -> dict[str, dict[str, str]]:
                 stores = {name: _scratch_store(f, clips) for name, f in self._features().items()}
-                return predict(folder, stores, dict.fromkeys(clips.hashes, "")).captions
+                splits = dict.fromkeys(clips.hashes, "")
+                return predict(folder, unstored, stores, splits, clips, skips_errors=False).captions
 
             events = caption_events(plan, folder.folder, predictions, caption)
             predictions = predictions.model_copy(update={"events": events})
@@ -99,10 +104,8 @@ class PlannedExperiment:
         inputs = read_json(self._inputs("fit"))
 
         def work_folder(plan: TrainPlan) -> Path:
-            # Without the seeds, adding one finds the others trained. The rest changes no weight.
-            key = plan.model_dump(
-                mode="json", exclude={"train": {"seeds"}, "tower": {"on_error", "decoder"}}
-            )
+            # Without the seeds, adding one finds the others trained.
+            key = plan.model_dump(mode="json", exclude={"train": {"seeds"}})
             return scratch() / "training" / digest([key, inputs, train, val])[:32]
 
         first_phase = work_folder(_without_self_critical_phase(self.plan))
@@ -125,17 +128,13 @@ class PlannedExperiment:
             live_curves=curves if live_curves.are_wanted() else None,
         )
 
-    def _extract_tokens(self, ids: list[str]) -> None:
-        """No `extract` stage makes a stream that `features` does not name, so it is made here."""
-        if tower := self.plan.tower:
-            videos = layout.read_videos()
-            wanted = replace(videos, hashes={id: videos.hashes[id] for id in ids})
-            self.stores[_OWN_TOKENS] = _scratch_store(tower, wanted)
+    def _videos(self) -> Videos:
+        return layout.read_videos() if self.needs.videos else Videos({}, {})
 
     def _features(self) -> dict[str, Feature]:
         """The settings of each stream that vidcap computes."""
         plans = {s: read_record(ExtractPlan, plan_file("extract", s)) for s in self.plan.streams}
-        features = {s: plan.feature for s, plan in plans.items()} | {_OWN_TOKENS: self.plan.tower}
+        features = {s: plan.feature for s, plan in plans.items()}
         return {name: feature for name, feature in features.items() if isinstance(feature, Feature)}
 
     def _decode_plan(self) -> DecodePlan:
@@ -149,14 +148,14 @@ class PlannedExperiment:
 
     def _captions(self, split: str) -> dict[str, tuple[str, ...]]:
         """Of the clips that it learns from. A system that does not train has none."""
-        if not model_entry(self.plan.model.name).trains:
+        if not self.needs.training:
             return {}
         every = layout.read_captions(split)
         usable = {id: texts for id, texts in every.items() if self._is_usable(id)}
         if not usable:
             raise VidcapError(
                 f"{self.name}: none of the {len(every)} {split} clips has features in "
-                f"{' and '.join(self.stores)}. Add their videos, or set dataset.splits"
+                f"{' and '.join(self.stores) or 'a video'}. Add their videos, or set dataset.splits"
             )
         return usable
 
@@ -169,7 +168,7 @@ class PlannedExperiment:
         return {id: split for id, split in splits.items() if self._is_usable(id)}
 
     def _is_usable(self, id: str) -> bool:
-        has_video = id in self._footage or not self.plan.tower
+        has_video = id in self._footage or not self.needs.videos
         return has_video and all(id in store for store in self.stores.values())
 
     def _features_of(self, ids: list[str]) -> dict[str, object]:

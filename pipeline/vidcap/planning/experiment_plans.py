@@ -1,6 +1,7 @@
 """An experiment's plans for `train` and `decode`: its settings, and checksums of all they name."""
 
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -8,8 +9,6 @@ from pydantic import JsonValue
 from vidcap.backbones.pretrained import identity, local_folder, pinned, tower_feature
 from vidcap.backbones.resolve import checksum, content_checksum, describe, embeds_text, with_commit
 from vidcap.catalog.backbones import TOKENS
-from vidcap.catalog.models import model_entry
-from vidcap.catalog.revisions import REVISIONS
 from vidcap.config.params import Params, architecture, validated
 from vidcap.config.sections import Architecture, Experiment, Feature
 from vidcap.planning import fingerprint, layout
@@ -36,11 +35,12 @@ def experiment_plans(
     if experiment.init:
         model, sources["init"] = _started_from(name, params)
     model = _with_commit(model, earlier_record(TrainPlan, plan_file("train", name)))
-    tower = None
-    if model.needs.videos:
-        model, tower = _with_tower(model, experiment, params)
-        sources |= {"tower": digest(REVISIONS)} if tower else {}
+    if model.needs.tower_frames:
+        model = _with_tokens(model, experiment, params)
     needs = model.needs
+    for module in needs.extras:
+        if not find_spec(module):
+            raise VidcapError(f"it needs an extra: pip install 'vidcap[{module}]'")
     if needs.regions and has_videos:
         _require_regions(experiment.streams[0], params)
     if needs.extra_text:
@@ -66,7 +66,6 @@ def experiment_plans(
     train = TrainPlan(
         model=model,
         streams=experiment.streams,
-        tower=tower,
         train=experiment.train,
         code=fingerprint.train_code(model.name),
         self_critical_code=fingerprint.self_critical_code() if is_self_critical else None,
@@ -77,6 +76,7 @@ def experiment_plans(
         decode=experiment.decode,
         code=fingerprint.decode_code(model.name),
         events=_events_plan(experiment, params) if experiment.events == "found" else None,
+        skips_errors=needs.videos and params.extract.on_error == "skip",
     )
 
 
@@ -103,22 +103,18 @@ def _with_commit(model: Architecture, earlier: TrainPlan | None) -> Architecture
     return architecture(model.name, model.settings | {"checkpoint": pinned(checkpoint, recorded)})
 
 
-def _with_tower(
-    model: Architecture, experiment: Experiment, params: Params
-) -> tuple[Architecture, Feature | None]:
-    """A video-language model, and its tower's tokens unless they are its last stream already."""
+def _with_tokens(model: Architecture, experiment: Experiment, params: Params) -> Architecture:
+    """A video-language model whose last stream holds its own tower's tokens."""
     needs, streams = model.needs, experiment.streams
     tower = tower_feature(str(needs.checkpoint), needs.tower_frames)
     last = params.features[streams[-1]] if streams else None
-    if not (isinstance(last, Feature) and last.layer == TOKENS):
-        last = None
-    if len(streams) - bool(last) > needs.retrieval:
+    if not (isinstance(last, Feature) and last.layer == TOKENS) or streams[1 + needs.retrieval :]:
+        weights = f", weights: {tower.weights_path}" if tower.weights_path else ""
         raise VidcapError(
-            f"streams: its last or only one must be {{backbone: {tower.backbone}, layer: {TOKENS}}}"
-            ", or be left out. With train and neighbours, one to retrieve by may come before it"
+            f'streams: its last or only one must be a feature such as tokens: {{backbone: "'
+            f'{tower.backbone}"{weights}, layer: {TOKENS}, frames: {tower.frames}}}. With train '
+            "and neighbours, one to retrieve by may come before it"
         )
-    if last is None:
-        return model, tower.model_copy(update=dict(params.extract))
     earlier = earlier_record(ExtractPlan, plan_file("extract", streams[-1]))
     if (
         earlier
@@ -135,7 +131,7 @@ def _with_tower(
         raise VidcapError(f"its prompt holds a fixed number of frames: give {streams[-1]} frames")
     if "frames" in experiment.stated_settings and needs.tower_frames != last.frames:
         raise VidcapError(f"frames: it sees the {last.frames} of {streams[-1]}. Set them there")
-    return architecture(model.name, model.settings | {"frames": last.frames}), None
+    return architecture(model.name, model.settings | {"frames": last.frames})
 
 
 def _weights_of(feature: Feature) -> object:
@@ -174,7 +170,7 @@ def _started_from(name: str, params: Params) -> tuple[Architecture, str]:
     experiment = params.experiments[name]
     folder, model = user_path(str(experiment.init)), experiment.model
     stated = {key: model.settings[key] for key in experiment.stated_settings}
-    if not model_entry(model.name).is_neural:
+    if not model.typed_settings().searches:
         raise VidcapError(f"init: {model.name} has no weights to start from")
     outputs = [
         user_path(str(parent / other)).resolve()

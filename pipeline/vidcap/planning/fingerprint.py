@@ -20,6 +20,7 @@ IN_NO_FINGERPRINT = (
     "catalog/models.py",
     "catalog/needs.py",
     "catalog/reading.py",
+    "catalog/settings.py",
     "config/*.py",
     "planning/layout.py",
     "report/model_card.py",  # rewording a README is not worth training again
@@ -52,7 +53,14 @@ _EXTRACTING = (
 )
 _TRAINING = ("training/*.py",)
 # Training decodes only greedily, to validate, and greedy decoding has one right answer.
-_CAPTIONING = ("captioning/*.py", "decoding/*.py", "planning/predictions.py", "planning/events.py")
+_CAPTIONING = (
+    "captioning/*.py",
+    "systems/*.py",
+    "evaluation/*.py",
+    "decoding/*.py",
+    "planning/predictions.py",
+    "planning/events.py",
+)
 _SCORING = ("scoring/**/*.py",)
 _REPORTING = ("report/*.py", "catalog/published.py")
 
@@ -78,7 +86,7 @@ def model_files(model: str) -> set[Path]:
 
 
 def train_code(model: str) -> str:
-    if not model_entry(model).trains:
+    if not model_entry(model).learns:
         return ""
     files = _imported("planning.experiment", "training.experiment") | model_files(model)
     others = _READING + _EXTRACTING + _CAPTIONING + _SCORING + _REPORTING
@@ -94,13 +102,12 @@ def self_critical_code() -> str:
 def decode_code(model: str) -> str:
     """The system's own file, and what it captions with."""
     entry = model_entry(model)
-    system = entry.system.partition(":")[0].removeprefix("vidcap.")
     others: tuple[str, ...] = _SCORING + _REPORTING
-    if entry.searches:  # the others read files of captions themselves
+    if {"streams", "decode"} <= set(entry.settings.sections):  # the others read files themselves
         others += _READING + _EXTRACTING
-    files = _imported("planning.experiment", system)
-    used = (*_CIDER, "backbones/pretrained.py")
-    return code_checksum(_without(files, others, but=used))
+    files = _imported("planning.experiment") | plugin_sources(entry.system, ("vidcap.",))
+    code = code_checksum(_without(files, others, but=(*_CIDER, "backbones/pretrained.py")))
+    return code + (opened_files_checksum(model) if is_plugin(model) else "")
 
 
 def events_code() -> str:

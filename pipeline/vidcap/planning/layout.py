@@ -57,7 +57,6 @@ class ExtractPlan(Strict):
 class TrainPlan(Strict):
     model: Architecture
     streams: tuple[str, ...]
-    tower: Feature | None = None  # a last stream that `features` does not name
     train: TrainParams
     code: str
     self_critical_code: str | None = None
@@ -74,6 +73,7 @@ class DecodePlan(Strict):
     decode: DecodeParams
     code: str
     events: EventsPlan | None = None
+    skips_errors: bool = False  # whether a clip that the system fails on is left out
 
 
 class ImageTextPlan(Strict):

@@ -1,26 +1,36 @@
 """Captioning the validation and test clips with each of a model folder's seeds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from vidcap.captioning.results import Predictions
-from vidcap.captioning.system import ClipFeatures, System, in_batches, load_system
+from vidcap.evaluation.results import Predictions
+from vidcap.extraction.stores import Videos
 from vidcap.planning import layout
 from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import read_json
-from vidcap.support.progress import progress
+from vidcap.support.progress import note, progress
+from vidcap.systems.clip import Clip, ClipError
+from vidcap.systems.running import SystemRunner, in_batches
+from vidcap.systems.system import System, load_system
 from vidcap.training.features import read_ahead
 from vidcap.training.model_folder import ModelFolder
 
 
 def predict(
-    folder: ModelFolder, stores: Mapping[str, FeatureStore], splits: Mapping[str, str]
+    folder: ModelFolder,
+    unstored: Mapping[str, Any],
+    stores: Mapping[str, FeatureStore],
+    splits: Mapping[str, str],
+    videos: Videos,
+    skips_errors: bool,
 ) -> Predictions:
     """`splits` holds the split or test set of each clip, by its id in the stores."""
     card, runs = folder.card, {}
     for seed in [None] if folder.decode.ensemble else card.train.seeds:
-        system = load_system(folder, seed)
-        runs[system.run_name] = dict(_from_stores(system, stores, splits))
+        system = load_system(folder, seed, **unstored)
+        clips = stored_clips({name: stores[name] for name in system.recipes}, splits, videos)
+        runs[system.run_name] = _captions(system, clips, len(splits), skips_errors)
     if len({frozenset(captions) for captions in runs.values()}) > 1:
         raise VidcapError(f"{folder.folder.name}: {some(runs)} must all caption the same clips")
     return Predictions(
@@ -35,18 +45,44 @@ def predict(
     )
 
 
-def _from_stores(
-    system: System, stores: Mapping[str, FeatureStore], splits: Mapping[str, str]
-) -> Iterator[tuple[str, str]]:
+def stored_clips(
+    stores: Mapping[str, FeatureStore],
+    splits: Mapping[str, str],
+    videos: Videos,
+    captions: Mapping[str, Sequence[str]] | None = None,
+) -> Iterator[Clip]:
     aliases = read_json(layout.ALIASES) if layout.ALIASES.exists() else {}
 
-    def read(id: str) -> ClipFeatures:
-        features = [stores[name].with_times(id) for name in system.recipes]
-        return ClipFeatures(features, id, splits[id], aliases.get(id, ()))
+    def read(id: str) -> Clip:
+        return Clip(
+            {name: store.with_times(id) for name, store in stores.items()},
+            videos.paths.get(id),
+            videos.spans.get(id),
+            id,
+            footage=videos.hashes.get(id, ""),
+            split=splits[id],
+            aliases=aliases.get(id, ()),
+            captions=captions[id] if captions else (),
+        )
 
-    with progress("captioning", len(splits)) as advance:
-        for batch in in_batches(read_ahead(read, splits), system.batch_size):
-            for clip, captions in zip(batch, system.caption(batch), strict=True):
-                if captions:
-                    yield clip.id, captions[0].text
+    yield from read_ahead(read, splits)
+
+
+def _captions(
+    system: System, clips: Iterator[Clip], count: int, skips_errors: bool
+) -> dict[str, str]:
+    runner, captions, failures = SystemRunner(system), {}, []
+    with progress("captioning", count) as advance:
+        for batch in in_batches(clips, system.batch_size):
+            for clip, ranking in zip(batch, runner.rank(batch), strict=True):
+                if isinstance(ranking, ClipError):
+                    failures.append(f"\n  {clip.path or clip.id}: {ranking}")
+                elif ranking:
+                    captions[clip.id] = ranking[0].text
             advance(len(batch))
+    if failures:
+        problem = f"{len(failures)} of {count} clips got no caption:{''.join(failures)}"
+        if not (skips_errors and captions):
+            raise VidcapError(f"{problem}\nTo go on without them, set extract.on_error: skip")
+        note(f"warning: {problem}")
+    return captions

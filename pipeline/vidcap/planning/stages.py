@@ -3,10 +3,10 @@
 from statistics import fmean
 
 from vidcap.backbones.resolve import resolve
-from vidcap.captioning.image_text import StoredFrames
-from vidcap.captioning.results import Predictions, Result
 from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import DataCard
+from vidcap.evaluation.image_text import StoredFrames
+from vidcap.evaluation.results import Predictions, Result
 from vidcap.planning import layout
 from vidcap.planning.layout import EvaluatePlan, ExtractPlan, ReportPlan, plan_file, read_record
 from vidcap.store.reader import FeatureStore
@@ -14,8 +14,8 @@ from vidcap.support.files import read_json, write_json
 
 
 def evaluate(name: str) -> None:
-    from vidcap.captioning.dense_evaluation import score_dense, write_found
-    from vidcap.captioning.evaluation import score_predictions, write_unscored
+    from vidcap.evaluation.dense_evaluation import score_dense, write_found
+    from vidcap.evaluation.experiment import score_predictions, write_unscored
 
     plan = read_record(EvaluatePlan, plan_file("evaluate", "all"))
     predictions = read_record(Predictions, layout.predictions_file(name))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from vidcap.captioning.results import Result
+from vidcap.evaluation.results import Result
 from vidcap.training.curves import kept_epochs
 
 

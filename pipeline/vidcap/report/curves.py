@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from vidcap.captioning.results import Result
+from vidcap.evaluation.results import Result
 from vidcap.training.curves import Epoch, kept_epochs
 
 Point = tuple[int, float]  # an epoch, and a value

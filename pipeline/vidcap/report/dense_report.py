@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 
-from vidcap.captioning.results import Cutting, DenseSplit, Result
+from vidcap.evaluation.results import Cutting, DenseSplit, Result
 from vidcap.extraction.stores import Videos
 from vidcap.report.playable_clips import FOLDER, clip_name
 from vidcap.report.tables import Table

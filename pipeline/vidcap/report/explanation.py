@@ -10,7 +10,6 @@ from matplotlib.colors import to_hex
 from PIL import Image
 
 from vidcap.captioning.explanation import Explanation
-from vidcap.captioning.trace import Weights
 from vidcap.media.jobs import Pixels
 from vidcap.report.attention_figure import attention_figure
 from vidcap.report.attention_maps import REGION_COLOURS, region_maps
@@ -18,6 +17,7 @@ from vidcap.report.explanation_notes import explanation_notes, stream_labels
 from vidcap.report.pages import data_address, write_page
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import replacing
+from vidcap.systems.trace import Weights
 
 
 def write_explanation(explanation: Explanation, path: Path) -> None:

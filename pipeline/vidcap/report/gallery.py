@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from vidcap.captioning.results import Result
+from vidcap.evaluation.results import Result
 from vidcap.extraction.stores import Videos
 from vidcap.report.filmstrips import filmstrips
 from vidcap.report.pages import data_address

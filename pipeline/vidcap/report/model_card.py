@@ -32,7 +32,7 @@ def write_model_card(
     model_folder = ModelFolder(folder)
     card = model_folder.card
     splits = {"Training": job.train_captions, "Validation": job.val_captions}
-    train_settings = {f"train.{key}": value for key, value in card.train if card.clips}
+    train_settings = {f"train.{key}": value for key, value in card.train if card.curves}
     settings = card.model.settings | train_settings
     tables = [
         Table(
@@ -88,7 +88,7 @@ def write_model_card(
         parts.append(f"**This folder {notice}**\n")
     parts.append(f"Made with vidcap {__version__}.\n")
     parts += [f"{mark}\n" for mark in card.model.needs.marks]
-    if card.streams:
+    if card.streams or card.model.needs.videos:
         parts.append(_USAGE)
     parts += [to_markdown(table) for table in tables if table.rows]
     write_text(folder / "README.md", "\n".join(parts))

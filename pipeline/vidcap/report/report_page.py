@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from vidcap.captioning.results import Result
 from vidcap.config.sections import ReportParams
+from vidcap.evaluation.results import Result
 from vidcap.extraction.stores import Videos
 from vidcap.report.curves import charts, curve_pictures, pens
 from vidcap.report.dense_report import timelines

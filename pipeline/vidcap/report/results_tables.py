@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from string import ascii_lowercase
 
-from vidcap.captioning.results import SplitResult
 from vidcap.catalog.backbones import family_of
 from vidcap.catalog.published import PublishedRow, PublishedTable
 from vidcap.datasets.dataset import DataCard
+from vidcap.evaluation.results import SplitResult
 from vidcap.report.costs import Column
 from vidcap.report.summary import Summary
 from vidcap.report.tables import Table

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from vidcap.captioning.results import Result
+from vidcap.evaluation.results import Result
 from vidcap.media.jobs import Job, PreviewRequest, Span
 from vidcap.media.pool import Finished, decode
 from vidcap.report.pages import write_page

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidcap.captioning.results import Result, SplitResult
 from vidcap.datasets.dataset import DataCard
+from vidcap.evaluation.results import Result, SplitResult
 from vidcap.scoring.intervals import FEWEST_FOR_AN_INTERVAL, Estimate, estimates
 from vidcap.scoring.metrics import Scores, Statistics, corpus_scores, statistic_columns
 from vidcap.scoring.scorer import Scorer

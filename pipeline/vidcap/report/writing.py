@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from vidcap.captioning.results import Result
 from vidcap.catalog.published import TABLES
 from vidcap.config.sections import ReportParams
 from vidcap.datasets.dataset import DataCard
+from vidcap.evaluation.results import Result
 from vidcap.extraction.stores import Videos
 from vidcap.report.costs import Column, cost_columns
 from vidcap.report.curves import mean_curve

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import file_digest, read_json, write_json
+from vidcap.support.files import digest, file_digest, read_json, write_json
 
 MANIFEST = "checksums.json"
 
@@ -17,6 +17,12 @@ def write_manifest(folder: Path) -> None:
 def add_to_manifest(path: Path) -> None:
     manifest = path.with_name(MANIFEST)
     write_json(manifest, read_json(manifest) | {path.name: file_digest(path)})
+
+
+def folder_checksum(folder: Path) -> str:
+    """Of all in a model folder that may decide a caption."""
+    paths = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
+    return digest([file_digest(path) for path in paths if path.name not in (MANIFEST, "README.md")])
 
 
 def is_damaged(path: Path, checksum: Callable[[Path], str] = file_digest) -> bool:

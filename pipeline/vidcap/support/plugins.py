@@ -87,9 +87,10 @@ def opened_files_checksum(name: str) -> str:
     return digest(checksums)[:16] if checksums else ""
 
 
-def declared(name: str, attribute: str) -> Any:
+def declared(name: str, attribute: str, inherited_from: str = "") -> Any:
     """A plugin's attribute, or None. Importing may load torch, so its code is searched first."""
-    is_mentioned = any(repr(attribute) in syntax(path) for path in plugin_sources(name))
+    code = " ".join(map(syntax, plugin_sources(name)))
+    is_mentioned = repr(attribute) in code or (inherited_from and repr(inherited_from) in code)
     return getattr(load_plugin(name), attribute, None) if is_mentioned else None
 
 

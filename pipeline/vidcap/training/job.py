@@ -6,7 +6,6 @@ from itertools import chain
 from pathlib import Path
 
 from vidcap.backbones.resolve import Extractable
-from vidcap.catalog.models import model_entry
 from vidcap.config.sections import Architecture, TrainParams
 from vidcap.models.building import model_class
 from vidcap.scoring.agreement import most_typical_first
@@ -17,7 +16,8 @@ from vidcap.support.strict import Strict
 from vidcap.text.tokens import tokenize, words_and_end
 from vidcap.text.vocabulary import SPECIALS
 from vidcap.training.batches import MOST_VIDEOS
-from vidcap.training.model_folder import ModelCard, ModelFolder, StreamCard
+from vidcap.training.card import ModelCard, StreamCard
+from vidcap.training.model_folder import ModelFolder
 
 _MOST_CAPTIONS_FOR_ONE_ENCODING = 8
 
@@ -54,7 +54,7 @@ class TrainingData:
         self.stores = [FeatureStore(folder) for folder in job.stores.values()]
         self.ids, self.val_ids = list(job.train_captions), list(job.val_captions)
         # A model that copies its sentences needs every word of them.
-        min_count = job.train.min_count if model_entry(job.model.name).is_neural else 1
+        min_count = job.train.min_count if job.model.typed_settings().searches else 1
         captions = job.train_captions.values()
         self.tokenizer = model_class(job.model.name).fit_tokenizer(
             job.model.typed_settings(), [*chain(*captions, *job.extra_text)], min_count

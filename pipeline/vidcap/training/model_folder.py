@@ -11,58 +11,31 @@ import numpy as np
 import safetensors.numpy
 import safetensors.torch
 from numpy.typing import NDArray
-from pydantic import ValidationError, field_validator
+from pydantic import ValidationError
 from torch import Tensor
 
 from vidcap.catalog.models import model_entry
 from vidcap.config.params import Section, validated
-from vidcap.config.sections import Architecture, DecodeParams, TrainParams
+from vidcap.config.sections import DecodeParams
 from vidcap.models.base import CaptionModel
 from vidcap.models.building import build_model, model_class
 from vidcap.models.streams import StreamShape
 from vidcap.scoring.cider import Frequencies
-from vidcap.store.recipe import Recipe
 from vidcap.support.errors import VidcapError, at
 from vidcap.support.files import PathLike, read_json, replacing, write_text
-from vidcap.support.manifest import MANIFEST, add_to_manifest, is_damaged, write_manifest
+from vidcap.support.manifest import MANIFEST, add_to_manifest, is_damaged
 from vidcap.support.progress import note
-from vidcap.support.strict import Strict
 from vidcap.text.subwords import PIECES_FILE
 from vidcap.text.tokenizer import Tokenizer
 from vidcap.text.vocabulary import VOCABULARY_FILE, Vocabulary
-from vidcap.training.curves import Epoch
+from vidcap.training.card import FORMAT, ModelCard, write_card
 
-FORMAT = 1
 DECODE_FILE = "decode.json"
 
 
-class StreamCard(Strict):
-    recipe: Recipe
-    shape: tuple[int, ...] = ()  # of one time's features, as they were in training
-
-
-class ModelCard(Strict):
-    format: int = FORMAT
-    model: Architecture
-    streams: dict[str, StreamCard] = {}
-    train: TrainParams = TrainParams()
-    clips: int = 0  # in the training split
-    curves: tuple[Epoch, ...] = ()
-    is_warm_start: bool | None = None
-
-    @field_validator("train", mode="before")
-    @classmethod
-    def _without_patience(cls, train: object) -> object:
-        """The file leaves out what is None, so there it does not mean the default."""
-        return {"patience": None} | train if isinstance(train, dict) else train
-
-    def build(self, vocabulary_size: int) -> CaptionModel:
-        shapes = [StreamShape(s.shape[-1], math.prod(s.shape[:-1])) for s in self.streams.values()]
-        return build_model(self.model, shapes, vocabulary_size)
-
-    def best_seed(self) -> int:
-        """By validation CIDEr-D."""
-        return max(self.curves, key=lambda epoch: epoch.val_cider).seed
+def model_of(card: ModelCard, vocabulary_size: int) -> CaptionModel:
+    shapes = [StreamShape(s.shape[-1], math.prod(s.shape[:-1])) for s in card.streams.values()]
+    return build_model(card.model, shapes, vocabulary_size)
 
 
 def weights_file(folder: Path, seed: int) -> Path:
@@ -89,12 +62,6 @@ def write_folder(
     with replacing(folder / "ngrams.safetensors") as temporary:
         temporary.write_bytes(safetensors.numpy.save(arrays))
     write_card(folder, card)
-
-
-def write_card(folder: Path, card: ModelCard) -> None:
-    """It comes last, and makes the folder a model folder."""
-    write_text(folder / "model.json", card.model_dump_json(indent=1, exclude_none=True) + "\n")
-    write_manifest(folder)
 
 
 def copy_with_decoding(source: Path, target: Path, decode: DecodeParams) -> "ModelFolder":
@@ -147,7 +114,7 @@ class ModelFolder:
 
     def model(self, seed: int) -> CaptionModel:
         path = self._intact(weights_file(self.folder, seed))
-        model = self.card.build(len(self.tokenizer))
+        model = model_of(self.card, len(self.tokenizer))
         model.use_tokenizer(self.tokenizer)
         try:
             model.load_state_dict(safetensors.torch.load_file(path))
@@ -157,7 +124,7 @@ class ModelFolder:
 
     def captions_notice(self) -> str | None:
         """What to say after its name, if it holds captions. Every seed holds the same ones."""
-        if not model_entry(self.card.model.name).trains:
+        if not weights_file(self.folder, self.card.train.seeds[0]).exists():
             return None
         held = self.model(self.card.train.seeds[0]).held_captions()
         return held and f"holds {held}. Whoever gets the folder can read what it holds."

@@ -12,6 +12,7 @@ from vidcap.support.progress import note
 from vidcap.text.glove import read_glove
 from vidcap.training.features import channel_statistics, in_groups
 from vidcap.training.job import TrainingData
+from vidcap.training.model_folder import model_of
 from vidcap.training.retrieval_index import memory_contents
 from vidcap.training.warm_start import start_from
 
@@ -19,7 +20,7 @@ from vidcap.training.warm_start import start_from
 @torch.no_grad()
 def new_model(data: TrainingData, seed: int) -> CaptionModel:
     torch.manual_seed(seed)
-    model = data.card.build(len(data.tokenizer))
+    model = model_of(data.card, len(data.tokenizer))
     model.require_trainable()
     model.use_tokenizer(data.tokenizer)
     for standardise, store in zip(model.standardise, data.stores, strict=True):

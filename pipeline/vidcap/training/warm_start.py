@@ -7,7 +7,8 @@ import torch
 from vidcap.models.base import CaptionModel
 from vidcap.models.caption_memory import memory_of
 from vidcap.support.errors import VidcapError
-from vidcap.training.model_folder import ModelCard, ModelFolder
+from vidcap.training.card import ModelCard
+from vidcap.training.model_folder import ModelFolder
 
 
 @torch.no_grad()

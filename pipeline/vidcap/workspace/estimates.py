@@ -10,7 +10,6 @@ import numpy as np
 import torch
 
 from vidcap.backbones.resolve import describe, family_module, local_weights
-from vidcap.catalog.models import model_entry
 from vidcap.catalog.published import DataSize
 from vidcap.config.sections import Experiment, Feature, TrainParams
 from vidcap.models.building import build_model
@@ -74,7 +73,7 @@ def training_cost(experiment: Experiment, shapes: Shapes | None, data: DataSize)
         raise NoEstimate("your own code")
     if experiment.model.needs.checkpoint:
         raise NoEstimate("a pretrained model")
-    if not model_entry(experiment.model.name).is_neural:
+    if not experiment.model.typed_settings().searches:
         raise NoEstimate("no epochs")
     if shapes is None:
         raise NoEstimate("its features are not imported yet")

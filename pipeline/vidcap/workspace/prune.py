@@ -16,7 +16,6 @@ from vidcap.config.sections import Feature
 from vidcap.extraction.fixes import every_key
 from vidcap.extraction.stores import hash_videos
 from vidcap.planning import layout
-from vidcap.planning.layout import TrainPlan, earlier_record, plan_file
 from vidcap.planning.outputs import (
     OUTPUT_PARENTS,
     is_as_a_stage_left_it,
@@ -149,8 +148,7 @@ def _wanted(params: Params, stores: list[FeatureStore], cache: WorkCache) -> set
     if layout.VIDEO_HASHES.exists():
         listed = layout.read_videos()
         videos |= every_key([*listed.hashes.values(), *listed.file_hashes.values()])
-    plans = (earlier_record(TrainPlan, plan_file("train", name)) for name in params.experiments)
-    for feature in (*params.features.values(), *(plan.tower for plan in plans if plan)):
+    for feature in params.features.values():
         if isinstance(feature, Feature):
             with suppress(VidcapError):  # without its weights it cannot have begun
                 recipes.append(resolve(feature).recipe)

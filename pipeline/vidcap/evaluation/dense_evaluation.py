@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from vidcap.captioning.results import DenseSplit, EventsByVideo, Predictions
+from vidcap.evaluation.results import DenseSplit, EventsByVideo, Predictions
 from vidcap.media.jobs import Span
 from vidcap.reading.names import without_span
 from vidcap.scoring.dense import Event, score_events

@@ -1,11 +1,10 @@
 """The captions of a system that was run elsewhere, as a `System` that looks them up."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from vidcap.captioning.system import Caption, ClipFeatures, System
 from vidcap.config.sections import TrainParams
 from vidcap.datasets.dataset import stored_id
 from vidcap.reading.ids import matched
@@ -14,8 +13,11 @@ from vidcap.reading.reader import Reader
 from vidcap.support.errors import VidcapError, at, some
 from vidcap.support.paths import user_path
 from vidcap.support.progress import note
+from vidcap.systems.clip import Clip
+from vidcap.systems.system import Caption, System
+from vidcap.training.card import ModelCard, write_card
 from vidcap.training.job import TrainingJob
-from vidcap.training.model_folder import ModelCard, ModelFolder, write_card
+from vidcap.training.model_folder import ModelFolder
 
 Aliases = Mapping[str, Sequence[str]]
 
@@ -25,26 +27,31 @@ class OutsideCaptions(System):
     _seed = 1
 
     @classmethod
-    def fit(cls, job: TrainingJob, folder: Path) -> dict[int, float]:
+    def write_folder(
+        cls, job: TrainingJob, clips: Iterable[Clip], folder: Path
+    ) -> dict[int, float]:
         """Each file stands for a seed."""
         seeds = tuple(range(1, len(job.model.needs.caption_files["test"]) + 1))
         write_card(folder, ModelCard(model=job.model, train=TrainParams(seeds=seeds)))
         return {}
 
     @classmethod
-    def load(cls, folder: ModelFolder, seed: int | None, decode: Mapping[str, Any]) -> Self:
-        system = super().load(folder, seed, decode)
+    def load(cls, folder: ModelFolder, seed: int | None, changes: Mapping[str, Any]) -> Self:
+        system = super().load(folder, seed, changes)
         system._seed = seed or 1
         system.run_name = f"file-{system._seed}"
         return system
 
-    def caption(self, clips: Sequence[ClipFeatures]) -> list[list[Caption]]:
+    def rank(self, clips: Sequence[Clip]) -> list[list[Caption]]:
+        if not all(clip.split for clip in clips):
+            raise VidcapError("this system was run elsewhere, so it cannot caption a new video")
+
         def named(split: str) -> Aliases:
             in_split = (clip for clip in clips if clip.split == split)
             return {clip.id.removeprefix(f"{split}:"): clip.aliases for clip in in_split}
 
         texts: dict[str, str] = {}
-        reader = Reader("predictions", self.card.model.typed_settings(), section="its row's ")
+        reader = Reader("predictions", self.settings, section="its row's ")
         for split, paths in self.card.model.needs.caption_files.items():
             path = user_path(paths[self._seed - 1])
             if split == "test":

@@ -1,12 +1,9 @@
 """A `CaptionModel` as a `System`: it captions by beam search, and may rank by consensus."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from vidcap.captioning.system import Caption, ClipFeatures, System
-from vidcap.config.params import check_ranking, validated
 from vidcap.config.sections import DecodeParams
 from vidcap.decoding.beam import Hypothesis, search_within_memory
 from vidcap.decoding.consensus import repeatable_samples
@@ -19,25 +16,22 @@ from vidcap.scoring.cider import Frequencies
 from vidcap.support.devices import devices
 from vidcap.support.errors import VidcapError
 from vidcap.support.memory import PieceLimit, memory_for
+from vidcap.systems.clip import Clip
+from vidcap.systems.system import Caption, System
 from vidcap.text.tokenizer import Tokenizer
+from vidcap.training.card import ModelCard
 from vidcap.training.features import moved, padded
-from vidcap.training.model_folder import ModelCard
-
-
-def changed(options: DecodeParams, changes: Mapping[str, Any]) -> DecodeParams:
-    options = validated(DecodeParams, {**dict(options), **changes})
-    if changes.get("consensus") or changes.get("length_penalty"):
-        check_ranking(options)
-    return options
 
 
 class SearchingSystem(System):
     """It computes in float32, so batches change no caption."""
 
+    batch_size = 128
+
     def __init__(
         self, card: ModelCard, model: CaptionModel, tokenizer: Tokenizer, options: DecodeParams
     ) -> None:
-        super().__init__(card)
+        self.card = card
         self.tokenizer, self.options, self.device = tokenizer, options, devices()[0]
         with memory_for("the model"):
             self.model = model.to(self.device).eval()
@@ -50,7 +44,7 @@ class SearchingSystem(System):
         """Of n-grams, for consensus."""
         raise NotImplementedError
 
-    def caption(self, clips: Sequence[ClipFeatures]) -> list[list[Caption]]:
+    def rank(self, clips: Sequence[Clip]) -> list[list[Caption]]:
         streams = self._streams(clips)
         beams = search_within_memory(self.model, streams, self.options, self._video_limit)
         captions = [[self._caption(hypothesis) for hypothesis in beam] for beam in beams]
@@ -61,10 +55,10 @@ class SearchingSystem(System):
             for video, beam in enumerate(captions)
         ]
 
-    def _streams(self, clips: Sequence[ClipFeatures]) -> list[Stream]:
+    def _streams(self, clips: Sequence[Clip]) -> list[Stream]:
         streams = []
-        for place, (name, card) in enumerate(self.card.streams.items()):
-            streams.append(padded([clip.features[place].values for clip in clips]))
+        for name, card in self.card.streams.items():
+            streams.append(padded([clip.features[name] for clip in clips]))
             if card.shape and (width := streams[-1].values.shape[-1]) != card.shape[-1]:
                 raise VidcapError(
                     f"the model's stream {name!r} was {card.shape[-1]} wide in training, and this "

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from vidcap.captioning.image_text import StoredFrames
-from vidcap.captioning.results import Predictions, Result, Run, SplitResult
-from vidcap.captioning.submissions import write_submissions
 from vidcap.datasets.dataset import stored_id
+from vidcap.evaluation.image_text import StoredFrames
+from vidcap.evaluation.results import Predictions, Result, Run, SplitResult
+from vidcap.evaluation.submissions import write_submissions
 from vidcap.scoring.choosing import metrics_with
 from vidcap.scoring.language import Language
 from vidcap.scoring.metrics import ImageTextSpace

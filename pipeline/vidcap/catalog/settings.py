@@ -1,0 +1,108 @@
+"""The settings that every kind of system has, and those of the kinds that vidcap does not train."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from vidcap.catalog.needs import Needs
+from vidcap.catalog.reading import ReadParams
+from vidcap.support.strict import Strict, Texts
+
+MAX_WORDS = 200
+MAY_OVERLAP = "A pretrained video-language model: its training data may overlap public test sets."
+
+
+class SystemSettings(Strict):
+    """A row's own keys. The pipeline asks them what the system needs, and never what it is."""
+
+    sections: ClassVar[tuple[str, ...]] = ("streams", "events")  # the shared keys that it takes
+    searches: ClassVar[bool] = False  # whether `decode` has a beam to rank
+
+    def needs(self) -> Needs:
+        return Needs()
+
+    def check_streams(self, streams: Sequence[str]) -> None:
+        """Raise `VidcapError` if it cannot work with these."""
+
+    @classmethod
+    def unstored_keys(cls) -> set[str]:
+        """The settings that decide no caption. No plan or model folder holds them."""
+        return {key for key, field in cls.model_fields.items() if field.exclude}
+
+
+class PromptSettings(SystemSettings):
+    """What every video-language model is told."""
+
+    checkpoint: str = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+    prompt: Annotated[str, Field(min_length=1, max_length=4000)] = (
+        "Describe this video in one short sentence."
+    )
+    frames: Annotated[int, Field(ge=1, le=64)] = 4
+
+    def needs(self) -> Needs:
+        needs = super().needs()
+        licences = {self.checkpoint: "see its own model card"}
+        return replace(
+            needs,
+            checkpoint=self.checkpoint,
+            extras=("transformers",),
+            licences=licences,
+            marks=(MAY_OVERLAP, *needs.marks),
+        )
+
+
+class AnswerSettings(PromptSettings):
+    """Of a video-language model that is not tuned."""
+
+    max_words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 40  # in tokens
+    one_sentence: bool = True
+
+
+class CachedTokensSettings(AnswerSettings):
+    sections = ("streams", "decode", "events")
+    searches = True
+
+    def needs(self) -> Needs:
+        return replace(super().needs(), tower_frames=self.frames)
+
+
+class GeneratingSettings(AnswerSettings):
+    sections = ("decode", "events")
+
+    def needs(self) -> Needs:
+        return replace(super().needs(), videos=True)
+
+
+class ServedSettings(AnswerSettings):
+    sections = ("events",)
+
+    checkpoint: str  # as the server names the model
+    server: Annotated[str | None, Field(exclude=True)] = None
+    key_env: Annotated[str | None, Field(exclude=True)] = None  # the variable that holds the key
+
+    def needs(self) -> Needs:
+        return replace(super().needs(), videos=True, checkpoint=None, extras=("openai",))
+
+
+class OutsideSettings(SystemSettings, ReadParams):
+    """A system that was run elsewhere. Several files are taken for its seeds."""
+
+    sections = ()
+
+    predictions: Texts = Field(min_length=1)
+    also_test: dict[str, Texts] = {}  # its files for the other test sets
+
+    @model_validator(mode="after")
+    def _has_a_file_for_each_seed(self) -> Self:
+        for test_set, paths in self.also_test.items():
+            if len(paths) != len(self.predictions):
+                raise ValueError(f"also_test.{test_set} needs {len(self.predictions)} files")
+        return self
+
+    def needs(self) -> Needs:
+        mark = "Run elsewhere: only its captions were scored here."
+        if self.answers_only:
+            mark += " Its answers were scored alone, without prompts, reasoning or markers."
+        return Needs(caption_files={"test": self.predictions, **self.also_test}, marks=(mark,))

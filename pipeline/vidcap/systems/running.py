@@ -1,0 +1,118 @@
+"""Running any system on clips: in batches, past the clips that fail, and never twice."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import msgspec
+
+from vidcap.backbones.pretrained import identity
+from vidcap.catalog.models import model_entry
+from vidcap.catalog.revisions import REVISIONS
+from vidcap.datasets.dataset import footage_key
+from vidcap.media.finding import frame_files, video_digest
+from vidcap.store.cache import WorkCache
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import digest, file_stamp
+from vidcap.support.manifest import folder_checksum
+from vidcap.support.plugins import plugin_checksum
+from vidcap.systems.clip import Clip, ClipError
+from vidcap.systems.system import Caption, Ranking, System
+
+_BYTES_IN_A_BATCH = 64 << 20
+
+
+class SystemRunner:
+    """The captions of a system that reads video cost too much to make twice, so they are cached."""
+
+    def __init__(self, system: System) -> None:
+        self.system, self._cache = system, WorkCache()
+        self._reads_video = system.card.model.needs.videos
+
+    def rank(self, clips: Sequence[Clip]) -> list[Ranking]:
+        files = {clip: self._cache_file(clip) for clip in clips}
+        rankings: dict[Clip, Ranking] = {}
+        for clip, file in files.items():
+            with suppress(OSError, msgspec.DecodeError):
+                if file:
+                    rankings[clip] = msgspec.json.decode(file.read_bytes(), type=list[Caption])
+        while lacking := [clip for clip in clips if clip not in rankings]:
+            try:
+                made = dict(zip(lacking, self.system.rank(lacking), strict=True))
+            except ClipError as error:  # from `Clip.frames`
+                if error.clip not in lacking:
+                    raise
+                made = {error.clip: error}
+            for clip, ranking in made.items():
+                if (file := files[clip]) and not isinstance(ranking, ClipError):
+                    with suppress(VidcapError, OSError):  # a read-only cache only costs time
+                        file.unlink(missing_ok=True)  # a damaged one
+                        self._cache.put(file, msgspec.json.encode(ranking))
+            rankings |= made
+        return [rankings[clip] for clip in clips]
+
+    def _cache_file(self, clip: Clip) -> Path | None:
+        if not self._reads_video or not (footage := clip.footage or _footage_of(clip)):
+            return None
+        features = [
+            hashlib.sha256(values.tobytes()).hexdigest() for values in clip.features.values()
+        ]
+        key = digest([footage, features])
+        return self._cache.folder / "captions" / self._system_key / key[:2] / f"{key}.json"
+
+    @cached_property
+    def _system_key(self) -> str:
+        """All that decides its captions, besides the clip."""
+        system, model = self.system, self.system.card.model
+        has_learned = model.needs.training and system.folder
+        parts = [
+            model.model_dump(mode="json"),
+            system.options.model_dump(mode="json"),
+            plugin_checksum(model_entry(model.name).system),
+            identity(model.needs.checkpoint) if model.needs.checkpoint else "",
+            folder_checksum(has_learned) if has_learned else "",
+            REVISIONS["frame_decoder"],
+        ]
+        return digest(parts)[:32]
+
+
+def _footage_of(clip: Clip) -> str:
+    with suppress(OSError):  # its decoder will give the cause
+        if clip.path and (clip.path.is_file() or clip.path.is_dir()):
+            stamp = tuple(file_stamp([clip.path, *frame_files(clip.path)]))
+            return footage_key(_checksum(clip.path, stamp), clip.span)
+    return ""
+
+
+@lru_cache(64)
+def _checksum(path: Path, stamp: tuple[int, ...]) -> str:
+    """A long video is hashed once for all its spans."""
+    return video_digest(path)
+
+
+def in_batches(
+    clips: Iterable[Clip | None],
+    most_clips: int,
+    is_due: Callable[[int, float], bool] = lambda clips, seconds: False,
+) -> Iterator[list[Clip]]:
+    """A batch ends early if it `is_due`, given its length and how long its first clip has waited.
+
+    None stands for a pause in the clips' arrival, and is a chance to ask that.
+    """
+    batch: list[Clip] = []
+    size, opened = 0, 0.0
+    for clip in clips:
+        if not batch:
+            size, opened = 0, time.monotonic()
+        if clip:
+            batch.append(clip)
+            size += sum(values.nbytes for values in clip.features.values())
+        is_full = len(batch) == most_clips or size >= _BYTES_IN_A_BATCH
+        if batch and (is_full or is_due(len(batch), time.monotonic() - opened)):
+            yield batch
+            batch = []
+    if batch:
+        yield batch
