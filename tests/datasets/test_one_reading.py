@@ -213,3 +213,83 @@ def test_videos_inside_a_table_or_an_archive_are_named():
     pandas.DataFrame(rows).to_parquet("t.parquet")
     with pytest.raises(VidcapError, match="embedded in the table"):
         read()
+
+
+EVENTS = [
+    {"start": 1.0, "end": 4.0, "text": "a dog runs"},
+    {"start": 10.0, "end": 14.0, "text": "a cat sits"},
+]
+TIMES = [{"start": event["start"], "end": event["end"]} for event in EVENTS]
+TEXTS = [event["text"] for event in EVENTS]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"video": "a", "caption": event} for event in EVENTS],
+        [{"video": "a", "caption": t, "clip": at} for t, at in zip(TEXTS, TIMES, strict=True)],
+        [{"video": "a", "caption": TEXTS, "label": TIMES}],
+        [{"video": "a", **event, "words": TIMES} for event in EVENTS],
+        [{"vid": "a", "id": f"s{n}", **event} for n, event in enumerate(EVENTS)],
+    ],
+)
+def test_times_are_found_wherever_they_are_nested(rows):
+    assert read(rows, "t.json") == TWO_EVENTS
+
+
+def test_a_videos_own_caption_never_takes_the_times_of_its_parts():
+    whole = {"video": "a", "description": "a long film"}
+    assert read([whole | {"actions": TIMES}], "t.json") == {"a": ("a long film",)}
+    for events in (EVENTS[:1], EVENTS):
+        with pytest.raises(VidcapError, match=r"nested records.*HEADER\.KEY"):
+            read([whole | {"events": events}], "t.json")
+    assert read(columns={"caption": "events.text"}) == TWO_EVENTS
+    assert read(spans=False) == {"a": ("a long film",)}
+
+
+def test_a_setting_reaches_through_lists_as_in_label_studios_export():
+    result = [{"value": {"text": TEXTS}, "type": "textarea"}]
+    rows = [{"id": 1, "data": {"video": "a.mp4"}, "annotations": [{"result": result}]}]
+    columns = {"video": "data.video", "caption": "annotations.result.value.text"}
+    assert read(rows, "t.json", columns=columns) == {"a": tuple(TEXTS)}
+
+
+@pytest.mark.parametrize(
+    "transcript",
+    [
+        {"text": "a dog runs a cat sits", "chunks": EVENTS},
+        {"segments": EVENTS, "language": "en"},
+        {"result": {"language": "en"}, "transcription": EVENTS},
+    ],
+)
+def test_the_keys_of_a_transcript_are_no_videos(transcript):
+    with pytest.raises(VidcapError, match="no column names a video"):
+        read(transcript, "t.json")
+
+
+def test_the_keys_of_one_videos_record_are_no_videos():
+    with pytest.raises(VidcapError, match="lacks a caption"):
+        read({"a": {"duration": 30, "events": EVENTS}}, "t.json")
+    assert read(columns={"caption": "events.text"}) == TWO_EVENTS
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        "start (%);end (%)\na;a dog;2.5;8", "start_norm;end_norm\na;a dog;0.1;0.2",
+        "start_time_cs;end_time_cs\na;a dog;100;400", "temporal_coordinates\na;a dog;[1, 4]",
+    ],
+)  # fmt: skip
+def test_times_that_may_be_no_seconds_are_refused(times):
+    with pytest.raises(VidcapError, match="cannot read a span"):
+        read(f"video;caption;{times}")
+
+
+def test_an_empty_cell_that_a_program_spelled_out_is_no_caption():
+    assert read("video,caption\na,a dog\na,nan\na,#N/A") == {"a": ("a dog",)}
+
+
+def test_a_table_of_multiple_choice_answers_is_refused():
+    with pytest.raises(VidcapError, match="multiple-choice"):
+        read("video,question,text\na,What runs?,Answer: B")
+    assert read(columns={"caption": "text"}) == {"a": ("Answer: B",)}

@@ -313,7 +313,7 @@ def test_half_an_emoji_is_refused_with_its_record():
 @pytest.mark.parametrize("name", ["p.csv", "p.txt"])
 def test_a_third_column_is_no_part_of_a_prediction(text, name):
     Path(name).write_text(text)
-    with pytest.raises(VidcapError, match=r"3 columns need a header.*columns.caption='2'"):
+    with pytest.raises(VidcapError, match=r"(?s)3 columns need a header.*columns.caption='2'"):
         read_predictions(Path(name))
     second = Reader("predictions", ReadParams(columns={"caption": "2"}))
     assert read_predictions(Path(name), second)["a"] in ("a dog", "a dog, running")

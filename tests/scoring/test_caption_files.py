@@ -208,7 +208,9 @@ def test_another_encoding_gets_advice_that_the_command_can_follow(encoding):
 AROUND = {
     "reasoning": [
         "<think>\nI see grass.\n</think>\n\n{}", "I see grass.</think>{}",
-        "<think>Grass.</think> <answer>{}</answer>",
+        "<think>Grass.</think> <answer>{}</answer>", "[THINK]Grass.[/THINK]{}",
+        "◁think▷Grass.◁/think▷{}", "<|begin_of_thought|>Grass.<|end_of_thought|>{}",
+        "<|channel|>analysis<|message|>Grass.<|end|><|channel|>final<|message|>{}",
     ],
     "a repeated prompt": [
         "system\nYou are helpful.\nuser\nDescribe the video.\nassistant\n{}",
@@ -216,9 +218,13 @@ AROUND = {
         "USER: <video>\nDescribe it. ASSISTANT: {}", "User: Describe it.\nAssistant: {}",
         "<|im_start|>user\nDescribe it.<|im_end|>\n<|im_start|>assistant\n{}<|im_end|>",
         "<bos><start_of_turn>user\nDescribe it.<end_of_turn>\n<start_of_turn>model\n{}",
-        "[INST] Describe it. [/INST] {}", "assistant\n{}",
+        "[INST] Describe it. [/INST] {}", "assistant\n{}", "Question: What is it? Answer: {}",
+        "<|user|>\nDescribe it.<|end|>\n<|assistant|>\n{}", "Describe it.\n### Response:\n{}",
     ],
-    "a decoder's marker": ["{}<|im_end|>", "<start> {} </s>", "startseq {} endseq", "[CLS] {}"],
+    "a decoder's marker": [
+        "{}<|im_end|>", "<start> {} </s>", "startseq {} endseq", "[CLS] {}", "<extra_id_0> {}",
+        "{}<\uff5cend▁of▁sentence\uff5c>", "{}<|im_end|>\n<|im_start|>user\nGo on.",
+    ],
 }  # fmt: skip
 
 
@@ -250,7 +256,13 @@ def test_the_command_takes_the_settings_and_signs_that_answers_were_cut():
         assert message in str(CliRunner().invoke(app, [*command, "--set", setting]).exception)
 
 
-@pytest.mark.parametrize("other", ["an animal", ["an animal"], {"text": "an animal"}])
+@pytest.mark.parametrize(
+    "other",
+    [
+        "an animal", ["an animal"], {"text": "an animal"}, [{"text": "an animal"}],
+        [["an animal"]], ["an", "animal"], "an animal runs.Then",
+    ],
+)  # fmt: skip
 def test_a_models_column_beside_the_references_is_never_passed_over(other):
     rows = [{"video": id, "caption": text, "blip2": other} for id, (text,) in TRUTH.items()]
     with pytest.raises(VidcapError, match=r"could be in 'caption', 'blip2"):
@@ -258,10 +270,72 @@ def test_a_models_column_beside_the_references_is_never_passed_over(other):
 
 
 @pytest.mark.parametrize(
-    "last", ["Total,,1.6", "TOTAL:,2,", "Average,0.8,0.8", "Total (2),2 clips,"]
+    "last",
+    [
+        "Total,,1.6",
+        "TOTAL:,2,",
+        "Average,0.8,0.8",
+        "Total (2),2 clips,",
+        "Total videos: 2,,",
+        "Median,-,0.8",
+        ",Total,1.6",
+    ],
 )
 def test_a_row_of_totals_is_no_clip(last):
     rows = "".join(f"{id},{caption},0.8\n" for id, caption in SAID.items())
     path = saved("p.csv", f"video,caption,score\n{rows}{last}")
     assert read_predictions(path) == SAID and list(read_references(path)) == ["a", "b"]
     assert read_predictions({"total": "a total eclipse"}) == {"total": "a total eclipse"}
+
+
+def test_references_and_predictions_are_never_taken_for_each_other():
+    with pytest.raises(VidcapError, match=r"'output', 'output\.blip2'"):
+        read_predictions([{"video": "a", "output": {"caption": "a dog", "blip2": "two men"}}])
+    with pytest.raises(VidcapError, match="'caption', 'target'"):
+        read_references([{"video": "a", "caption": "two men", "target": "a dog"}])
+    with pytest.raises(VidcapError, match="holds references"):
+        read_predictions(saved("p.csv", "video,ground_truth\na,a dog"))
+
+
+def test_a_models_name_is_no_rival_to_its_captions():
+    about = {"model": "Qwen VL", "system_prompt": "Be brief.", "tokens": ["a", "dog"]}
+    assert read_predictions([record | about for record in RECORDS]) == SAID
+    with pytest.raises(VidcapError, match="'caption', 'model'"):
+        read_predictions(both_columns("model").to_dict("records"))
+
+
+@pytest.mark.parametrize(
+    ("line", "place"), [("{},{},93%", "2"), ("{} 0.93 {}", "3"), ("{} 1 4.5 {}", "4")]
+)
+def test_numbers_around_a_caption_are_columns(line, place):
+    path = saved("p.txt", "\n".join(line.format(*pair) for pair in SAID.items()))
+    with pytest.raises(VidcapError, match=f"'two men talk', use .*caption='{place}'"):
+        read_predictions(path)
+    assert vidcap.score(path, SAID, settings={"predictions.columns.caption": place})["ROUGE_L"] == 1
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ({"caption": [101, 2023, 102]}, "should be text"),
+        ({"caption": [["a dog runs", 5]]}, "should be text"),
+        ({"caption": "a dog", "start": True, "end": False}, "is not a time"),
+        ({"caption": "<video>\nDescribe it. A dog runs."}, "repeats a prompt"),
+    ],
+)
+def test_what_is_no_caption_or_time_is_refused(cells, message):
+    with pytest.raises(VidcapError, match=message):
+        read_predictions([{"video": "a", **cells}])
+
+
+def test_a_prompt_that_its_own_column_shows_is_cut_off_on_request():
+    prompt = "<video>\nDescribe it."
+    rows = [{"id": id, "prompt": prompt, "output": f"{prompt} {SAID[id]}"} for id in SAID]
+    with pytest.raises(VidcapError, match="holds a repeated prompt"):
+        read_predictions(rows)
+    assert vidcap.score(rows, SAID, answers_only=True)["ROUGE_L"] == 1
+    assert read_predictions([{"id": "a", "prompt": "a dog", "output": "a dog runs"}])
+
+
+def test_json_in_a_code_fence_gives_its_caption():
+    assert read_predictions({"a": '```json\n{"caption": "a dog"}\n```'}) == {"a": "a dog"}

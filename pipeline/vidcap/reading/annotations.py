@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from vidcap.media.jobs import Span
 from vidcap.reading.captions import answer_in, captions_in
 from vidcap.reading.cells import is_blank, text_in
-from vidcap.reading.conversations import with_answers_as_captions
+from vidcap.reading.conversations import CHOICE, no_caption, with_answers_as_captions
 from vidcap.reading.file_names import files_of
 from vidcap.reading.headers import CONVERSATION, Wanted, has_column
 from vidcap.reading.lines import HEADERLESS
@@ -61,11 +61,20 @@ def _annotations(records: Sequence[Record], roles: Roles, reader: Reader) -> Ite
         if not isinstance(spans, list):
             yield Annotation(origin, file, spans, captions, *about)
             continue
+        if _is_about_the_whole(record, roles) and not reader.chosen("caption"):
+            problem = "they lie in nested records, and the caption does not. Name its HEADER.KEY"
+            raise roles.times.unreadable(origin, problem)
         if len(spans) != len(captions):
             problem = f"{name} needs a start and an end for each of its {len(captions)} captions"
             raise roles.times.unreadable(origin, problem)
         for span, caption in zip(spans, captions, strict=True):
             yield Annotation(origin, file, span, [caption], *about)
+
+
+def _is_about_the_whole(record: Record, roles: Roles) -> bool:
+    """As a video's description is, beside its chapters."""
+    are_nested = all("." in header for header in roles.times.headers.values())
+    return are_nested and isinstance(first_cell(record.cells, roles.captions), str)
 
 
 def _name(cell: Any, origin: str) -> str:
@@ -84,4 +93,11 @@ def _captions(record: Record, roles: Roles, reader: Reader) -> list[str]:
     texts = [t for cell in cells for t in captions_in(cell, roles.lists_are_tokens, record.origin)]
     if len(cells) > 1:  # a clip need not fill all of the numbered columns
         texts = [*filter(None, texts)] or [""]
-    return [answer_in(text, reader, record.origin) for text in texts]
+    prompt = str(first_cell(record.cells, roles.prompt) or "").strip()
+    if prompt and not reader.chosen("caption") and any(map(CHOICE.fullmatch, texts)):
+        remedy = f", or use {reader.columns(caption=roles.captions[0])}"
+        raise no_caption(texts[0], record.origin, remedy)
+    # A prompt such as `a video of` is the start of the caption, and may even be all of it.
+    is_a_request = prompt.endswith((".", "?", ":")) and texts != [prompt]
+    echo = prompt if reader.purpose == "predictions" and is_a_request else ""
+    return [answer_in(text, reader, record.origin, echo) for text in texts]

@@ -26,17 +26,29 @@ _NEVER_A_CAPTION = {"a", "an", "the", "is", "are", "and", "of", "in", "on", "to"
 _AROUND_AN_ANSWER = {
     "a repeated prompt": re.compile(
         r"\A.*?(?:\b(?:user|human)\s*[:\n]|\A\W*system\b.*\buser\b).*?(?:\bassistant\b|\bmodel\n):?"
-        r"(?:<\|end_header_id\|>)?|\A.*\[/INST\]|\A\s*assistant\s*[:\n]",
+        r"(?:<\|end_header_id\|>)?|\A.*(?:\[/INST\]|<\|assistant\|>|### ?response:)"
+        r"|\A\s*assistant\s*[:\n]|\A\W*question:.*?\banswer:",
         re.I | re.S,
     ),
-    "reasoning": re.compile(r"\A.*</(?:think|thinking|reasoning)>|<think(?:ing)?>.*", re.I | re.S),
+    "reasoning": re.compile(
+        r"\A.*(?:[<\[◁]/(?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]|<\|end_of_thought\|>"
+        r"|final<\|message\|>|assistantfinal)|<think(?:ing)?>.*",
+        re.I | re.S,
+    ),
     "a decoder's marker": re.compile(
-        r"<\|[^<>\s]+\|>|</?(?:s|[bes]os|pad|sep|cls|start|end|answer|(?:start|end)_of_\w+)>"
-        r"|\[(?:[bes]os|pad|sep|cls)\]|\b(?:start|end)seq\b",
-        re.I,
+        r"<(?:\|im_end\||\|eot_id\||end_of_turn)>.*"  # what follows is another turn
+        r"|<[|\uff5c][^<>\s]+[|\uff5c]>|\[(?:[bes]os|pad|sep|cls)\]|\b(?:start|end)seq\b"
+        r"|</?(?:s|[bes]o[st]|pad|sep|cls|start|end|answer|caption|(?:start|end)_of_\w+|extra_id_\d+)>",
+        re.I | re.S,
     ),
 }
-_MAY_HOLD_MORE = re.compile(r"[<\[]|seq\b|assistant|model\n", re.I)
+_MAY_HOLD_MORE = re.compile(r"[<\[◁]|seq\b|assistant|model\n|answer:|response:", re.I)
+_PLACEHOLDER = re.compile(r"<(?:video|image)>")  # where a prompt shows the video
+_MISSING = ("nan", "NaN", "<NA>", "#N/A")  # as pandas and Excel write an empty cell
+
+
+def is_no_caption_alone(word: str) -> bool:
+    return word.lower() in _NEVER_A_CAPTION
 
 
 def clean_caption(text: str) -> str:
@@ -52,7 +64,7 @@ def lists_are_tokens(cells: Iterable[tuple[str, Any]], reader: Reader) -> bool:
     if not in_doubt:
         return False
     may_be_tokens = not any(items and all(map(_PHRASE.search, items)) for _, items in lists)
-    has_a_bare_word = any(w.lower() in _NEVER_A_CAPTION for _, items in in_doubt for w in items)
+    has_a_bare_word = any(is_no_caption_alone(w) for _, items in in_doubt for w in items)
     may_be_captions = reader.purpose != "predictions" and not has_a_bare_word
     if may_be_tokens != may_be_captions:
         return may_be_tokens
@@ -80,15 +92,12 @@ def _are_words(items: list[str]) -> bool:
 
 def captions_in(cell: Any, are_tokens: bool, origin: str) -> list[str]:
     """A list within a list is one caption's tokens, unless it holds sentences."""
-    if isinstance(cell, Mapping):
-        if len(keys := named(cell, CAPTION)) != 1:
-            raise VidcapError(
-                f"{origin}: the caption is an object, {cell!r:.80}. In the setting columns, name "
-                "the key that holds the text, as HEADER.KEY"
-            )
+    if isinstance(cell, Mapping) and len(keys := named(cell, CAPTION)) == 1:
         return captions_in(cell[keys[0]], are_tokens, origin)
     if not isinstance(cell, list):
-        return [text_in(cell, "caption", origin)]
+        return ["" if cell in _MISSING else text_in(cell, "caption", origin)]
+    if any(isinstance(item, int) for item in cell):  # a rating, or the ids of tokens
+        raise VidcapError(f"{origin}: the caption should be text, not {cell!r:.60}")
     if are_tokens and _is_flat_list(cell):
         return [" ".join(_texts(cell))]
     captions = []
@@ -100,19 +109,29 @@ def captions_in(cell: Any, are_tokens: bool, origin: str) -> list[str]:
     return captions
 
 
-def answer_in(caption: str, reader: Reader, origin: str) -> str:
+def answer_in(caption: str, reader: Reader, origin: str, prompt: str = "") -> str:
     """The caption without what a chat leaves around it, which would be scored as words."""
-    if reader.settings.answers_only is False or not _MAY_HOLD_MORE.search(caption):
+    has_prompt = bool(prompt) and prompt in caption
+    if reader.settings.answers_only is False or not (has_prompt or _MAY_HOLD_MORE.search(caption)):
         return caption
     answer, kinds = caption, []
     for kind, pattern in _AROUND_AN_ANSWER.items():
         if around := pattern.search(answer):
             kinds.append(f"{kind} ({clean_caption(around[0]):.40})")
             answer = pattern.sub(" ", answer)
+    if has_prompt and answer.lstrip().startswith(prompt):
+        kinds.append(f"a repeated prompt ({prompt:.40})")
+        answer = answer.replace(prompt, "", 1)
+    keep = reader.setting("answers_only", "false")
+    if _PLACEHOLDER.search(answer):
+        raise VidcapError(
+            f"{origin}: {answer!r:.60} repeats a prompt, and nothing marks its end. Put the prompt "
+            f"in a column `prompt`, or keep it as words with {keep}"
+        )
     if not kinds or reader.settings.answers_only:
         return answer
     only = "--answers-only" if reader.section is None else reader.setting("answers_only", "true")
-    readings = {only: answer, reader.setting("answers_only", "false"): caption}
+    readings = {only: answer, keep: caption}
     raise ambiguous(
         origin,
         f"around its answer, the caption holds {' and '.join(kinds)}",

@@ -16,7 +16,8 @@ _BRACKETED = re.compile(
     r"""(?:array\(|[\[({])\s*(?:[bu]?['"]|[\[({]|np\.|array\(|list\(|nan\b|None\b|\]$).*[\])}]""",
     re.DOTALL,
 )
-_AROUND_A_PANDAS_ARRAY = re.compile(r"^<\w+Array>\s+|\nLength: \d+, dtype: .*$")
+# What pandas prints around an array, and a chat model around JSON.
+_WRAPPING = re.compile(r"^<\w+Array>\s+|\nLength: \d+, dtype: .*$|^```\w*\s*|\s*```$")
 _PIECE = re.compile(
     r"""[bu]?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|[\])]|\.\.\.|(?P<missing>nan|None|<NA>)"""
     r"|(?P<ignored>np\.str_|array|list|,\s*dtype=[^)]*|\s+)",
@@ -38,11 +39,18 @@ def are_records(cell: object) -> bool:
 
 
 def text_in(cell: object, role: str, origin: str) -> str:
+    if isinstance(cell, str):
+        return cell.strip()
     if is_blank(cell):
         return ""
-    if isinstance(cell, list | tuple | dict | bool | float | bytes):
+    if isinstance(cell, Mapping):
+        raise VidcapError(
+            f"{origin}: the {role} is an object, {cell!r:.80}. In the setting columns, name the "
+            "key that holds the text, as HEADER.KEY"
+        )
+    if isinstance(cell, list | tuple | bool | float | bytes):
         raise VidcapError(f"{origin}: the {role} should be text, not {cell!r:.60}")
-    return str(cell).strip()
+    return str(cell)
 
 
 def unpacked(cell: Any, origin: str) -> Any:
@@ -52,9 +60,9 @@ def unpacked(cell: Any, origin: str) -> Any:
     """
     if not isinstance(cell, str):
         return as_lists(cell)
-    if not cell.lstrip().startswith(("[", "(", "{", "<", "array")):
+    if not cell.lstrip().startswith(("[", "(", "{", "<", "array", "```")):
         return cell
-    text = _AROUND_A_PANDAS_ARRAY.sub("", cell.strip())
+    text = _WRAPPING.sub("", cell.strip())
     if len(text) > _LONGEST_LIST or not _BRACKETED.fullmatch(text):
         return cell
     for parse in (json.loads, _python_literal):

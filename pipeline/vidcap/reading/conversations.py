@@ -13,7 +13,14 @@ from vidcap.support.progress import note
 _ASSISTANTS = ("gpt", "assistant", "model")
 _IDS = ("id", "image_id")  # the conversations about pictures in the same file have these too
 _OPTIONS = re.compile(r"(?:^|\s)\(?A[.):]\s.*\s\(?B[.):]\s", re.S)
-_CHOICE = re.compile(r"\W*([A-J]|\d|yes|no|true|false)\W*", re.I)
+CHOICE = re.compile(r"\W*((the )?(answer|option)( is)?\W+)?([A-J]|\d|yes|no|true|false)\W*", re.I)
+
+
+def no_caption(answer: str, origin: str, remedy: str = "") -> VidcapError:
+    return VidcapError(
+        f"{origin}: {answer!r:.40} answers a multiple-choice question, and is no caption. Keep "
+        f"only the rows that ask for a description{remedy}"
+    )
 
 
 def with_answers_as_captions(records: list[Record], reader: Reader) -> list[Record]:
@@ -28,11 +35,8 @@ def with_answers_as_captions(records: list[Record], reader: Reader) -> list[Reco
         later_answers += len(answers[1:])
         texts = [" ".join(str(part.get("text") or "") for part in parts) for _, parts in turns]
         caption = texts[answers[0]] if answers else ""
-        if answers and (_CHOICE.fullmatch(caption) or _OPTIONS.search(texts[answers[0] - 1])):
-            raise VidcapError(
-                f"{origin}: {caption!r:.40} answers a multiple-choice question, and is no caption. "
-                "Keep only the conversations that ask for a description"
-            )
+        if answers and (CHOICE.fullmatch(caption) or _OPTIONS.search(texts[answers[0] - 1])):
+            raise no_caption(caption, origin)
         shown = [part for _, parts in turns for part in parts if part.get("type") == "video"]
         beside = next((cells[header] for header in named(cells, video_headers)), None)
         kept = {h: cell for h, cell in cells.items() if not named([h], [*headers, *_IDS])}

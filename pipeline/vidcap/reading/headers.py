@@ -18,7 +18,7 @@ def _with_nouns(*words: str) -> tuple[str, ...]:
 
 VIDEO = (
     "video", "video_id", "video_path", "video_name", "video_file", "file", "file_name", "path",
-    "clip", "clip_id", "image_id", "id", "file_path", "clip_path", "clip_name",
+    "clip", "clip_id", "image_id", "vid", "id", "file_path", "clip_path", "clip_name",
 )  # fmt: skip
 CAPTION = (
     "caption", "captions", "description", "descriptions", "sentence", "sentences", "text", "enCap",
@@ -32,8 +32,14 @@ PREDICTION = _with_nouns(
     "prediction", "pred", "predicted", "generated", "hypothesis", "hyp", "candidate"
 )
 OUTPUT = ("output", "outputs", "model output", "model caption", "response", "answer")
+PROMPT = ("prompt", "question", "instruction")
 # Sentences that stand beside a system's captions, and are not another system's.
-NO_PREDICTION = (*REFERENCE, "prompt", "question", "instruction", "error", "speech", "title")
+NO_PREDICTION = (
+    *REFERENCE, *PROMPT, "target", "label", "labels", "system prompt", "error", "speech", "title",
+    "tokens", "logprobs", "device", "date",
+)  # fmt: skip
+MODEL = ("model", "model id", "model name", "system", "method")
+DETAILS = ("words", "best")  # records of a caption's own words, or of its runners-up
 
 
 class NoHeader(VidcapError):

@@ -1,14 +1,16 @@
 """The records in JSON or in Python's own values, however they are laid out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from vidcap.reading.cells import are_records, as_lists
 from vidcap.reading.grids import distinct
-from vidcap.reading.headers import NoHeader, Wanted, has_column, in_words, lacking, named
+from vidcap.reading.headers import VIDEO, NoHeader, Wanted, has_column, in_words, lacking, named
 from vidcap.reading.names import SPLIT_NAMES
 from vidcap.reading.reader import Record
 from vidcap.support.errors import VidcapError, some
+
+_PARTS_OF_ONE_VIDEO = ("segments", "chunks", "events", "transcription")
 
 
 def records_in(whole: Any, wanted: Wanted, origin: str) -> list[Record]:
@@ -28,6 +30,11 @@ def _from_mapping(whole: Mapping[Any, Any], wanted: Wanted, origin: str) -> Any:
     if all(isinstance(whole.get(part), list) for part in ("columns", "data")):  # pandas' "split"
         rows = _under(whole["columns"], whole["data"], origin)
         return _labelled(whole.get("index", range(len(rows))), rows, wanted)
+    for key in named(whole, _PARTS_OF_ONE_VIDEO):
+        if are_records(whole[key]) and not _has_id(whole[key][0], wanted):
+            if _has_id(whole, wanted):
+                return [whole]
+            raise NoHeader(f"{origin}: no column names a video for its {key}, as in a transcript")
     tables = {key: rows for key, rows in whole.items() if _is_table(rows, wanted)}
     if tables and all(str(key).lower() in SPLIT_NAMES for key in whole):
         parts = {split: records_in(rows, wanted, origin) for split, rows in whole.items()}
@@ -53,6 +60,11 @@ def _from_mapping(whole: Mapping[Any, Any], wanted: Wanted, origin: str) -> Any:
     return _from_mapping(table, wanted, origin) if isinstance(table, Mapping) else table
 
 
+def _id_headers(wanted: Wanted) -> Sequence[str]:
+    """A conversation need not name its video beside its turns."""
+    return VIDEO if "conversation" in wanted else next(iter(wanted.values()))
+
+
 def _has_id(record: Mapping[Any, Any], wanted: Wanted) -> bool:
     return has_column(record, wanted, next(iter(wanted)))
 
@@ -63,12 +75,13 @@ def _is_table(value: Any, wanted: Wanted) -> bool:
         return are_records(value) and not lacking([*value[0]], wanted)
     is_one_clips = "caption" not in wanted or has_column(value, wanted, "caption")
     has_texts = any(isinstance(entry, str | list | Mapping) for entry in value.values())
-    return has_texts and not is_one_clips and "error" not in value
+    has_parts = "duration" in value or any(are_records(value.get(k)) for k in _PARTS_OF_ONE_VIDEO)
+    return has_texts and not (is_one_clips or has_parts or "error" in value)
 
 
 def _are_of_one_video(rows: Any, wanted: Wanted) -> bool:
     """As in pycocoevalcap's mappings. Under a video's name, a plain `id` numbers the records."""
-    names = [name for name in next(iter(wanted.values())) if name != "id"]
+    names = [name for name in _id_headers(wanted) if name != "id"]
     return len({str(row[key]) for row in rows for key in named(row, names)[:1]}) <= 1
 
 
@@ -77,7 +90,7 @@ def _by_id(entries: Iterable[tuple[Any, Any]], wanted: Wanted) -> list[dict[str,
     labels, rows = [], []
     for id, entry in entries:
         if are_records(entry := as_lists(entry)):
-            own = [{**record, next(iter(wanted.values()))[0]: id} for record in entry]
+            own = [{**record, _id_headers(wanted)[0]: id} for record in entry]
         else:
             own = [dict(entry) if isinstance(entry, Mapping) else _as_caption(entry, wanted)]
         labels += [id] * len(own)
@@ -115,7 +128,7 @@ def _under(header: list[Any], rows: list[Any], origin: str) -> list[dict[str, An
 
 def _labelled(labels: Any, rows: list[dict[str, Any]], wanted: Wanted) -> list[dict[str, Any]]:
     """The rows' labels are their ids, unless the rows have a column of ids themselves."""
-    names, labels = next(iter(wanted.values())), list(labels)
+    names, labels = _id_headers(wanted), list(labels)
     if not all(str(label).isdecimal() for label in labels):
         names = [name for name in names if name != "id"] or names
     if len(labels) != len(rows) or all(named(keys, names) for keys in {*map(tuple, rows)}):

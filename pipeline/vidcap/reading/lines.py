@@ -6,8 +6,8 @@ from pathlib import Path
 
 from vidcap.media.finding import without_suffix
 from vidcap.reading.grids import SEPARATORS, delimited_rows
-from vidcap.reading.headers import VIDEO, NoHeader, named
-from vidcap.reading.reader import Reader, Record
+from vidcap.reading.headers import REFERENCE, VIDEO, NoHeader, named
+from vidcap.reading.reader import Reader, Record, ambiguous
 from vidcap.support.errors import VidcapError
 from vidcap.support.progress import note
 
@@ -15,8 +15,13 @@ HEADERLESS = "has no header"  # a key of such a file's records
 
 _MOST_TITLE_LINES = 5
 # A further comma that is not as in prose: before a last number, or spaced as the first one is.
-_THIRD_COLUMN = re.compile(r',\s*-?\d[\d.e-]*\s*$|^[^,]*,.*,[A-Za-z]|^[^,]*, .*,.*\w|,"')
-_LAST_NUMBER = re.compile(r"\s+(?=-?\d+\.\d+(?:e-?\d+)?\s*$)")
+_THIRD_COLUMN = re.compile(r',\s*-?\d[\d.e%-]*\s*$|^[^,]*,.*,[A-Za-z]|^[^,]*, .*,.*\w|,"')
+# Where spaces part the columns, times or a score may stand before or after the caption.
+_NUMBERS_APART = (
+    re.compile(r"(.*\S)\s+(-?\d+\.\d+(?:e-?\d+)?)\s*"),
+    re.compile(r"(\d[\d.:]*)\s+(\d[\d.:]*)\s+(.*)"),
+    re.compile(r"(-?\d+\.\d+)\s+(.*)"),
+)
 _RANKED = re.compile(r"([^\t]+)\t-?(?:\d+\.\d{3}|inf)\t(.*)")  # as `vidcap caption --best` prints
 _NO_DATA = re.compile(r"""# |```|"?sep=."?\W*$|[\s,;|]*$""", re.I)
 _CHARADES_STA = re.compile(r"(?P<video>\S+) (?P<start>[\d.]+) (?P<end>[\d.]+)##(?P<caption>.*)")
@@ -52,12 +57,15 @@ def headerless_records(path: Path, text: str, reader: Reader) -> list[Record]:
         if is_prose and not is_header:
             cells = [*cells[:1], ", ".join(filter(None, cells[1:]))]
         if any(map(str.strip, cells[2:])) and not reader.chosen("caption"):
-            raise VidcapError(
-                f"{origin}: {len(cells)} columns need a header that names the `video` and the "
-                f"`caption`, since {cells[2]!r:.40} may be no part of {cells[1]!r:.60}. To read "
-                f"the second column alone, use {reader.columns(caption='2')}. A caption that holds "
-                f"{separator or ' '!r} needs quotation marks around it"
+            doubt = (
+                f"{len(cells)} columns need a header that names the `video` and the `caption`. A "
+                f"caption that holds {separator or ' '!r} needs quotation marks around it"
             )
+            places = cells if is_header else [str(place + 1) for place in range(len(cells))]
+            settings = (reader.columns(caption=place) for place in places[1:])
+            raise ambiguous(origin, doubt, zip(map(repr, cells[1:]), settings, strict=True))
+        if not records and reader.purpose == "predictions" and named(cells[1:2], REFERENCE):
+            raise VidcapError(f"{origin}: {cells[1]!r} holds references, and not predictions")
         if not is_header and any(map(str.strip, cells)):
             video, caption, *_ = *cells, ""
             numbered = {str(place): cell for place, cell in enumerate(cells, 1)}
@@ -73,8 +81,10 @@ def _rows(
     if separator and (separator != "\t" or is_quoted):
         return delimited_rows(path, lines, start, separator)
     rows = [line.split(separator) if separator else line.split(None, 1) for line in lines[start:]]
-    if not separator and all(_LAST_NUMBER.search(cells[-1]) for cells in rows if cells[1:]):
-        rows = [cells and [cells[0], *_LAST_NUMBER.split("".join(cells[1:]))] for cells in rows]
+    rests = [cells[1] for cells in rows if cells[1:]]
+    fitting = (pattern for pattern in _NUMBERS_APART if all(map(pattern.fullmatch, rests)))
+    if not separator and (pattern := next(fitting, None)):
+        rows = [[cells[0], *pattern.findall(cells[1])[0]] if cells[1:] else cells for cells in rows]
     return enumerate(rows, start + 1)
 
 

@@ -141,9 +141,13 @@ def _rows(source: Captions, reader: Reader) -> list[Annotation]:
         source.suffix.lower() in SUBTITLE_SUFFIXES or _STARTS_AS_SUBTITLES.match(text)
     ):
         return _cues(source, text, reader)
+    rows = read_annotations(source, reader, text)
+    if nameless := [row.origin for row in rows if not row.video]:
+        note(f"left out {len(nameless)} rows with no video ({some(nameless, 3)})")
     return [
         row._replace(captions=[] if row.has_failed else [*map(clean_caption, row.captions)])
-        for row in read_annotations(source, reader, text)
+        for row in rows
+        if row.video
     ]
 
 

@@ -1,23 +1,29 @@
 """The second step: which of the records' columns holds the video, the captions and the rest."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 from vidcap.reading import headers as known
-from vidcap.reading.captions import lists_are_tokens
+from vidcap.reading.captions import is_no_caption_alone, lists_are_tokens
 from vidcap.reading.cells import are_records, is_blank, unpacked
 from vidcap.reading.grids import UNNAMED
 from vidcap.reading.headers import named, plain, unnumbered
 from vidcap.reading.reader import Reader, Record, ambiguous, headers_of
 from vidcap.reading.spans import TimeColumns, time_columns
+from vidcap.reading.time_headers import START
 from vidcap.support.errors import VidcapError, some
 
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|mean|average|avg|overall)\W*(\(.*\))?", re.I)
-# Several words, or a script that has no spaces, and not a file's name.
-_SENTENCE = re.compile(r"(?!.*\.\w+$)(?=.*([^\W\d] [^\W\d]|[^\0-\u0dff]{2})).*", re.S)
+_TOTAL = re.compile(
+    r"(grand |sub)?(totals?|sum|count|mean|median|average|avg|overall)"
+    r"( (videos|clips|captions|rows|score))?(: *\d+|\W*(\(.*\))?)",
+    re.I,
+)
+_FIGURE = re.compile(r"[\W\d]*(\d \w+)?")  # as in `0.8`, `-` and `2 clips`
+_FILE_NAME = re.compile(r"\.(\w{0,2}\d|[a-z]{3}|[A-Z]{3}|webm|jpeg|json)$")
+_TWO_WORDS = re.compile(r"[^\W\d] [^\W\d]|[^\0-\u0dff]{2}")  # or a script that has no spaces
 
 
 @dataclass(frozen=True)
@@ -28,12 +34,16 @@ class Roles:
     captions: list[str]
     split: list[str]
     category: list[str]
+    prompt: list[str]
     times: TimeColumns
     lists_are_tokens: bool
 
 
 def first_cell(cells: Mapping[str, Any], headers: Sequence[str]) -> Any:
-    return next((cells[header] for header in headers if header in cells), None)
+    for header in headers:
+        if header in cells:
+            return cells[header]
+    return None
 
 
 def flattened(records: Sequence[Record], reader: Reader) -> Iterator[Record]:
@@ -41,25 +51,16 @@ def flattened(records: Sequence[Record], reader: Reader) -> Iterator[Record]:
     headers = headers_of(records)
     video = named(headers, reader.wanted["video"])
     captions = named(headers, reader.wanted["caption"], numbered=not reader.chosen("caption"))
-    holders = named(headers, [name.partition(".")[0] for name in reader.wanted["caption"]])
-    kept_whole = {*video, *captions}
+    chosen = named(headers, [name for names in reader.settings.columns.values() for name in names])
+    kept_whole = {*video[:1], *captions, *chosen}
     for origin, cells in records:
         is_total = _TOTAL.fullmatch(str(first_cell(cells, video)).strip())
-        texts = (str(cells[header]) for header in captions if not is_blank(cells.get(header)))
-        if is_total and all(text.strip()[0].isdigit() for text in texts):
-            continue
-        cells = _flat(cells, kept_whole, origin)
-        holder = next((header for header in holders if are_records(cells.get(header))), None)
-        if holder is None:
-            yield Record(origin, cells)
-            continue
-        for own in cells[holder]:  # each caption has a record, which may give its times
-            its_text = named(own, known.CAPTION) if holder in captions else []
-            about = {key: own[key] for key in own if key not in its_text}
-            yield Record(origin, cells | {holder: own} | _flat({holder: about}, set(), origin))
+        if not (is_total and all(_FIGURE.fullmatch(str(cells.get(h) or "")) for h in captions)):
+            yield Record(origin, _flat(cells, kept_whole, origin))
 
 
-def _flat(cells: Mapping[Any, Any], kept_whole: set[str], origin: str) -> dict[str, Any]:
+def _flat(cells: Mapping[Any, Any], kept_whole: Collection[str], origin: str) -> dict[str, Any]:
+    """A list of records gives a list for each of their keys."""
     flat: dict[str, Any] = {}
     for header, cell in cells.items():
         try:
@@ -67,10 +68,17 @@ def _flat(cells: Mapping[Any, Any], kept_whole: set[str], origin: str) -> dict[s
         except VidcapError:
             if header in kept_whole:  # elsewhere, a list that was cut short does no harm
                 raise
-        if isinstance(cell, Mapping) and header not in kept_whole:
-            flat |= _flat({f"{header}.{key}": cell[key] for key in cell}, set(), origin)
-        else:
+        parts = cell if isinstance(cell, dict) else {}
+        if are_records(cell) and header not in known.DETAILS:
+            own = [_flat(record, (), origin) for record in cell]
+            keys = dict.fromkeys(key for record in own for key in record)
+            parts = {key: [record.get(key) for record in own] for key in keys}
+        if header in kept_whole or not parts:
             flat[str(header)] = cell
+        if parts:
+            its_text = named(parts, known.CAPTION) if header in kept_whole else []
+            nested = {f"{header}.{key}": parts[key] for key in parts if key not in its_text}
+            flat |= _flat(nested, (), origin)
     return flat
 
 
@@ -96,11 +104,14 @@ def assign_roles(records: Sequence[Record], reader: Reader) -> Roles:
     category = headers_for("category", known.CATEGORY)
     others = [header for header in free if header not in (*video, *split, *category)]
     captions = named(headers, reader.chosen("caption")) or _captions(records, others, reader)
-    times = time_columns(records, headers if reader.settings.columns else others, reader)
+    of_parts = _times_of_parts(records, free, captions)
+    candidates = headers if reader.settings.columns else others
+    times = time_columns(records, [h for h in candidates if h not in of_parts], reader)
     if times.headers and not reader.chosen("video"):
         _require_videos(records, video, reader)
     cells = ((origin, cells.get(header)) for origin, cells in records for header in captions)
-    return Roles(video, captions, split, category, times, lists_are_tokens(cells, reader))
+    prompt = named(free, known.PROMPT)
+    return Roles(video, captions, split, category, prompt, times, lists_are_tokens(cells, reader))
 
 
 def _captions(records: Sequence[Record], headers: list[str], reader: Reader) -> list[str]:
@@ -113,9 +124,14 @@ def _captions(records: Sequence[Record], headers: list[str], reader: Reader) -> 
         own = named(headers, reader.wanted["caption"], numbered=True)
         if reader.purpose == "predictions":  # `caption` may be the references, beside `blip2`
             rivals = [h for h in headers if h not in own and not _is_no_prediction(h)]
+        elif reader.purpose == "references":  # `caption` may be a system's, beside `target`
+            rivals = named(headers, ["target"])
     # A header that was merged over several columns leaves those after its first blank.
     unnamed = [h for before, h in pairwise(headers) if before in own]
     unnamed = [header for header in unnamed if unnumbered(header) == plain(UNNAMED)]
+    # A `model` that is the same in every row is its name.
+    names = [h for h in named(rivals, known.MODEL) if len({str(c.get(h)) for _, c in records}) == 1]
+    rivals = [header for header in rivals if header not in names]
     for origin, cells in records:
         if not all(is_blank(cells.get(header)) for header in unnamed):
             raise VidcapError(f"{origin}: the column after the captions needs a header")
@@ -133,8 +149,28 @@ def _is_no_prediction(header: str) -> bool:
 
 
 def _is_a_sentence(cell: Any) -> bool:
-    texts = cell if isinstance(cell, list) else [cell]
-    return any(isinstance(text, str) and _SENTENCE.fullmatch(text) for text in texts)
+    """Or a list of tokens, or one that holds a sentence. A file's name is none."""
+    if isinstance(cell, list):
+        words = (item for item in cell if isinstance(item, str) and item.isalpha())
+        return any(map(is_no_caption_alone, words)) or any(map(_is_a_sentence, cell))
+    return isinstance(cell, str) and bool(_TWO_WORDS.search(cell)) and not _FILE_NAME.search(cell)
+
+
+def _times_of_parts(records: Sequence[Record], headers: list[str], captions: list[str]) -> set[str]:
+    """One caption beside several actions or scenes, which have no captions, is the whole file's."""
+    of_parts: set[str] = set()
+    for start in (header for header in headers if "." in header and START.search(header)):
+        holder = start.rpartition(".")[0]
+        own = [header for header in headers if header.startswith(f"{holder}.")]
+        are_several = any(
+            isinstance(cells.get(start), list)
+            and len(cells[start]) > 1
+            and isinstance(first_cell(cells, captions), str)
+            for _, cells in records
+        )
+        if are_several and not named(own, [f"{holder}.{name}" for name in known.CAPTION]):
+            of_parts.update(own)
+    return of_parts
 
 
 def _require_videos(records: Sequence[Record], headers: list[str], reader: Reader) -> None:

@@ -1,14 +1,11 @@
 """Which of a table's columns give each caption's span, and the spans that they give."""
 
-import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Real
 
 from vidcap.media.jobs import Span
-from vidcap.reading.cells import unpacked
 from vidcap.reading.headers import named, plain
 from vidcap.reading.reader import Reader, Record, ambiguous
 from vidcap.reading.time_headers import (
@@ -36,6 +33,7 @@ from vidcap.support.errors import VidcapError
 Spans = Span | list[Span] | None  # a list has one for each caption, and None is the whole file
 
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_NEGATIVE = re.compile(r"-\d+(\.\d+)?(e-\d+)?")
 _WHOLE_NUMBER = re.compile(r"\d+([.,]0*)?")
 
 
@@ -47,9 +45,8 @@ class TimeColumns:
     headers: dict[str, str]  # by role
 
     def spans(self, record: Record) -> Spans:
-        origin = record.origin
-        cells = {role: record.cells.get(header) for role, header in self.headers.items()}
-        cells = {role: unpacked(cell, origin) for role, cell in cells.items() if not is_empty(cell)}
+        origin, own = record
+        cells = {role: own[h] for role, h in self.headers.items() if not is_empty(own.get(h))}
         if cells.keys() <= {"duration"}:  # a duration alone is the whole file's
             return None
         if "span" in cells:
@@ -99,10 +96,10 @@ class TimeColumns:
                 "milliseconds, as in 1500"
             )
         # A system's event may start before 0. It is scored as it stands.
-        is_as_it_stands = self.reader.purpose != "dataset" and isinstance(cell, Real)
-        number = float(text) if is_as_it_stands and math.isfinite(float(text)) else None
+        is_as_it_stands = self.reader.purpose != "dataset" and _NEGATIVE.fullmatch(text)
+        number = float(text) if is_as_it_stands else seconds_of(cell, origin)
         seconds_in_unit = SECONDS_IN.get(unit) or 1 / (self.reader.settings.frame_rate or 1)
-        return round((seconds_of(cell, origin) if number is None else number) * seconds_in_unit, 6)
+        return round(number * seconds_in_unit, 6)
 
     def unreadable(self, origin: str, problem: str) -> VidcapError:
         reader, headers = self.reader, " and ".join(map(repr, self.headers.values()))

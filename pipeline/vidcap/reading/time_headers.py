@@ -17,6 +17,8 @@ _TIME_HEADER = re.compile(
     r"(t|time|timestamp|frame|idx|index|pts|ms|sec|second)?s?\b"
     # narration_timestamp, clip_range
     r"|\btime ?(stamp|code|range|span)|\b(clip|video|segment|event|frame) (times?|range)\b"
+    # VIA's temporal_coordinates
+    r"|\btemporal coord"
     # segment_ms, relevant_windows
     r"|\b(segment|span|interval|window|moment)s?( (in )?(m?s|m?sec\w*|milli\w*|frames?))?$"
     # first_frame, in_point
@@ -31,7 +33,8 @@ _FILLERS = {"t", "time", "timestamp", "in", "clip", "segment"}
 _WORDS_AROUND_TIMES = {"t", "tc", "clip", "seg", "segment", "video", "event", "caption"}
 _UNITS = {
     "ms": r"ms|msecs?|millis|milliseconds?",
-    "other": r"\w*frame\w*|idx|index|pts|samples?|[uµn]s|usec|(micro|nano)\w*",
+    "other": r"\w*frame\w*|idx|index|pts|samples?|[cuµn]s|usec|(centi|micro|nano)\w*"
+    r"|pct|percent\w*|norm|normali[sz]ed|ratio|fraction",
     "h": r"hh?|hours?",
     "min": r"mm?|mins?|minutes?",
     "s": r"ss?|secs?|seconds?",
@@ -45,7 +48,7 @@ _JOINED = re.compile(r"(start(ing)?|begin(ning)?|end(ing)?|stop|duration|length|
 @lru_cache(4096)
 def words_of(header: str) -> str:
     """`startms` is `start ms`."""
-    words = header_words(_NOTATION.sub(" s", header))
+    words = header_words(_NOTATION.sub(" s", header).replace("%", " percent"))
     return " ".join(_JOINED.sub(r" \1 ", words).split())
 
 

@@ -27,6 +27,8 @@ def seconds_of(value: object, origin: str) -> float:
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf:
         return round(float(value), _DECIMALS)
     text = str(value).strip()
+    if text.replace(".", "", 1).isdecimal():
+        return round(float(text), _DECIMALS)
     if _THOUSANDS_OR_DECIMALS.fullmatch(text):
         raise VidcapError(
             f"{origin}: the comma in the time {text!r} may mark thousands or decimals. "
