@@ -83,6 +83,8 @@ def test_broadcast_captions_roll_too_and_a_thing_said_twice_does_not():
 
     rolled = cues("a.srt", srt("one", "one\ntwo", "one\ntwo\nthree", "two\nthree\nfour"))
     assert rolled == [(0, 1, "one"), (1, 2, "two"), (2, 3, "three"), (3, 4, "four")]
+    mostly_still = cues("a.srt", srt("a", "b", "c", "d", "e", "e\nf", "f\ng"))
+    assert [text for _, _, text in mostly_still] == list("abcdefg")
     assert cues("a.srt", srt("No.", "No.")) == [(0, 1, "No."), (1, 2, "No.")]
 
 

@@ -293,6 +293,12 @@ def test_references_and_predictions_are_never_taken_for_each_other():
         read_predictions([{"video": "a", "output": {"caption": "a dog", "blip2": "two men"}}])
     with pytest.raises(VidcapError, match="'caption', 'target'"):
         read_references([{"video": "a", "caption": "two men", "target": "a dog"}])
+    turns = [{"role": "user", "content": "Describe."}, {"role": "assistant", "content": "two men"}]
+    results = [{"videos": ["a.mp4"], "messages": turns, "response": "two men", "labels": "a dog"}]
+    with pytest.raises(VidcapError, match="'caption', 'labels'"):
+        read_references(results)
+    settings = {"references.columns.caption": "labels"}
+    assert vidcap.score(results, results, settings=settings)["ROUGE_L"] == 0
     with pytest.raises(VidcapError, match="holds references"):
         read_predictions(saved("p.csv", "video,ground_truth\na,a dog"))
 

@@ -8,7 +8,7 @@ from vidcap.reading.captions import answer_in, captions_in
 from vidcap.reading.cells import is_blank, text_in
 from vidcap.reading.conversations import CHOICE, no_caption, with_answers_as_captions
 from vidcap.reading.file_names import files_of
-from vidcap.reading.headers import CONVERSATION, Wanted, has_column
+from vidcap.reading.headers import CONVERSATION, Wanted, lacking
 from vidcap.reading.lines import HEADERLESS
 from vidcap.reading.names import check_id, clean_id
 from vidcap.reading.reader import Reader, Record
@@ -35,13 +35,12 @@ def read_annotations(
     captions: Captions, reader: Reader, text: str | None = None, may_lack_captions: bool = False
 ) -> list[Annotation]:
     """`text` is the file's, if that has been read already."""
-    choices: list[Wanted] = [reader.wanted]
-    if not reader.chosen("caption"):
-        choices.append({"conversation": CONVERSATION})
-        choices += [{"video": reader.wanted["video"]}] if may_lack_captions else []
+    choices: list[Wanted] = [reader.wanted, {"conversation": CONVERSATION}]
+    if may_lack_captions and not reader.chosen("caption"):
+        choices.append({"video": reader.wanted["video"]})
     text = text_of(captions, reader) if text is None else text
     records = read_records(captions, text, reader, choices)
-    if records and not has_column(records[0].cells, reader.wanted, "caption"):
+    if records and lacking([*records[0].cells], reader.wanted):
         records = with_answers_as_captions(records, reader)
     records = list(flattened(records, reader))
     return list(_annotations(records, assign_roles(records, reader), reader)) if records else []

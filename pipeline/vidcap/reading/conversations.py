@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from vidcap.reading.cells import unpacked
-from vidcap.reading.headers import CONVERSATION, VIDEO, named
+from vidcap.reading.headers import CONVERSATION, VIDEO, has_column, named
 from vidcap.reading.reader import Reader, Record, headers_of
 from vidcap.reading.time_headers import may_hold_times
 from vidcap.support.errors import VidcapError
@@ -41,7 +41,9 @@ def with_answers_as_captions(records: list[Record], reader: Reader) -> list[Reco
         beside = next((cells[header] for header in named(cells, video_headers)), None)
         kept = {h: cell for h, cell in cells.items() if not named([h], [*headers, *_IDS])}
         kept |= {key: part[key] for part in shown for key in part if may_hold_times(key)}
-        kept |= {reader.wanted["video"][0]: _video(beside, shown, origin), "caption": caption}
+        kept[reader.wanted["video"][0]] = _video(beside, shown, origin)
+        if not has_column(cells, reader.wanted, "caption"):
+            kept["caption"] = caption
         captioned.append(Record(origin, kept))
     if later_answers:
         note(

@@ -125,7 +125,8 @@ def _captions(records: Sequence[Record], headers: list[str], reader: Reader) -> 
         if reader.purpose == "predictions":  # `caption` may be the references, beside `blip2`
             rivals = [h for h in headers if h not in own and not _is_no_prediction(h)]
         elif reader.purpose == "references":  # `caption` may be a system's, beside `target`
-            rivals = named(headers, ["target"])
+            # In ms-swift's results, the conversation ends with the system's `response`.
+            rivals = named(headers, ["target", "labels"] if "response" in headers else ["target"])
     # A header that was merged over several columns leaves those after its first blank.
     unnamed = [h for before, h in pairwise(headers) if before in own]
     unnamed = [header for header in unnamed if unnumbered(header) == plain(UNNAMED)]

@@ -126,9 +126,9 @@ def _unrolled(cues: list[_Cue]) -> list[_Cue]:
     An ordinary file may say a thing twice, so one repeat shows this only if nobody could read it.
     """
     carried = [(cue, _lines_carried(before, cue)) for before, cue in pairwise(cues)]
-    repeats = [(cue, count) for cue, count in carried if count]
-    scrolls = 2 * len(repeats) >= len(carried) and any(n < len(cue.lines) for cue, n in repeats)
-    if not scrolls and not any(cue.is_a_flash for cue, _ in repeats):
+    scrolls = [0 < count < len(cue.lines) for cue, count in carried]
+    keeps_scrolling = all(scrolls) or any(map(all, pairwise(scrolls)))
+    if not keeps_scrolling and not any(cue.is_a_flash for cue, count in carried if count):
         return cues
     kept = cues[:1]
     for cue, count in carried:
