@@ -5,12 +5,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
 import vidcap
 from support.lab import Lab
 from support.videos import ffmpeg, write_video
+from vidcap.cli import app
+from vidcap.config.params import load_params
 from vidcap.extraction.stores import hash_videos
-from vidcap.media.finding import named_videos
+from vidcap.media.finding import named_videos, video_digest
+from vidcap.media.jobs import FrameRequest
+from vidcap.media.stretches import equal_spans
+from vidcap.planning import layout
+from vidcap.planning.features import make_store
+from vidcap.planning.prepare import prepare
+from vidcap.report.clip_jobs import answers_by_clip
 
 
 def write_frames(folder, name="{}.png", numbers=range(1, 13)):
@@ -28,7 +37,52 @@ def test_frames_come_in_the_order_of_their_numbers(name):
     frames = vidcap.read_frames("clip", 4)
     assert frames.indices.tolist() == [1, 4, 7, 10]
     assert np.allclose(frames.pixels.mean((1, 2, 3)), [20, 50, 80, 110], atol=2)
-    assert vidcap.read_frames("clip", 9, start=0.2, end=0.28).indices.tolist() == [5, 6]
+
+
+def test_a_span_needs_the_rate():
+    write_frames("clip")
+    frames = vidcap.read_frames("clip", start=1, end=2, frame_rate=5)
+    assert frames.indices.tolist() == [5, 6, 7, 8, 9]
+    assert frames.seconds == pytest.approx([1, 1.2, 1.4, 1.6, 1.8])
+    for rate in (None, 0, float("nan")):
+        with pytest.raises(vidcap.VidcapError, match="frame_rate"):
+            vidcap.read_frames("clip", start=0, end=0.2, frame_rate=rate)
+    with pytest.raises(vidcap.VidcapError, match="frame_rate"):
+        equal_spans(Path("clip"), 0.2)
+
+
+def test_extracting_by_time_needs_the_rate_even_where_features_are_cached():
+    def extract(*more):
+        arguments = ["extract", "clip", "--backbone", "flow", "--fps", "1", "--out", "store"]
+        return CliRunner().invoke(app, [*arguments, "--on-error", "skip", *more])
+
+    write_frames("clip")
+    for rate, rows in {"25": 1, "4": 3, "2": 6}.items():
+        assert extract("--frame-rate", rate).exit_code == 0
+        assert len(vidcap.FeatureStore("store")["clip"]) == rows
+    assert "--frame-rate" in str(extract().exception)
+
+
+def test_each_sets_rate_reaches_its_stores_and_the_report(tmp_path, monkeypatch):
+    lab = Lab.create(tmp_path / "lab", 5)
+    monkeypatch.chdir(lab.folder)
+    write_frames(lab.root / "a")
+    lab.edit_captions("caption,split\n", "caption,split,start,end\na,it glows,train,1,2\n")
+    write_frames("other/b", numbers=range(2, 22))
+    Path("other/captions.csv").write_text("video,caption,start,end\nb,it glows,1,2\n")
+    lab.set("dataset.also_test.more", {"format": "table", "root": "other"})
+    lab.set("features.motion.frames", 25)
+    for setting, rate in {"dataset.frame_rate": 5, "dataset.also_test.more.frame_rate": 2}.items():
+        with pytest.raises(vidcap.VidcapError, match=f"{setting} is missing"):
+            prepare(load_params(layout.PARAMS))
+        lab.set(setting, rate)
+    prepare(load_params(layout.PARAMS))
+    make_store("motion")
+    assert lab.store().with_times("a@1-2").seconds == pytest.approx([1, 1.2, 1.4, 1.6, 1.8])
+    assert lab.store().with_times("more:b@1-2").seconds == pytest.approx([1, 1.5])
+    requests = {"a@1-2": FrameRequest((9,), span=(1, 2))}
+    ((_, stills),) = answers_by_clip("stills", requests, layout.read_videos())
+    assert stills.samples[0].indices.tolist() == [5, 6, 7, 8, 9]
 
 
 def test_they_are_the_frames_of_the_video_that_they_were_taken_from(needs_ffmpeg):
@@ -78,12 +132,13 @@ def test_frames_that_were_picked_from_a_video_are_whole(numbers):
 
 
 def test_the_key_follows_the_pictures():
-    def key(folder):
-        return hash_videos({"id": Path(folder)}).hashes["id"]
+    def key(folder, rate=None):
+        return hash_videos({"id": Path(folder)}, frame_rates={Path(folder): rate}).hashes["id"]
 
     write_frames("a")
     write_frames("b", "frame{:04}.png")
-    assert key("a") == key("b")
+    assert key("a") == key("b") == key("a", 25) == video_digest(Path("a")) != key("a", 5)
+    assert key(write_video(Path("c.mp4")), 5) == key("c.mp4")
     Image.new("RGB", (32, 24), "red").save("b/frame0003.png")
     assert key("a") != key("b")
 

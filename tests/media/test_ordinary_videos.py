@@ -55,7 +55,7 @@ def test_the_default_tracks_are_taken(name):
 def test_a_held_last_frame_counts_for_its_whole_duration(name):
     ffmpeg("", "-f", "lavfi", "-i", "testsrc2=s=64x48:r=10:d=1", "-final_delay", 500, "held.gif")
     ffmpeg("", "-i", "held.gif", "-c", "copy", "held.mov")
-    assert decode_one(Job(Path(name), (DurationRequest(),))) == [pytest.approx(5.9)]
+    assert decode_one(Job(Path(name), (DurationRequest(),)))[0].duration == pytest.approx(5.9)
     assert read_frames(name, 8).indices.tolist() == [3, *[9] * 7]
 
 

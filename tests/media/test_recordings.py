@@ -19,7 +19,7 @@ H264 = "-c:v libx264 -pix_fmt yuv420p"
 
 
 def duration(name):
-    return decode_one(Job(Path(name), (DurationRequest(),)))[0]
+    return decode_one(Job(Path(name), (DurationRequest(),)))[0].duration
 
 
 def waves(name, count):

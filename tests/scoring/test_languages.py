@@ -45,6 +45,38 @@ def test_chrf_from_summed_counts_equals_sacrebleus(corpus):
     assert chrf(counts.sum(0)) == pytest.approx(their_chrf(captions, references))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "un uomo suona la chitarra|una donna taglia le cipolle in cucina|il cane corre a casa",
+        "un hombre toca la guitarra|una mujer corta cebollas|el perro corre a la casa",
+        "un homme joue de la guitare|une femme coupe des oignons|le chien court dans le jardin",
+        "ein Mann spielt Gitarre|eine Frau schneidet Zwiebeln in der Küche|der Hund rennt",
+        "een man is in de keuken|een vrouw snijdt uien|de hond rent door het park",
+        "a mulher corta as cebolas|um homem toca violão|o cachorro corre para casa",
+    ],
+)
+def test_references_that_are_not_english_need_their_language(text):
+    truth = dict(enumerate(text.split("|")))
+    events = {"v": {"timestamps": [[0, 1], [1, 2], [2, 3]], "sentences": [*truth.values()]}}
+    for arguments, dense in (((truth, truth), False), ((events, events), True)):
+        with pytest.raises(vidcap.VidcapError, match="--language it"):
+            vidcap.score(*arguments, dense=dense)
+    assert "METEOR" in vidcap.score(truth, truth, language="en")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "person opens door|chop onions finely|dog catches red frisbee|add gochujang, stir well",
+        "|".join(["tiramisu", "pasta carbonara", "kimchi", "capoeira"] * 5),
+    ],
+)
+def test_terse_english_needs_none(text):
+    truth = dict(enumerate(text.split("|")))
+    assert "METEOR" in vidcap.score(truth, truth)
+
+
 def test_a_language_changes_only_meteor_and_chrf():
     english = vidcap.score(SAID, ITALIAN, ["chrF"], language="EN-us")
     assert english.pop("METEOR") > 0

@@ -1,25 +1,41 @@
 """Scoring an experiment's events against a split's timed captions."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from vidcap.captioning.results import DenseSplit, EventsByVideo, Predictions
 from vidcap.media.jobs import Span
-from vidcap.reading.names import without_span
+from vidcap.reading.names import without_label, without_span
 from vidcap.scoring.dense import Event, score_events
 from vidcap.support.files import write_json
 
 Captions = Mapping[str, Sequence[str]]  # by clip
 
 
-def true_events(captions: Captions, spans: Mapping[str, Span], number: int = 0) -> EventsByVideo:
-    """The timed clips, each with its caption of that number. One that has fewer repeats its own."""
-    events: EventsByVideo = {}
+def true_events(captions: Captions, spans: Mapping[str, Span]) -> EventsByVideo:
+    """Each video's events, as its first annotator has them."""
+    return dict(sorted(ChainMap(*_by_annotator(captions, spans)).items()))
+
+
+def _by_annotator(captions: Captions, spans: Mapping[str, Span]) -> list[EventsByVideo]:
+    """A label such as `#val_2` marks another annotator, and so does an event's further caption.
+
+    An event that has fewer captions than the others repeats its own.
+    """
+    ids_by_label: dict[str, list[str]] = {}
     for id in sorted(captions.keys() & spans.keys(), key=lambda id: (spans[id], id)):
-        if texts := captions[id]:
-            event = Event(*spans[id], texts[number % len(texts)])
-            events.setdefault(without_span(id), []).append(event)
-    return dict(sorted(events.items()))
+        if captions[id]:
+            ids_by_label.setdefault(id.removeprefix(without_label(id)), []).append(id)
+    annotators = []
+    for _, ids in sorted(ids_by_label.items()):
+        for number in range(max(len(captions[id]) for id in ids)):
+            events: EventsByVideo = {}
+            for id in ids:
+                event = Event(*spans[id], captions[id][number % len(captions[id])])
+                events.setdefault(without_span(id), []).append(event)
+            annotators.append(dict(sorted(events.items())))
+    return annotators
 
 
 def score_dense(
@@ -30,9 +46,7 @@ def score_dense(
     captions = {id: texts for id, texts in captions.items() if without_span(id) in found}
     if not (true := true_events(captions, spans)):
         return None
-    # Several captions of one event count as the files of several annotators do.
-    annotators = max(map(len, captions.values()))
-    references = [true_events(captions, spans, number) for number in range(annotators)]
+    references = _by_annotator(captions, spans)
     return DenseSplit(
         runs={
             cutting: [score_events(events, references, language) for events in runs.values()]

@@ -24,6 +24,9 @@ def extract(
     layer: Annotated[str, Option(help="pool, map, or a layer's own name.")] = "pool",
     frames: Annotated[int | None, Option(help="How many of each video. By default 25.")] = None,
     fps: Annotated[float | None, Option(help="How many a second, in place of --frames.")] = None,
+    frame_rate: Annotated[
+        float | None, Option(help="How many a second were taken, for folders of frames.")
+    ] = None,
     grid: Annotated[int, Option(help="The side of a map.")] = 7,
     size: Annotated[
         int | None, Option(help="The side of the input; else the backbone's own.")
@@ -36,6 +39,7 @@ def extract(
 ) -> None:
     """Extract features of any videos into a store."""
     from vidcap.backbones.resolve import resolve
+    from vidcap.catalog.reading import ReadParams
     from vidcap.config.params import validated
     from vidcap.config.sections import Feature
     from vidcap.extraction.stores import extract_store, hash_videos
@@ -54,8 +58,10 @@ def extract(
         "commit": commit,
     }
     network = {"backbone": backbone, "layer": layer, "weights": weights, "precision": precision}
-    feature, videos = validated(Feature, network | sampling), named_videos(paths)
-    extract_store(out, resolve(feature), hash_videos(videos), skip_errors=on_error == "skip")
+    feature, files = validated(Feature, network | sampling), named_videos(paths)
+    rate = validated(ReadParams, {"frame_rate": frame_rate}).frame_rate
+    videos = hash_videos(files, frame_rates=dict.fromkeys(files.values(), rate))
+    extract_store(out, resolve(feature), videos, skip_errors=on_error == "skip")
 
 
 @store.command()

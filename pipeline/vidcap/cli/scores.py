@@ -25,8 +25,9 @@ def score(
         bool, Option("--subset", help="Score only the videos that have a prediction.")
     ] = False,
     language: Annotated[
-        str, Option(metavar="CODE", help="Such as it. Only English gets METEOR; others get chrF.")
-    ] = "en",
+        str | None,
+        Option(metavar="CODE", help="Such as it. Only English gets METEOR; others get chrF."),
+    ] = None,
     metric: Annotated[
         list[str] | None, Option(metavar="NAME", help="One more: chrF, or module:Class.")
     ] = None,

@@ -171,7 +171,7 @@ def _dataset(entry: dict[str, Any]) -> DatasetParams:
             if name in ("val", "test") or "also_test" in _mapping(other):
                 raise VidcapError("it cannot be named val or test, or have an also_test of its own")
             # A system writes in one language, whichever set it is tested on.
-            inherited = {"language": entry.get("language", "en")}
+            inherited = {"language": entry["language"]} if "language" in entry else {}
             test_sets[name] = validated(DatasetParams, inherited | _mapping(other))
     return validated(DatasetParams, entry | {"also_test": test_sets})
 

@@ -13,7 +13,7 @@ from vidcap.reading.predictions import Events, predictions_for, read_events, rea
 from vidcap.reading.reader import Reader
 from vidcap.scoring.choosing import further_keys, metrics_with
 from vidcap.scoring.dense import DENSE_METRICS, DenseResult, Event, score_events
-from vidcap.scoring.language import Language
+from vidcap.scoring.language import Language, require_english
 from vidcap.scoring.metrics import Metrics, Scores, corpus_scores
 from vidcap.scoring.scorer import Scorer
 from vidcap.support.errors import VidcapError, some
@@ -37,7 +37,7 @@ def score(
     *,
     java: bool = False,
     subset: bool = False,
-    language: str = "en",
+    language: str | None = None,
     dense: bool = False,
     answers_only: bool = False,
     settings: Mapping[str, Any] | None = None,
@@ -47,7 +47,7 @@ def score(
     Each argument is a file, a list of records, or a mapping from a clip's id to its caption or
     captions. `metrics` names more of them: chrF, or a `module:Class`. `java` uses pycocoevalcap's
     jars. `subset` leaves out the clips that have no prediction. In a `language` other than English,
-    chrF takes METEOR's place.
+    chrF takes METEOR's place. References that do not look English need it stated.
 
     `answers_only` cuts off the prompt, reasoning and markers around a chat model's answer.
     `settings` says how the files are read, as in `{"predictions.columns.caption": "blip2"}`.
@@ -95,11 +95,12 @@ def signed_scores(
     metrics: Iterable[str] = (),
     java: bool = False,
     subset: bool = False,
-    language: str = "en",
+    language: str | None = None,
 ) -> SignedScores:
     chosen = metrics_with(further_keys(metrics))
     truth = read_references(_source(references), readers["references"])
-    spoken = Language.of([text for texts in truth.values() for text in texts], language)
+    texts = [text for texts in truth.values() for text in texts]
+    spoken = Language.of(texts, _language_name(language, texts))
     captions = predictions_for(truth, _source(predictions), subset, readers["predictions"])
     scored_truth = {id: texts for id, texts in truth.items() if id in captions}
     scorer = Scorer(scored_truth, chosen, with_jars=java, language=spoken)
@@ -116,10 +117,12 @@ def dense_result(
     references: Sequence[Captions],
     readers: Mapping[str, Reader],
     subset: bool = False,
-    language: str = "en",
+    language: str | None = None,
 ) -> DenseResult:
     predicted, files = read_events(_source(predictions), [*map(_source, references)], readers)
     ids = {id for file in files for id in file}
+    texts = [text for file in files for events in file.values() for _, text in events]
+    language = _language_name(language, texts)
     if subset:
         if not predicted:
             raise VidcapError("no video has a prediction, so --subset leaves nothing to score")
@@ -136,6 +139,12 @@ def dense_result(
         note(result.left_out_note)
     signature = result.signature + (_subset_signature(predicted, ids) if subset else "")
     return result.model_copy(update={"signature": signature + _answers_signature(readers)})
+
+
+def _language_name(stated: str | None, references: Sequence[str]) -> str:
+    if stated is None:
+        require_english(references, "--language ")
+    return "en" if stated is None else stated
 
 
 def _as_events(events: Events) -> dict[str, list[Event]]:

@@ -49,6 +49,7 @@ class Video:
     path: Path
     spans: tuple[Span | None, ...] = (None,)  # None is the whole file
     keys: tuple[str, ...] = ()  # what each span is cached under, if not `name`
+    frame_rate: float | None = None  # of a folder of frames
 
     def key(self, span: int) -> str:
         return self.keys[span] if self.keys else self.name
@@ -195,7 +196,8 @@ class Extractor:
     def _job(self, video: Video) -> Job:
         requests = (self._request(places, span) for span in video.spans for places in self._groups)
         decoders = {feature.recipe.decoder for feature in self._features}
-        return Job(video.path, tuple(requests), "pyav" if "pyav" in decoders else "decord")
+        decoder = "pyav" if "pyav" in decoders else "decord"
+        return Job(video.path, tuple(requests), decoder, frame_rate=video.frame_rate)
 
     def _request(self, places: list[int], span: Span | None) -> Request:
         recipe = self._features[places[0]].recipe

@@ -10,7 +10,7 @@ from vidcap.datasets.dataset import footage_key
 from vidcap.extraction.extractor import Video
 from vidcap.extraction.fixes import FixMemo, footage_of, key_after, newest_keys
 from vidcap.extraction.local import extract_locally
-from vidcap.media.finding import frame_files, video_digest
+from vidcap.media.finding import NO_FRAME_RATE, NOMINAL_RATE, frame_files, video_digest
 from vidcap.media.jobs import Features, Span
 from vidcap.reading.names import without_span
 from vidcap.store.cache import WorkCache
@@ -36,6 +36,7 @@ class Videos:
     paths: Mapping[str, Path]  # of those that are on this machine
     spans: Mapping[str, Span] = field(default_factory=dict)  # of those that are part of a file
     file_hashes: Mapping[str, str] = field(default_factory=dict)  # of those files, by their ids
+    frame_rates: Mapping[Path, float | None] = field(default_factory=dict)  # as stated, for folders
 
     def whole(self) -> "Videos":
         """With each span's file in its place."""
@@ -44,7 +45,14 @@ class Videos:
         return Videos(
             {video: hashes[video] for video in file_ids.values()},
             {video: self.paths[id] for id, video in file_ids.items() if id in self.paths},
+            frame_rates=self.frame_rates,
         )
+
+    def require_frame_rates(self, by_time: bool) -> None:
+        """Of the folders of frames that have spans or, if they are sampled `by_time`, of all."""
+        timed = {path for id, path in self.paths.items() if by_time or id in self.spans}
+        if folders := [path for path in timed if not self.frame_rates.get(path) and path.is_dir()]:
+            raise VidcapError(f"{min(folders)}: {NO_FRAME_RATE}")
 
     def spans_by_file(self) -> dict[str, dict[str, Span]]:
         by_file: dict[str, dict[str, Span]] = {}
@@ -54,8 +62,13 @@ class Videos:
         return by_file
 
 
-def hash_videos(paths: Mapping[str, Path], spans: Mapping[str, Span] | None = None) -> Videos:
-    hashes, file_hashes, spans = {}, {}, spans or {}
+def hash_videos(
+    paths: Mapping[str, Path],
+    spans: Mapping[str, Span] | None = None,
+    frame_rates: Mapping[Path, float | None] | None = None,
+) -> Videos:
+    """A folder's rate decides its frames' times, so it is part of the folder's checksum."""
+    hashes, file_hashes, spans, frame_rates = {}, {}, spans or {}, frame_rates or {}
     by_path: dict[Path, str] = {}  # a file may have hundreds of spans
     with FileMemo(scratch() / "videos.json") as memo, progress("hashing", len(paths)) as advance:
         for id, path in paths.items():
@@ -64,11 +77,13 @@ def hash_videos(paths: Mapping[str, Path], spans: Mapping[str, Span] | None = No
                     by_path[path] = memo.get(path, video_digest, frame_files(path))
                 except OSError:  # it is listed with its cause when it fails to decode
                     by_path[path] = digest(["unreadable", without_span(id)])
+                if (rate := frame_rates.get(path)) and rate != NOMINAL_RATE and path.is_dir():
+                    by_path[path] = digest([by_path[path], float(rate)])
             hashes[id] = footage_key(by_path[path], spans.get(id))
             if id in spans:
                 file_hashes[without_span(id)] = by_path[path]
             advance(1)
-    return Videos(hashes, paths, spans, file_hashes)
+    return Videos(hashes, paths, spans, file_hashes, frame_rates)
 
 
 def extract_store(
@@ -86,6 +101,7 @@ def extract_store(
     their own stores cost nothing later. `keeps_others` is for clips that `videos` does not list.
     """
     recipe, cache = feature.recipe, WorkCache()
+    videos.require_frame_rates(by_time=bool(recipe.fps))
     clips, videos = videos, videos.whole() if recipe.fps else videos
     with cache.in_use(), only_writer(folder):
         store = FeatureStore(folder) if (folder / INDEX).exists() else None
@@ -142,7 +158,8 @@ def _with_fixes(
         for id in here
     }
     if unknown := {id: videos.paths[id] for id in sorted(here) if checksums[id] not in memo.fixes}:
-        now = hash_videos(unknown).hashes  # a file may have changed since it was listed
+        # A file may have changed since it was listed.
+        now = hash_videos(unknown, frame_rates=videos.frame_rates).hashes
         memo.examine({now[id]: path for id, path in unknown.items() if now[id] not in memo.fixes})
         checksums |= now
     known: dict[str, str] = {}
@@ -175,6 +192,7 @@ def whole_video_features(feature: Extractable, path: Path) -> Features:
     feature = replace(feature, recipe=with_revisions(feature.recipe))  # it may be an old model's
     cache = WorkCache()
     videos = _with_fixes(hash_videos({"": path}), feature.recipe, cache)
+    videos.require_frame_rates(by_time=True)
     with cache.in_use():
         if not cache.find(feature.recipe, videos.hashes[""]):
             for cause in _extract([feature], videos.hashes, videos, cache).values():
@@ -252,7 +270,7 @@ def _extract(
             f"{features[0].recipe} features for them. Add the videos, or `dvc pull` this store, "
             "or take those clips out of the annotations"
         )
-    now = hash_videos({id: paths[id] for id in lacking}, videos.spans).hashes
+    now = hash_videos({id: paths[id] for id in lacking}, videos.spans, videos.frame_rates).hashes
     if changed := [id for id in lacking if footage_of(now[id]) != footage_of(lacking[id])]:
         raise VidcapError(f"{some(changed)} changed after the videos were listed: run dvc repro")
     cache.require_writable(features[0].recipe)
@@ -279,5 +297,7 @@ def by_file(ids: Iterable[str], videos: Videos) -> list[Video]:
     files = []
     for (path, _), clips in groups.items():
         keys = tuple(videos.hashes[id] for id in clips)
-        files.append(Video(keys[0], path, tuple(map(videos.spans.get, clips)), keys))
+        spans = tuple(map(videos.spans.get, clips))
+        rate = videos.frame_rates.get(videos.paths[clips[0]])
+        files.append(Video(keys[0], path, spans, keys, rate))
     return files

@@ -64,7 +64,8 @@ def write_findings(
     write_text(TABLE, to_csv([[field.name for field in fields(Finding)], *rows]))
     shown = {id for section in sections for f in section.findings[:top] for id, _ in f.clips}
     # Imported features have no list of their videos' checksums.
-    here = hash_videos({id: videos.paths[id] for id in shown & videos.paths.keys()}, videos.spans)
+    paths = {id: videos.paths[id] for id in shown & videos.paths.keys()}
+    here = hash_videos(paths, videos.spans, videos.frame_rates)
     write_playable_clips(PAGE.parent / FOLDER, sorted(here.hashes), here)
     previews = {id: f"{FOLDER}/{clip_name(id, here)}" for id in here.hashes}
     write_page(

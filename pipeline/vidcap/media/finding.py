@@ -21,6 +21,13 @@ SUFFIXES = frozenset(f".{name}" for name in f"{_CONTAINERS} {_BARE_STREAMS}".spl
 _FRAMES_LOOKED_AT = 100  # to tell whether they are named after videos
 _NUMBERED_PICTURE = re.compile(r"(.*?)(\d+)(\D*)\.(?:jpe?g|png|bmp|webp|tiff?|ppm)", re.IGNORECASE)
 
+NOMINAL_RATE = 25  # at which a folder of frames is shown whole, where its own rate is not stated
+NO_FRAME_RATE = (
+    "it is a folder of frames, so its times depend on how many were taken a second. State that as "
+    "frame_rate (in the data set's settings or read_frames) or --frame-rate (vidcap extract), or "
+    "join the frames into a video"
+)
+
 
 def without_suffix(name: str) -> str:
     """`.264` stays, since many ids end in a time with its fraction."""

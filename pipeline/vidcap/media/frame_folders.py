@@ -8,17 +8,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from vidcap.media.finding import frame_number, frame_series
+from vidcap.media.finding import NOMINAL_RATE, frame_number, frame_series
 from vidcap.media.gathering import NumberedFrames
 from vidcap.media.jobs import BadVideo, Pixels, Playback
 from vidcap.media.probe import MAX_SIDE, Timeline, check_size
 from vidcap.support.errors import some
 
-FRAME_RATE = 25  # pictures have no times, and this is what ffmpeg assumes
-
 
 class FrameFolder:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, frame_rate: float | None) -> None:
         series = frame_series(folder)
         if not series:
             raise BadVideo("it is a folder with no numbered frames, such as 0001.jpg")
@@ -26,8 +24,8 @@ class FrameFolder:
             raise BadVideo(f"it holds several series of frames ({some(series)}): part them")
         (self._files,) = series.values()
         _check_whole(self._files)
-        count = len(self._files)
-        self.timeline = Timeline(np.arange(count) / FRAME_RATE, count / FRAME_RATE)
+        count, rate = len(self._files), frame_rate or NOMINAL_RATE
+        self.timeline = Timeline(np.arange(count) / rate, count / rate)
         self.playback = Playback(0.0, _upright(self._files[0]).size, has_sound=False)
 
     def frames(self) -> NumberedFrames:

@@ -1,5 +1,6 @@
 """`read_frames`: evenly spaced frames of one video."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,19 +48,22 @@ def read_frames(
     end: float | None = None,
     decoder: str = "decord",
     view: View | None = None,
+    frame_rate: float | None = None,
 ) -> Frames:
     """The frames on screen at the centres of `count` equal parts of the clip.
 
     The clip is the file, or its seconds from `start` to `end`. One with fewer frames gives each
-    once. `view` resizes and crops them. A file that cannot be used raises `VidcapError`.
+    once. `view` resizes and crops them. A folder of frames needs its `frame_rate` for a `start` or
+    an `end`. A file that cannot be used raises `VidcapError`.
     """
     if count < 1:
         raise VidcapError(f"count must be at least 1, not {count}")
     if decoder not in ("decord", "pyav"):
         raise VidcapError(unknown("decoder", decoder, ["decord", "pyav"]))
-    (answer,) = decode_one(
-        Job(Path(path), (FrameRequest((count,), view, span=span_between(start, end)),), decoder)
-    )
+    if frame_rate is not None and not 0 < frame_rate < math.inf:
+        raise VidcapError(f"frame_rate must be above 0, not {frame_rate}")
+    request = FrameRequest((count,), view, span=span_between(start, end))
+    (answer,) = decode_one(Job(Path(path), (request,), decoder, frame_rate=frame_rate))
     assert isinstance(answer, Windows)
     (sample,) = answer.samples
     return Frames(answer.frames(), sample.indices, sample.seconds, answer.span)

@@ -85,6 +85,14 @@ class DurationRequest:
 
 
 @dataclass(frozen=True)
+class Length:
+    """The answer to a `DurationRequest`, in seconds."""
+
+    duration: float
+    frame: float  # for which a usual frame is shown
+
+
+@dataclass(frozen=True)
 class ScenesRequest:
     """The times at which one shot gives way to the next."""
 
@@ -139,6 +147,7 @@ class Job:
     requests: tuple[Request, ...]
     decoder: str = "decord"
     careful: bool = False  # count the frames by decoding them, whatever the packets say
+    frame_rate: float | None = None  # of a folder of frames. A file has its own
 
 
 @dataclass(frozen=True)
@@ -211,7 +220,7 @@ class Piece:
     answer: "Answer"
 
 
-Answer = Windows | Features | Segments | Piece | Playback | BadSpan | Seconds | float | Path | str
+Answer = Windows | Features | Segments | Piece | Playback | BadSpan | Seconds | Length | Path | str
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from vidcap.media import decoders, previews, scenes, seeking, segments, skipping, sound, waves
+from vidcap.media.finding import NO_FRAME_RATE
 from vidcap.media.fixes import last_fix
 from vidcap.media.frame_folders import FrameFolder
 from vidcap.media.gathering import Answers, Gathering, NumberedFrames, gather
@@ -19,6 +20,7 @@ from vidcap.media.jobs import (
     FlowRequest,
     FrameRequest,
     Job,
+    Length,
     Miscounted,
     Piece,
     Playback,
@@ -114,7 +116,10 @@ class _Folder(_File):
 
     def __init__(self, job: Job, beat: Heartbeat) -> None:
         super().__init__(job, beat)
-        self._pictures = FrameFolder(job.path)
+        self._pictures = FrameFolder(job.path, job.frame_rate)
+        by_time = RateRequest | DurationRequest | ScenesRequest
+        if not job.frame_rate and any(r.span or isinstance(r, by_time) for r in job.requests):
+            raise BadVideo(NO_FRAME_RATE)
         self.timeline, self.playback = self._pictures.timeline, self._pictures.playback
         self.probed = Probe(self.timeline, suits_decord=False)
 
@@ -162,7 +167,8 @@ def _answers(file: _File, requests: Sequence[Request]) -> Answers:
             case WaveformRequest():
                 waveforms[place] = request
             case DurationRequest():
-                yield place, file.timeline.duration
+                shown_for = np.diff(file.timeline.seconds, append=file.timeline.duration)
+                yield place, Length(file.timeline.duration, float(np.median(shown_for)))
             case ScenesRequest():
                 yield place, scenes.cut_times(file.every_frame(), file.timeline.seconds)
             case FixesRequest():

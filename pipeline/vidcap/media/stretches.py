@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vidcap.media.jobs import DurationRequest, Job, ScenesRequest, Span
+from vidcap.media.jobs import DurationRequest, Job, Length, ScenesRequest, Span
 from vidcap.media.pool import decode_one
 from vidcap.support.errors import VidcapError
 
@@ -14,9 +14,9 @@ MAX_CUES = 20_000
 
 
 def equal_spans(path: Path, every: float) -> list[Span]:
-    (duration,) = decode_one(Job(path, (DurationRequest(),)))
-    assert isinstance(duration, float)
-    return equal_parts(duration, every)
+    (length,) = decode_one(Job(path, (DurationRequest(),)))
+    assert isinstance(length, Length)
+    return equal_parts(length.duration, every)
 
 
 def equal_parts(duration: float, every: float) -> list[Span]:
@@ -28,6 +28,6 @@ def equal_parts(duration: float, every: float) -> list[Span]:
 
 
 def scene_spans(path: Path) -> list[Span]:
-    cuts, duration = decode_one(Job(path, (ScenesRequest(), DurationRequest())))
-    assert isinstance(cuts, np.ndarray) and isinstance(duration, float)
-    return list(pairwise([0.0, *cuts.tolist(), duration]))
+    cuts, length = decode_one(Job(path, (ScenesRequest(), DurationRequest())))
+    assert isinstance(cuts, np.ndarray) and isinstance(length, Length)
+    return list(pairwise([0.0, *cuts.tolist(), length.duration]))

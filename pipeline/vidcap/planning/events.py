@@ -95,4 +95,5 @@ def _as_clips(videos: Videos, cuttings: Sequence[Mapping[str, Sequence[Span]]]) 
         {id: videos.paths[file] for id, file in files.items() if file in videos.paths},
         spans,
         videos.hashes,
+        videos.frame_rates,
     )

@@ -12,6 +12,7 @@ from vidcap.media.playback import playbacks
 from vidcap.planning import layout
 from vidcap.planning.outputs import locked_stages
 from vidcap.planning.safeguard import stores_on_disk
+from vidcap.planning.span_check import require_fitting_times
 from vidcap.reading.names import SPLITS, without_span
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import read_json, write_json
@@ -36,9 +37,13 @@ def footage_checksums(
             files[id] = files[file_id] = paths[clip.id]
         if clip.span:
             spans[id] = clip.span
-    here = dict(hash_videos(files, spans).hashes)
+    settings = _settings(params.dataset, name)
+    videos = hash_videos(files, spans, dict.fromkeys(files.values(), settings.frame_rate))
+    if params.needs_videos:
+        require_fitting_times(params, name, dataset.clips, videos)
+    here = dict(videos.hashes)
     earlier = _earlier_list(params, name, dataset, here)
-    if _settings(params.dataset, name).format in _FORMATS_WITHOUT_A_TABLE:
+    if settings.format in _FORMATS_WITHOUT_A_TABLE:
         _require_pulled_clips(set(map(without_span, earlier)) - known_ids)
     kept_ids = (known_ids & earlier.keys()) - here.keys()
     if kept_ids and here and params.needs_videos:  # with no videos at all, the whole list stays

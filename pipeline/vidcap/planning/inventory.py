@@ -19,6 +19,7 @@ from vidcap.reading.clips import Clip
 from vidcap.reading.matching import find_videos
 from vidcap.reading.names import SPLITS, without_span
 from vidcap.reading.source import NoAnnotations, Source
+from vidcap.scoring.language import require_english
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import digest
 from vidcap.support.paths import user_path
@@ -171,7 +172,12 @@ def _read(name: str, settings: DatasetParams, is_test_set: bool) -> tuple[Datase
 
         ensure_demo(root, settings.clips, settings.hard)
     source = Source(root, settings, is_test_set=is_test_set)
-    return read_annotations(name, source), source.video_folder
+    dataset = read_annotations(name, source)
+    if "language" not in settings.model_fields_set:
+        references = [text for clip in dataset.clips for text in clip.captions]
+        section = f"dataset.also_test.{name}" if name else "dataset"
+        require_english(references, f"{section}.language: ")
+    return dataset, source.video_folder
 
 
 def _card(settings: DatasetParams, dataset: Dataset, overlapping: Mapping[str, int]) -> DataCard:

@@ -1,5 +1,6 @@
 """Where a workspace keeps things, and what its stages hand to each other."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from vidcap.config.sections import (
     Architecture,
+    DatasetParams,
     DecodeParams,
     Feature,
     ImportedFeature,
@@ -150,7 +152,18 @@ def read_videos() -> Videos:
         {id: path for id, path in files.items() if path.exists()},
         {id: (start, end) for id, (start, end) in spans.items()},
         read_json(CHECKSUMS) if spans and CHECKSUMS.exists() else {},
+        _frame_rates(files),
     )
+
+
+def _frame_rates(files: Mapping[str, Path]) -> dict[Path, float | None]:
+    """Each file has the one that is stated for its set."""
+    if not (dataset := earlier_record(DatasetParams, READ_WITH)):
+        return {}
+    rates = {f"{name}:": other.frame_rate for name, other in dataset.also_test.items()}
+    return {
+        path: rates.get(id[: id.find(":") + 1], dataset.frame_rate) for id, path in files.items()
+    }
 
 
 def earlier_checksums() -> dict[str, str]:

@@ -27,8 +27,9 @@ def answers_by_clip(
     for id in requests:
         if id in videos.paths:
             ids_by_file[videos.paths[id]].append(id)
+    rates = videos.frame_rates
     jobs = [
-        (ids, Job(path, tuple(requests[id] for id in ids), "pyav"))
+        (ids, Job(path, tuple(requests[id] for id in ids), "pyav", frame_rate=rates.get(path)))
         for path, ids in ids_by_file.items()
     ]
     unchecked: dict[str, Answer] = {}

@@ -1,6 +1,7 @@
 """`index.html`: the tables with a guide to them, the training curves, and the test clips."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from vidcap.captioning.results import Result
@@ -43,7 +44,7 @@ def write_report_page(
         can_play=params.play_clips,
     )
     ids = sorted({id for result in results.values() for id in result.test.ids} | {*long_videos})
-    videos = Videos(
-        {**videos.hashes, **whole.hashes}, {**videos.paths, **whole.paths}, videos.spans
+    videos = replace(
+        videos, hashes={**videos.hashes, **whole.hashes}, paths={**videos.paths, **whole.paths}
     )
     write_playable_clips(folder / FOLDER, ids if params.play_clips else [], videos)

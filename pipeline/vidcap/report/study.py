@@ -24,6 +24,7 @@ def write_study(
     count: int,
     seed: int,
     spans: Mapping[str, Span],
+    frame_rates: Mapping[Path, float | None] | None = None,
 ) -> int:
     """Write `key.json`, and `pages/` to hand to the raters. Return the number of clips."""
     if (folder / KEY_FILE).exists():
@@ -57,7 +58,8 @@ def write_study(
         items |= {item: authors[caption] for item, caption in captions.items()}
         clips.append((f"clips/{number}.mp4", list(captions.items())))
         preview = PreviewRequest(folder / "pages" / clips[-1][0], spans.get(id))
-        jobs.append((id, Job(videos[id], (preview,))))
+        rate = (frame_rates or {}).get(videos[id])
+        jobs.append((id, Job(videos[id], (preview,), frame_rate=rate)))
     with progress("copying clips", len(jobs)) as advance:
         for event in decode(jobs):
             if isinstance(event, Finished):

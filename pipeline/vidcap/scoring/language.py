@@ -6,9 +6,16 @@ from dataclasses import dataclass
 from typing import Self
 
 from vidcap.config.sections import LANGUAGE_NAME
+from vidcap.scoring.alignment.words import function_words, senses
 from vidcap.scoring.ptb import ptb_tokenize
 from vidcap.support.errors import VidcapError
 from vidcap.text.tokens import is_mostly_latin, tokenize
+
+_CAPTIONS_LOOKED_AT = 1000
+_FEWEST_WORDS = 12  # fewer could be anything
+_SHORTEST_SENTENCE = 3  # words. A label needs no function words in any language
+_FEW_FUNCTION_WORDS = 0.2  # of all words. English has twice that, and others share `a` and `in`
+_FEW_KNOWN_WORDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,3 +46,26 @@ class Language:
         ptb = "ptb-corenlp-3.4.1" if with_jars else "vidcap-ptb"
         first = f"align:{aligner}" if self.is_english else f"lang:{self.code}"
         return f"{first}|tok:{ptb if self.is_latin else 'unicode'}"
+
+
+def require_english(references: Sequence[str], setting: str) -> None:
+    """For references whose language is not stated. `setting` is what states it, up to the code.
+
+    Terse English has no function words either, but its other words are in METEOR's dictionary.
+    """
+    sample = references[:: len(references) // _CAPTIONS_LOOKED_AT + 1]
+    sentences = [text for text in sample if len(text.split()) >= _SHORTEST_SENTENCE]
+    words = [word for text in sentences for word in tokenize(text) if word.isalpha()]
+    if len(words) < _FEWEST_WORDS or not is_mostly_latin(references):
+        return
+    frequent = function_words()
+    if sum(word in frequent for word in words) >= _FEW_FUNCTION_WORDS * len(words):
+        return
+    long_words = [word for word in words if len(word) > 3]  # short ones are in many languages
+    known = sum(word in frequent or bool(senses(word)) for word in long_words)
+    if known < _FEW_KNOWN_WORDS * len(long_words):
+        raise VidcapError(
+            f"the references, such as {sentences[0][:80]!r}, have almost none of English's "
+            f"function words, and METEOR is for English only. State their language, as in "
+            f"{setting}it, or {setting}en if they are English"
+        )

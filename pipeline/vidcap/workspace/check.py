@@ -1,6 +1,7 @@
 """`vidcap check`: what would stop a run, found before hours are spent."""
 
 import math
+import os
 import shutil
 import subprocess
 from collections import Counter
@@ -111,6 +112,7 @@ def _data(
         yield Finding("warning", "data", "not on this machine: only pulled features can be used")
         return
     yield from (Finding("ok", "data", line) for line in inventory.lines())
+    yield from (Finding("ok", "clip", line) for line in _examples(inventory))
     if params.needs_videos and (missing := inventory.missing()):
         yield _lacking(params, inventory, inventory.checksums, "videos", missing)
     sets = {split: {clip.id for clip in inventory.dataset.split(split)} for split in SPLITS}
@@ -122,6 +124,17 @@ def _data(
         if absent := [id for id in inventory.clips if id not in ids]:
             missing = f"{len(absent)} clips have no features in {name} ({some(absent, 3)})"
             yield _lacking(params, inventory, ids, "data", missing)
+
+
+def _examples(inventory: Inventory) -> Iterator[str]:
+    """The first, the middle and the last clip as they were read. `repr` keeps their text inert."""
+    clips = inventory.dataset.clips
+    for clip in dict.fromkeys([clips[0], clips[len(clips) // 2], clips[-1]]):
+        path = inventory.videos.get(clip.id)
+        file = repr(os.path.relpath(path)) if path else "no file here"
+        span = f"{clip.start:g} to {clip.end:g} s" if clip.span else "whole"
+        caption = repr(clip.captions[0]) if clip.captions else "no caption"
+        yield f"{clip.id!r}: {file}, {span}, {clip.split}: {caption}"
 
 
 def _lacking(

@@ -91,7 +91,7 @@ def _footage_here() -> set[str]:
     if not layout.VIDEO_HASHES.exists():
         return set()
     videos = layout.read_videos()
-    here = hash_videos(videos.paths, videos.spans)
+    here = hash_videos(videos.paths, videos.spans, videos.frame_rates)
     return every_key([*here.hashes.values(), *here.file_hashes.values()])
 
 

@@ -1,0 +1,102 @@
+"""Holding the spans that were read against their videos, which shows a misread time at once."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import msgspec
+
+from vidcap.catalog.revisions import FIXES, REVISIONS
+from vidcap.config.params import Params
+from vidcap.config.sections import Feature
+from vidcap.datasets.dataset import stored_id
+from vidcap.extraction.stores import Videos
+from vidcap.media.jobs import DurationRequest, Job, Length, Span
+from vidcap.media.pool import Part, decode
+from vidcap.media.sampling import overrun
+from vidcap.reading.clips import Clip
+from vidcap.support.errors import VidcapError, at
+from vidcap.support.files import replacing
+from vidcap.support.paths import scratch
+from vidcap.support.progress import note, progress
+
+_ROWS_SHOWN = 3
+_ROUNDING = 0.002  # seconds, of two times that are written to the millisecond
+
+
+def require_fitting_times(params: Params, name: str, clips: Sequence[Clip], videos: Videos) -> None:
+    """`name` is a test set's, or empty. Files that are absent or broken are passed over."""
+    section = f"dataset.also_test.{name}" if name else "dataset"
+    features = [each for each in params.features.values() if isinstance(each, Feature)]
+    with at(f"{section}.frame_rate is missing"):
+        videos.require_frame_rates(by_time=any(feature.fps for feature in features))
+    lengths, misfits, spans_in_split = _lengths(videos), {}, Counter[str]()
+    for clip in clips:
+        file = stored_id(name, clip.video)
+        if clip.span and (length := lengths.get(videos.file_hashes.get(file, ""))):
+            spans_in_split[clip.split] += 1
+            if cause := _misfit(clip.span, length):
+                misfits[clip] = f"\n  {clip.origin}: {videos.paths[file]}: {cause}"
+    if not misfits:
+        return
+    rows = "".join([*misfits.values()][:_ROWS_SHOWN])
+    problem = f"{len(misfits)} of {spans_in_split.total()} spans do not fit their videos:{rows}"
+    are_few = len(misfits) < spans_in_split.total() and all(
+        count <= max(1, spans_in_split[split] / 2)
+        for split, count in Counter(clip.split for clip in misfits).items()
+    )
+    if are_few and all(each.on_error == "skip" for each in features or [params.extract]):
+        note(f"warning: {problem}")
+        return
+    remedy = "See that these are the videos that were annotated."
+    if (params.dataset.also_test[name] if name else params.dataset).format == "table":
+        remedy = (
+            f"If the times are in another unit, set {section}.time_unit. If the files are cut "
+            f"already, set {section}.spans: false."
+        )
+    if any(videos.paths[stored_id(name, clip.video)].is_dir() for clip in misfits):
+        remedy += f" A folder's length follows from {section}.frame_rate."
+    if are_few:
+        remedy += " To go on past these few, set extract.on_error: skip."
+    raise VidcapError(f"{problem}\n{remedy}")
+
+
+def _misfit(span: Span, length: Length) -> str | None:
+    start, end = span
+    if end - start < length.frame - _ROUNDING:
+        return (
+            f"the span from {start:g} to {end:g} s is shorter than a frame ({length.frame:.3g} s), "
+            f"and the file lasts {length.duration:.2f} s"
+        )
+    return overrun(span, length.duration)
+
+
+def _lengths(videos: Videos) -> Mapping[str, Length | None]:
+    """By checksum, of the files that have spans. Each is measured once. A broken one has none."""
+    if not videos.file_hashes:
+        return {}
+    memo = scratch() / "lengths" / f"{REVISIONS['frame_decoder']}-{len(FIXES)}.json"
+    lengths: dict[str, Length | None] = {}
+    with suppress(OSError, msgspec.DecodeError):  # a lost memo only costs time
+        lengths = msgspec.json.decode(memo.read_bytes(), type=dict[str, Length | None])
+    paths = {checksum: videos.paths[id] for id, checksum in videos.file_hashes.items()}
+    jobs = [
+        (checksum, Job(path, (DurationRequest(),), frame_rate=videos.frame_rates.get(path)))
+        for checksum, path in paths.items()
+        if checksum not in lengths
+    ]
+    if not jobs:
+        return lengths
+    try:
+        with progress("measuring videos", len(jobs)) as advance:
+            for event in decode(jobs):
+                if isinstance(event, Part):
+                    assert isinstance(event.answer, Length)
+                    lengths[event.tag] = event.answer
+                else:
+                    lengths.setdefault(event.tag, None)
+                    advance(1)
+    finally:
+        with suppress(OSError), replacing(memo) as temporary:
+            temporary.write_bytes(msgspec.json.encode(lengths))
+    return lengths
