@@ -97,7 +97,7 @@ def test_failed_downloads_are_not_copies_with_or_without_the_files(lab, content)
         ("clip0,0.5,1", None),
         ("clip0,0.4,1", "clip0@0.4-1"),
         ("clip0,,", "clip0"),
-        ("copy,0.1,0.2", "copy@0.1-0.2"),
+        ("copy,0.1,0.3", "copy@0.1-0.3"),
         ("copy,0.5,1", None),
     ],
 )

@@ -45,7 +45,8 @@ def require_fitting_times(params: Params, name: str, clips: Sequence[Clip], vide
         count <= max(1, spans_in_split[split] / 2)
         for split, count in Counter(clip.split for clip in misfits).items()
     )
-    if are_few and all(each.on_error == "skip" for each in features or [params.extract]):
+    on_error = {feature.on_error for feature in features} or {params.extract.on_error}
+    if are_few and on_error == {"skip"}:
         note(f"warning: {problem}")
         return
     remedy = "See that these are the videos that were annotated."
