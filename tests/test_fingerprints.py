@@ -73,7 +73,7 @@ def test_every_module_that_a_stage_imports_is_fingerprinted_or_listed(covered, m
         ("extraction/caption_embeddings.py", ["train", "evaluate"], []),
         ("catalog/revisions.py", ["extract"], ["train", "decode", "decode vlm"]),
         ("media/decoders.py", ["extract", "report"], ["train", "decode", "evaluate"]),
-        ("datasets/cells.py", ["decode outside"], ["train", "decode"]),
+        ("reading/cells.py", ["decode outside"], ["train", "decode"]),
         ("models/vlm.py", ["train", "decode vlm"], ["train mean_pool", "decode"]),
         ("models/s2vt.py", ["train"], ["train mean_pool", "extract"]),
         ("decoding/beam.py", ["decode"], ["train", "extract", "evaluate"]),

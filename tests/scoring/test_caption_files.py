@@ -345,3 +345,11 @@ def test_a_prompt_that_its_own_column_shows_is_cut_off_on_request():
 
 def test_json_in_a_code_fence_gives_its_caption():
     assert read_predictions({"a": '```json\n{"caption": "a dog"}\n```'}) == {"a": "a dog"}
+
+
+@pytest.mark.parametrize(
+    "times", [{"relevant_windows": [[1, 4]]}, {"start_frame": 1, "end_frame": 9}]
+)
+def test_references_of_spans_that_cannot_be_read_are_not_joined(times):
+    with pytest.raises(VidcapError, match=r"cannot read a span.*references\.spans=false"):
+        read_references([{"video": "a", "caption": "a dog", **times}])

@@ -124,7 +124,8 @@ def time_columns(records: Sequence[Record], headers: list[str], reader: Reader) 
     reading = next((each for each in readings if _is_plain(each, records)), no_times)
     # A score's file may say how long a system took, which is no part of a clip.
     if reading is no_times and reader.purpose != "dataset" and not reader.needs_times:
-        return no_times
+        is_of_references = reader.purpose == "references"
+        readings = [each for each in readings if is_of_references and [*each.headers] != ["start"]]
     for rival in (each for each in readings if each is not reading):
         for record in records:
             if not reading.spans(record) and _cells_with_times(record, rival):
