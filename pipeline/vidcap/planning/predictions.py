@@ -59,6 +59,7 @@ def stored_clips(
             videos.paths.get(id),
             videos.spans.get(id),
             id,
+            frame_rate=videos.frame_rates.get(videos.paths[id]) if id in videos.paths else None,
             footage=videos.hashes.get(id, ""),
             split=splits[id],
             aliases=aliases.get(id, ()),

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from vidcap.reading.cells import unpacked
-from vidcap.reading.headers import CONVERSATION, VIDEO, named
+from vidcap.reading.headers import CONVERSATION, VIDEO, has_column, named
 from vidcap.reading.reader import Reader, Record, headers_of
 from vidcap.reading.time_headers import may_hold_times
 from vidcap.support.errors import VidcapError
@@ -13,7 +13,14 @@ from vidcap.support.progress import note
 _ASSISTANTS = ("gpt", "assistant", "model")
 _IDS = ("id", "image_id")  # the conversations about pictures in the same file have these too
 _OPTIONS = re.compile(r"(?:^|\s)\(?A[.):]\s.*\s\(?B[.):]\s", re.S)
-_CHOICE = re.compile(r"\W*([A-J]|\d|yes|no|true|false)\W*", re.I)
+CHOICE = re.compile(r"\W*((the )?(answer|option)( is)?\W+)?([A-J]|\d|yes|no|true|false)\W*", re.I)
+
+
+def no_caption(answer: str, origin: str, remedy: str = "") -> VidcapError:
+    return VidcapError(
+        f"{origin}: {answer!r:.40} answers a multiple-choice question, and is no caption. Keep "
+        f"only the rows that ask for a description{remedy}"
+    )
 
 
 def with_answers_as_captions(records: list[Record], reader: Reader) -> list[Record]:
@@ -28,16 +35,15 @@ def with_answers_as_captions(records: list[Record], reader: Reader) -> list[Reco
         later_answers += len(answers[1:])
         texts = [" ".join(str(part.get("text") or "") for part in parts) for _, parts in turns]
         caption = texts[answers[0]] if answers else ""
-        if answers and (_CHOICE.fullmatch(caption) or _OPTIONS.search(texts[answers[0] - 1])):
-            raise VidcapError(
-                f"{origin}: {caption!r:.40} answers a multiple-choice question, and is no caption. "
-                "Keep only the conversations that ask for a description"
-            )
+        if answers and (CHOICE.fullmatch(caption) or _OPTIONS.search(texts[answers[0] - 1])):
+            raise no_caption(caption, origin)
         shown = [part for _, parts in turns for part in parts if part.get("type") == "video"]
         beside = next((cells[header] for header in named(cells, video_headers)), None)
         kept = {h: cell for h, cell in cells.items() if not named([h], [*headers, *_IDS])}
         kept |= {key: part[key] for part in shown for key in part if may_hold_times(key)}
-        kept |= {reader.wanted["video"][0]: _video(beside, shown, origin), "caption": caption}
+        kept[reader.wanted["video"][0]] = _video(beside, shown, origin)
+        if not has_column(cells, reader.wanted, "caption"):
+            kept["caption"] = caption
         captioned.append(Record(origin, kept))
     if later_answers:
         note(

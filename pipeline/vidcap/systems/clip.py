@@ -29,6 +29,7 @@ class Clip:
     path: Path | None = None  # None where the video is not on this machine
     span: Span | None = None  # None is the whole file
     id: str = ""  # as the stores name it or, for a new video, its path
+    frame_rate: float | None = None  # of a folder of frames
     in_memory: Frames | None = None  # a caller's frames, in place of a file
     # A new video has none of these.
     footage: str = ""  # its `footage_key`
@@ -58,6 +59,8 @@ class Clip:
         if self.path is None:
             raise VidcapError(f"the system looks at the video of {self.id}, which is not here")
         try:
-            return read_frames(self.path, count, start=self.start, end=self.end)
+            return read_frames(
+                self.path, count, start=self.start, end=self.end, frame_rate=self.frame_rate
+            )
         except BadVideo as error:
             raise ClipError(str(error).removeprefix(f"{self.path}: "), self) from None
