@@ -1,15 +1,17 @@
 """Loading from transformers, by OWNER/NAME[@COMMIT] on the hub or from a folder."""
 
+import math
+import threading
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 
 from vidcap.backbones.resolve import checksum, local_weights
-from vidcap.backbones.weights import commit_of, fetch, hub_source
+from vidcap.backbones.weights import SHARD_INDEX, SINGLE_FILE, commit_of, fetch, hub_source, shards
 from vidcap.catalog.backbones import TOKENS
 from vidcap.config.sections import Feature
 from vidcap.support.errors import VidcapError, some
@@ -22,6 +24,8 @@ VIDEO_LANGUAGE_MODELS = ("smolvlm",)  # by transformers' `model_type`
 _TOKENIZER_FILES = ("tokenizer.json", "spiece.model", "tokenizer.model", "vocab.json")
 _SETTINGS_SUFFIXES = (".json", ".jinja", ".model", ".txt")
 _IS_WHOLE = ".vidcap-has-every-setting"  # a mark in the hub's cache
+# A load sets torch's default number type and then restores it, so two at once would leave it wrong.
+_ONE_LOAD_AT_A_TIME = threading.Lock()
 
 
 def import_extra(module: str, what_needs_it: str = "a pretrained model") -> ModuleType:
@@ -70,11 +74,15 @@ def identity(checkpoint: str) -> str:
 
 def has_cached_tokens(checkpoint: str) -> bool:
     """Whether vidcap can run its vision tower as a backbone, and its language model apart."""
+    return _model_type(checkpoint) in VIDEO_LANGUAGE_MODELS
+
+
+def _model_type(checkpoint: str) -> object:
     if folder := local_folder(checkpoint):
         config = folder / "config.json"
     else:
         config = fetch(hub_source(pinned(checkpoint), "config.json"), "checkpoint")
-    return read_json(config).get("model_type") in VIDEO_LANGUAGE_MODELS
+    return read_json(config).get("model_type")
 
 
 def tower_feature(checkpoint: str, frames: int) -> Feature:
@@ -92,11 +100,30 @@ def tower_feature(checkpoint: str, frames: int) -> Feature:
     return Feature.model_validate({**source, "layer": TOKENS, "frames": frames})
 
 
-def weights_checksum(checkpoint: str) -> str:
-    """It downloads the weights if need be."""
+def weights_file(checkpoint: str) -> Path:
+    """The file, or the index of its shards. It downloads the weights if need be."""
     folder = local_folder(checkpoint)
+    if folder and not any((folder / name).is_file() for name in (SINGLE_FILE, SHARD_INDEX)):
+        raise VidcapError(f"{folder} has no {SINGLE_FILE}: vidcap reads only safetensors")
     weights = folder and local_weights(Feature(backbone="", weights=str(folder)))
-    return checksum(weights or fetch(hub_source(checkpoint), "checkpoint"))
+    return weights or fetch(hub_source(checkpoint), "checkpoint")
+
+
+def weights_checksum(checkpoint: str) -> str:
+    return checksum(weights_file(checkpoint))
+
+
+def weight_count(checkpoint: str) -> int:
+    """From its files' headers, without loading it."""
+    count, path = 0, weights_file(checkpoint)
+    for file in shards(path) or [path]:
+        try:
+            with safe_open(file, "numpy") as weights:
+                names = weights.keys()
+                count += sum(math.prod(weights.get_slice(name).get_shape()) for name in names)
+        except SafetensorError as error:
+            raise VidcapError(f"cannot load {file}: {error}") from None
+    return count
 
 
 def folder_of(checkpoint: str) -> Path:
@@ -130,27 +157,50 @@ def load(kind: str, checkpoint: str, **options: Any) -> Any:
     """`kind` names a class of transformers, such as AutoProcessor."""
     place = str(folder_of(checkpoint))
     try:
-        return getattr(import_transformers(), kind).from_pretrained(
-            place, trust_remote_code=False, **options
-        )
+        with _ONE_LOAD_AT_A_TIME:
+            return getattr(import_transformers(), kind).from_pretrained(
+                place, trust_remote_code=False, **options
+            )
     except ImportError as error:
         raise VidcapError(f"{checkpoint}: {str(error).strip():.200} {INSTALL_THE_EXTRA}") from None
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise VidcapError(f"cannot load {place}: {str(error).strip().splitlines()[0]}") from None
 
 
-def load_model(kind: str, checkpoint: str, needed: tuple[str, ...] = ("",)) -> Any:
-    """In float32. Weights whose names start with any of `needed` must be in the checkpoint."""
+def load_model(
+    kind: str,
+    checkpoint: str,
+    needed: tuple[str, ...] = ("",),
+    dtype: Any = "float32",
+    **options: Any,
+) -> Any:
+    """Weights whose names start with any of `needed` must be in the checkpoint."""
     if not local_folder(checkpoint):
         fetch(hub_source(checkpoint), "checkpoint")  # the very file that is checksummed
     model, loading = load(
-        kind, checkpoint, use_safetensors=True, output_loading_info=True, dtype="float32"
+        kind, checkpoint, use_safetensors=True, output_loading_info=True, dtype=dtype, **options
     )
     if lacking := sorted(key for key in loading["missing_keys"] if key.startswith(needed)):
         raise VidcapError(
             f"{checkpoint} lacks {some(lacking)}, which would be filled with random numbers"
         )
     return model.eval().requires_grad_(False)
+
+
+def load_chat_processor(checkpoint: str) -> Any:
+    """It refuses a checkpoint that cannot be asked about pictures, and downloads no weights."""
+    known = import_transformers().models.auto.modeling_auto
+    kind = _model_type(checkpoint)
+    if kind not in known.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+        raise VidcapError(
+            f"{checkpoint} is of type {kind}, which this transformers does not have as an "
+            "image-text-to-text model. vidcap runs no code from a checkpoint: if it brings its "
+            "own, look for a version in transformers' format, whose name often ends in -hf"
+        )
+    processor = load("AutoProcessor", checkpoint)
+    if not (hasattr(processor, "image_processor") and processor.chat_template):
+        raise VidcapError(f"{checkpoint} has no processor with a chat template to ask it through")
+    return processor
 
 
 def load_tokenizer(checkpoint: str) -> Any:

@@ -1,13 +1,14 @@
 """The settings that every kind of system has, and those of the kinds that vidcap does not train."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from vidcap.catalog.needs import Needs
 from vidcap.catalog.reading import ReadParams
+from vidcap.support.errors import VidcapError
 from vidcap.support.strict import Strict, Texts
 
 MAX_WORDS = 200
@@ -25,6 +26,9 @@ class SystemSettings(Strict):
 
     def check_streams(self, streams: Sequence[str]) -> None:
         """Raise `VidcapError` if it cannot work with these."""
+
+    def check_decoding(self, decode: Mapping[str, object]) -> None:
+        """Raise `VidcapError` if it cannot honour these keys of `decode`."""
 
     @classmethod
     def unstored_keys(cls) -> set[str]:
@@ -70,9 +74,20 @@ class CachedTokensSettings(AnswerSettings):
 
 class GeneratingSettings(AnswerSettings):
     sections = ("decode", "events")
+    searches = True
+
+    precision: Literal["auto", "fp32"] = "auto"
 
     def needs(self) -> Needs:
-        return replace(super().needs(), videos=True)
+        return replace(super().needs(), videos=True, chat=True)
+
+    def check_decoding(self, decode: Mapping[str, object]) -> None:
+        for key in ("consensus", "retrieved_consensus"):
+            if decode[key]:
+                raise VidcapError(
+                    f"{key} needs streams, which only a SmolVLM2 can read. Turn it off for "
+                    f"{self.checkpoint}"
+                )
 
 
 class ServedSettings(AnswerSettings):

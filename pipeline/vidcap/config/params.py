@@ -209,6 +209,7 @@ def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
     values = {"model": model, "stated_settings": tuple(own), "unstored": unstored}
     experiment = validated(Experiment, values | sections)
     model.typed_settings().check_streams(experiment.streams)
+    model.typed_settings().check_decoding(dict(experiment.decode))
     if kind.settings.searches:
         check_ranking(experiment.decode)
         if experiment.decode.retrieved_consensus and kind.learns and not model.needs.retrieval:

@@ -6,7 +6,13 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from vidcap.backbones.pretrained import identity, local_folder, pinned, tower_feature
+from vidcap.backbones.pretrained import (
+    identity,
+    load_chat_processor,
+    local_folder,
+    pinned,
+    tower_feature,
+)
 from vidcap.backbones.resolve import checksum, content_checksum, describe, embeds_text, with_commit
 from vidcap.catalog.backbones import TOKENS
 from vidcap.config.params import Params, architecture, validated
@@ -47,6 +53,8 @@ def experiment_plans(
         _require_text_tower(next(iter(experiment.streams), TOKENS), params)
         text = texts.get(prepared_file(needs.extra_text))
         sources["extra_text"] = digest(text.groups if text else read_prepared(needs.extra_text))
+    if needs.chat:
+        load_chat_processor(str(needs.checkpoint))
     if needs.checkpoint and local_folder(needs.checkpoint):
         sources["checkpoint"] = identity(needs.checkpoint)
     if needs.word_vectors_file:

@@ -15,12 +15,13 @@ _NUMBERS_IN_THE_CACHE = 1 << 18
 _ONLY_DEVICE = ContextVar("only_device", default="")
 
 
-def devices() -> list[torch.device]:
+def devices(of_all_threads: bool = False) -> list[torch.device]:
     """Those in `VIDCAP_DEVICES`, or else every GPU, or else the CPU."""
     if torch.get_num_threads() > (cores := usable_cores()):  # torch knows of no CPU quota
         torch.set_num_threads(cores)
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    asked = (_ONLY_DEVICE.get() or os.environ.get("VIDCAP_DEVICES", "")).replace(",", " ").split()
+    only = "" if of_all_threads else _ONLY_DEVICE.get()
+    asked = (only or os.environ.get("VIDCAP_DEVICES", "")).replace(",", " ").split()
     for name in asked:
         if name.startswith("mps"):
             raise VidcapError("VIDCAP_DEVICES: mps is untested, so vidcap does not use it. Use cpu")

@@ -1,6 +1,6 @@
 """What a video-language model is asked about a clip, as token ids with places for the frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,21 +12,47 @@ _PIXEL = np.zeros((1, 1, 3), np.uint8)
 _AS_GIVEN = {"do_resize": False, "input_data_format": "channels_last"}
 
 
+def check_question(processor: Any, question: str) -> None:
+    for token in processor.tokenizer.get_added_vocab():
+        if token.strip() and token in question:
+            raise VidcapError(f"the prompt holds {token}, which the model keeps for itself")
+
+
+def video_metadata(seconds: Iterable[float], duration: float) -> dict[str, Any]:
+    """For a processor, which takes times as frame numbers: here, at 1,000 frames a second."""
+    return {
+        "total_num_frames": max(1, round(1000 * duration)),
+        "fps": 1000,
+        "duration": round(duration, 3),
+        "frames_indices": [max(0, round(1000 * time)) for time in seconds],
+    }
+
+
+def chat_text(processor: Any, kinds: Sequence[str], question: str) -> str:
+    """The question in the model's chat template, after a place for each "image" or "video"."""
+    content = [*({"type": kind} for kind in kinds), {"type": "text", "text": question}]
+    conversation = [{"role": "user", "content": content}]
+    text: str = processor.apply_chat_template(
+        conversation, add_generation_prompt=True, enable_thinking=False
+    )
+    return text
+
+
+def chat_inputs(processor: Any, texts: Sequence[str], **options: Any) -> Any:
+    """A template that writes the first token itself gets no second one from the tokenizer."""
+    bos = processor.tokenizer.bos_token
+    has_bos = bool(bos and texts[0].startswith(bos))
+    return processor(text=texts, add_special_tokens=not has_bos, **options)
+
+
 class Prompts:
     def __init__(self, processor: Any, question: str) -> None:
-        for token in processor.tokenizer.get_added_vocab():
-            if token.strip() and token in question:
-                raise VidcapError(f"the prompt holds {token}, which the model keeps for itself")
+        check_question(processor, question)
         self._processor, self._question = processor, question
 
     def of_video(self, seconds: Sequence[float], duration: float) -> list[int]:
         """It tells the clip's duration and each frame's time, as in the model's own training."""
-        metadata = {  # times are frame numbers at 1,000 frames a second
-            "total_num_frames": max(1, round(1000 * duration)),
-            "fps": 1000,
-            "duration": round(duration, 3),
-            "frames_indices": [max(0, round(1000 * time)) for time in seconds],
-        }
+        metadata = video_metadata(seconds, duration)
         video = np.stack([_PIXEL] * len(seconds))
         return self._ids(
             ["video"], videos=[[video]], video_metadata=[metadata], do_sample_frames=False
@@ -37,10 +63,6 @@ class Prompts:
         return self._ids(["image"] * count, images=[[_PIXEL] * count], do_image_splitting=False)
 
     def _ids(self, kinds: Sequence[str], **media: Any) -> list[int]:
-        content = [*({"type": kind} for kind in kinds), {"type": "text", "text": self._question}]
-        conversation = [{"role": "user", "content": content}]
-        text = self._processor.apply_chat_template(conversation, add_generation_prompt=True)
-        bos = self._processor.tokenizer.bos_token
-        has_bos = bool(bos and text.startswith(bos))
-        inputs = self._processor(text=text, add_special_tokens=not has_bos, **media, **_AS_GIVEN)
+        text = chat_text(self._processor, kinds, self._question)
+        inputs = chat_inputs(self._processor, [text], **media, **_AS_GIVEN)
         return [int(id) for id in inputs["input_ids"][0]]
