@@ -146,6 +146,15 @@ def test_one_sentence_stops_the_model_at_the_second():
     assert len(steps) == 5
 
 
+def test_a_piece_of_a_word_starts_no_sentence(monkeypatch):
+    system, pieces = system_of("LLaVA", one_sentence=True), ["A U.S.", " A", "rmy", " dog.", " It"]
+    scripted(system, "a dog runs the cat sits")
+    monkeypatch.setattr(
+        system.processor.tokenizer, "decode", lambda ids: "".join(pieces[: len(ids)])
+    )
+    assert texts_of(system, CLIPS[:1]) == ["A U.S. Army dog."]
+
+
 @pytest.mark.parametrize(
     ("opening", "written", "answer"),
     [

@@ -193,7 +193,8 @@ class _AnswerReader:
             return True
         if not self._one_sentence:
             return False
-        first, whole = (answer_of(self._text(ids), cut) for cut in (True, False))
+        text = self._text(ids) + "x"  # the last word may go on, as in "U.S. A" and "rmy"
+        first, whole = (answer_of(text, cut) for cut in (True, False))
         return isinstance(first, str) and first != whole
 
     def without_padding(self, ids: list[int]) -> list[int]:
