@@ -22,7 +22,11 @@ _LONG_WORD = regex.compile(
 )
 _NEVER_A_CAPTION = {"a", "an", "the", "is", "are", "and", "of", "in", "on", "to", ".", ","}
 
-REASONING = re.compile(r"\A.*</(?:think|thinking|reasoning)>|<think(?:ing)?>.*", re.I | re.S)
+REASONING = re.compile(
+    r"\A.*(?:[<\[◁]/(?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]|<\|end_of_thought\|>"
+    r"|final<\|message\|>|assistantfinal)|<think(?:ing)?>.*",
+    re.I | re.S,
+)
 
 # What a chat model or a decoder leaves around its answer. `<unk>` does stand for a word.
 _AROUND_AN_ANSWER = {
@@ -32,15 +36,7 @@ _AROUND_AN_ANSWER = {
         r"|\A\s*assistant\s*[:\n]|\A\W*question:.*?\banswer:",
         re.I | re.S,
     ),
-    "reasoning": re.compile(
-        r"\A.*(?:[<\[◁]/(?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]|<\|end_of_thought\|>"
-        r"|final<\|message\|>|assistantfinal)|<think(?:ing)?>.*",
-        re.I | re.S,
-    ),
-<<<<<<< HEAD
-=======
     "reasoning": REASONING,
->>>>>>> generating
     "a decoder's marker": re.compile(
         r"<(?:\|im_end\||\|eot_id\||end_of_turn)>.*"  # what follows is another turn
         r"|<[|\uff5c][^<>\s]+[|\uff5c]>|\[(?:[bes]os|pad|sep|cls)\]|\b(?:start|end)seq\b"
