@@ -22,6 +22,8 @@ _LONG_WORD = regex.compile(
 )
 _NEVER_A_CAPTION = {"a", "an", "the", "is", "are", "and", "of", "in", "on", "to", ".", ","}
 
+REASONING = re.compile(r"\A.*</(?:think|thinking|reasoning)>|<think(?:ing)?>.*", re.I | re.S)
+
 # What a chat model or a decoder leaves around its answer. `<unk>` does stand for a word.
 _AROUND_AN_ANSWER = {
     "a repeated prompt": re.compile(
@@ -29,7 +31,7 @@ _AROUND_AN_ANSWER = {
         r"(?:<\|end_header_id\|>)?|\A.*\[/INST\]|\A\s*assistant\s*[:\n]",
         re.I | re.S,
     ),
-    "reasoning": re.compile(r"\A.*</(?:think|thinking|reasoning)>|<think(?:ing)?>.*", re.I | re.S),
+    "reasoning": REASONING,
     "a decoder's marker": re.compile(
         r"<\|[^<>\s]+\|>|</?(?:s|[bes]os|pad|sep|cls|start|end|answer|(?:start|end)_of_\w+)>"
         r"|\[(?:[bes]os|pad|sep|cls)\]|\b(?:start|end)seq\b",
