@@ -24,6 +24,7 @@ GROUPS = (
     "footprint",
     "scale",
     "bulk",
+    "served",
     "spans",
     "pages",
 )

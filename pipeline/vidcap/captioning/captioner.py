@@ -25,7 +25,7 @@ from vidcap.support.files import PathLike
 from vidcap.support.progress import progress
 from vidcap.systems.clip import Clip, ClipError
 from vidcap.systems.pretrained import pretrained_system
-from vidcap.systems.running import SystemRunner, in_batches
+from vidcap.systems.running import SystemRunner, as_finished, in_batches
 from vidcap.systems.system import Caption, Ranking, System, load_system
 
 Captioned = tuple[Extracted, list[Caption]]  # a clip that failed has an error, and no captions
@@ -177,12 +177,16 @@ class Captioner:
             waiting[clip] = ready
             return clip
 
-        clips = (as_clip(ready) if ready else None for ready in extracted)
-        for batch in in_batches(clips, self.system.batch_size, self._pace.is_due):
+        def ranked(batch: list[Clip]) -> tuple[list[Clip], dict[Clip, Ranking]]:
             rankings: dict[Clip, Ranking] = {}
             if usable := [clip for clip in batch if not waiting[clip].error]:
                 with self._pace.timing(len(usable)):
                     rankings = dict(zip(usable, self._runner.rank(usable), strict=True))
+            return batch, rankings
+
+        clips = (as_clip(ready) if ready else None for ready in extracted)
+        batches = in_batches(clips, self.system.batch_size, self._pace.is_due)
+        for batch, rankings in as_finished(ranked, batches, self.system.concurrency):
             for clip in batch:
                 ready, ranking = waiting.pop(clip), rankings.get(clip, [])
                 if isinstance(ranking, ClipError):

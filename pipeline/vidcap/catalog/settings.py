@@ -1,8 +1,10 @@
 """The settings that every kind of system has, and those of the kinds that vidcap does not train."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, ClassVar, Self
+from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
@@ -79,11 +81,38 @@ class ServedSettings(AnswerSettings):
     sections = ("events",)
 
     checkpoint: str  # as the server names the model
+    reasoning_tokens: Annotated[int, Field(ge=0)] = 0  # on top of `max_words`
     server: Annotated[str | None, Field(exclude=True)] = None
     key_env: Annotated[str | None, Field(exclude=True)] = None  # the variable that holds the key
+    concurrency: Annotated[int, Field(ge=1, le=256, exclude=True)] = 16  # requests in flight
+    timeout: Annotated[float, Field(gt=0, le=86400, exclude=True)] = 600  # seconds for an answer
+
+    @model_validator(mode="after")
+    def _holds_no_secret(self) -> Self:
+        """DVC copies `params.yaml` into its lock file. These messages quote no value either."""
+        if self.key_env is not None and not self.key_env.isidentifier():
+            raise ValueError("key_env and --key-env take a variable's name, not its value")
+        if self.server and set(self.server) & set("@?#"):
+            raise ValueError(
+                "server cannot hold a password or a query. Put a key in a variable, and name that "
+                "in key_env or --key-env"
+            )
+        if "server" in self.model_fields_set and not _is_address(self.server or ""):
+            raise ValueError("server must be an address such as http://localhost:8000/v1")
+        return self
 
     def needs(self) -> Needs:
         return replace(super().needs(), videos=True, checkpoint=None, extras=("openai",))
+
+
+def _is_address(text: str) -> bool:
+    with suppress(ValueError):  # as for a port that is no number
+        url = urlsplit(text)
+        is_one_word = text.isprintable() and " " not in text
+        return (
+            is_one_word and url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+        )
+    return False
 
 
 class OutsideSettings(SystemSettings, ReadParams):

@@ -69,6 +69,10 @@ def caption(
     key_env: Annotated[
         str | None, Option(metavar="VARIABLE", help="The variable that holds the server's key.")
     ] = None,
+    concurrency: Annotated[
+        int | None, Option(help="How many requests the server gets at once.")
+    ] = None,
+    reasoning_tokens: Annotated[int | None, Option(help="How long its model may think.")] = None,
 ) -> None:
     """Caption videos with a pretrained video-language model, or with one that you trained."""
     from vidcap.media.finding import videos_at
@@ -110,7 +114,8 @@ def caption(
     from vidcap.cli.caption_lists import Printer, caption_list
 
     settings = of_folders | of_pretrained | _given(beam=beam, consensus=consensus)
-    settings |= _given(server=server, key_env=key_env)
+    settings |= _given(server=server, key_env=key_env, concurrency=concurrency)
+    settings |= _given(reasoning_tokens=reasoning_tokens)
     known = [*(weights or []), *_known_weights()] if model else []
     spec = CaptionerSpec(model and model.absolute(), settings, (*map(Path.absolute, known),), best)
     if is_timed:

@@ -4,6 +4,7 @@ A decoder can hang or crash on a bad file, and decord can crash a process that l
 So no decoder is ever loaded in the process that asks for frames.
 """
 
+import atexit
 import os
 import queue
 import socket
@@ -11,9 +12,10 @@ import subprocess
 import sys
 import threading
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from vidcap.media.jobs import Answer, BadSpan, BadVideo, Ended, Job
@@ -63,13 +65,32 @@ def worker_count() -> int:
 class _Worker:
     """One process, started when first needed and again after it has failed."""
 
-    def __init__(self, deadline: int) -> None:
-        self._deadline = deadline
+    def __init__(self) -> None:
+        self._deadline = _setting("VIDCAP_DECODE_DEADLINE", 120)
+        self._surroundings = _surroundings()
         self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._closed = False
         self._lock = threading.Lock()
 
-    def run(self, job: Job) -> Iterator[tuple[int, Answer] | Ended]:
+    def run(self, tag: Tag, job: Job) -> Iterator[Part[Tag] | Finished[Tag]]:
+        for attempt in (job, replace(job, careful=True)):
+            for message in self._attempt(attempt):
+                if isinstance(message, Ended):
+                    ended = message
+                else:
+                    yield Part(tag, *message)
+            if not ended.worth_retrying:
+                break
+        if ended.fault:
+            raise ended.fault
+        yield Finished(tag, ended.error)
+
+    def is_as_new(self) -> bool:
+        """Whether its process lives, in the folder and the environment that a new one would get."""
+        is_alive = self._running is not None and self._running[0].poll() is None
+        return is_alive and self._surroundings == _surroundings()
+
+    def _attempt(self, job: Job) -> Iterator[tuple[int, Answer] | Ended]:
         is_new, connection = self._running is None, self._connection()
         if is_new and not _has_started(connection):
             fault = RuntimeError(f"vidcap's decoder could not start:\n{self.stop()}")
@@ -117,6 +138,11 @@ class _Worker:
             return running[0].communicate()[1].decode(errors="replace")
 
 
+def _surroundings() -> object:
+    folder = Path().stat()
+    return folder.st_dev, folder.st_ino, dict(os.environ)
+
+
 def _has_started(connection: Connection) -> bool:
     with suppress(EOFError, OSError):
         return connection.poll(_SECONDS_TO_START) and connection.recv() is None
@@ -139,8 +165,7 @@ def decode_with_pauses(
     jobs: Iterable[tuple[Tag, Job]], workers: int | None, pause: float | None
 ) -> Generator[Part[Tag] | Finished[Tag] | None, None, None]:
     """`decode`, which also gives None for every `pause` seconds without an answer."""
-    deadline = _setting("VIDCAP_DECODE_DEADLINE", 120)
-    pool = [_Worker(deadline) for _ in range(workers or worker_count())]
+    pool = [_Worker() for _ in range(workers or worker_count())]
     events: queue.Queue[Part[Tag] | Finished[Tag] | BaseException | None]
     events = queue.Queue(maxsize=4 * len(pool))
     waiting, turn, closed = iter(jobs), threading.Lock(), threading.Event()
@@ -151,14 +176,6 @@ def decode_with_pauses(
                 return events.put(event, timeout=0.2)
         return None
 
-    def attempt(worker: _Worker, tag: Tag, job: Job) -> Ended:
-        for message in worker.run(job):
-            if isinstance(message, Ended):
-                break
-            put(Part(tag, *message))
-        assert isinstance(message, Ended)
-        return message
-
     def feed(worker: _Worker) -> None:
         try:
             while not closed.is_set():
@@ -166,13 +183,8 @@ def decode_with_pauses(
                     taken = next(waiting, None)
                 if taken is None:
                     break
-                tag, job = taken
-                ended = attempt(worker, tag, job)
-                if ended.worth_retrying:
-                    ended = attempt(worker, tag, replace(job, careful=True))
-                if ended.fault:
-                    raise ended.fault
-                put(Finished(tag, ended.error))
+                for event in worker.run(*taken):
+                    put(event)
             put(None)
         except BaseException as error:
             put(error)
@@ -199,10 +211,54 @@ def decode_with_pauses(
             worker.stop(for_good=True)
 
 
+class _KeptWorkers:
+    """Workers that wait between single jobs, since starting one takes longer than most jobs do."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        """A forked process must neither use its parent's workers nor end them."""
+        self._idle: list[_Worker] = []
+        self._busy, self._changed = 0, threading.Condition()
+
+    @contextmanager
+    def borrow(self) -> Iterator[_Worker]:
+        most = worker_count()
+        with self._changed:
+            self._changed.wait_for(lambda: self._busy < most)
+            while self._idle and not self._idle[-1].is_as_new():
+                self._idle.pop().stop()
+            worker = self._idle.pop() if self._idle else _Worker()
+            self._busy += 1
+        try:
+            yield worker
+        except BaseException:
+            worker.stop()  # it may be in the middle of an answer
+            raise
+        finally:
+            with self._changed:
+                self._idle.append(worker)
+                self._busy -= 1
+                self._changed.notify()
+
+    def stop(self) -> None:
+        with self._changed:
+            while self._idle:
+                self._idle.pop().stop()
+
+
+kept_workers = _KeptWorkers()
+atexit.register(kept_workers.stop)
+os.register_at_fork(after_in_child=kept_workers.forget)
+
+
 def decode_one(job: Job) -> list[Answer]:
-    """The answers to one job, in the order of its requests."""
+    """The answers to one job, in the order of its requests. Many threads may call it."""
+    with kept_workers.borrow() as worker:
+        events = list(worker.run(None, job))
     answers = {}
-    for event in decode([(None, job)], workers=1):
+    for event in events:
         if isinstance(event, Part):
             if isinstance(event.answer, BadSpan):
                 raise BadVideo(f"{job.path}: {event.answer.cause}")

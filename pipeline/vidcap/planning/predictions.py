@@ -11,8 +11,8 @@ from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import read_json
 from vidcap.support.progress import note, progress
 from vidcap.systems.clip import Clip, ClipError
-from vidcap.systems.running import SystemRunner, in_batches
-from vidcap.systems.system import System, load_system
+from vidcap.systems.running import SystemRunner, as_finished, in_batches
+from vidcap.systems.system import Ranking, System, load_system
 from vidcap.training.features import read_ahead
 from vidcap.training.model_folder import ModelFolder
 
@@ -30,7 +30,8 @@ def predict(
     for seed in [None] if folder.decode.ensemble else card.train.seeds:
         system = load_system(folder, seed, **unstored)
         clips = stored_clips({name: stores[name] for name in system.recipes}, splits, videos)
-        runs[system.run_name] = _captions(system, clips, len(splits), skips_errors)
+        captions = _captions(system, clips, len(splits), skips_errors)
+        runs[system.run_name] = {id: captions[id] for id in splits if id in captions}
     if len({frozenset(captions) for captions in runs.values()}) > 1:
         raise VidcapError(f"{folder.folder.name}: {some(runs)} must all caption the same clips")
     return Predictions(
@@ -72,9 +73,13 @@ def _captions(
     system: System, clips: Iterator[Clip], count: int, skips_errors: bool
 ) -> dict[str, str]:
     runner, captions, failures = SystemRunner(system), {}, []
+
+    def ranked(batch: list[Clip]) -> list[tuple[Clip, Ranking]]:
+        return list(zip(batch, runner.rank(batch), strict=True))
+
     with progress("captioning", count) as advance:
-        for batch in in_batches(clips, system.batch_size):
-            for clip, ranking in zip(batch, runner.rank(batch), strict=True):
+        for batch in as_finished(ranked, in_batches(clips, system.batch_size), system.concurrency):
+            for clip, ranking in batch:
                 if isinstance(ranking, ClipError):
                     failures.append(f"\n  {clip.path or clip.id}: {ranking}")
                 elif ranking:

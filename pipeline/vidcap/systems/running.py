@@ -1,11 +1,14 @@
 """Running any system on clips: in batches, past the clips that fail, and never twice."""
 
 import hashlib
+import queue
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -22,7 +25,10 @@ from vidcap.support.plugins import plugin_checksum
 from vidcap.systems.clip import Clip, ClipError
 from vidcap.systems.system import Caption, Ranking, System
 
+Result = TypeVar("Result")
+
 _BYTES_IN_A_BATCH = 64 << 20
+_HASHING = threading.Lock()  # else each thread would hash a long video for its own span
 
 
 class SystemRunner:
@@ -83,7 +89,8 @@ def _footage_of(clip: Clip) -> str:
     with suppress(OSError):  # its decoder will give the cause
         if clip.path and (clip.path.is_file() or clip.path.is_dir()):
             stamp = tuple(file_stamp([clip.path, *frame_files(clip.path)]))
-            return footage_key(_checksum(clip.path, stamp), clip.span)
+            with _HASHING:
+                return footage_key(_checksum(clip.path, stamp), clip.span)
     return ""
 
 
@@ -91,6 +98,38 @@ def _footage_of(clip: Clip) -> str:
 def _checksum(path: Path, stamp: tuple[int, ...]) -> str:
     """A long video is hashed once for all its spans."""
     return video_digest(path)
+
+
+def as_finished(
+    work: Callable[[list[Clip]], Result], batches: Iterable[list[Clip]], concurrency: int
+) -> Iterator[Result]:
+    """Each batch's result, with so many batches under way. One starts whenever another ends.
+
+    The threads are daemons, unlike an executor's, so an error or Ctrl-C waits for none of them.
+    """
+    if concurrency == 1:
+        yield from map(work, batches)
+        return
+    finished: queue.SimpleQueue[Result | BaseException] = queue.SimpleQueue()
+
+    def run(batch: list[Clip]) -> None:
+        try:
+            finished.put(work(batch))
+        except BaseException as error:
+            finished.put(error)
+
+    def next_result() -> Result:
+        if isinstance(result := finished.get(), BaseException):
+            raise result
+        return result
+
+    started = 0
+    for started, batch in enumerate(batches, 1):
+        threading.Thread(target=run, args=[batch], daemon=True).start()
+        if started >= concurrency:
+            yield next_result()
+    for _ in range(min(started, concurrency - 1)):
+        yield next_result()
 
 
 def in_batches(

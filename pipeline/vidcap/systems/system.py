@@ -41,6 +41,7 @@ class System:
     Settings: ClassVar[type[SystemSettings]] = SystemSettings  # the keys that its row may give
     reads_video: ClassVar[bool] = True  # False lets it run where there are only features
     batch_size = 16  # the most clips that `caption` gets at once
+    concurrency = 1  # how many calls of `caption` may run at once, each in a thread
     uses_every_device = False  # else a bulk run loads it once for each device
 
     card: ModelCard
@@ -59,6 +60,11 @@ class System:
 
     def fit(self, clips: Iterable[Clip]) -> None:
         """Learn from the training clips' `captions`, and write the result into `folder`."""
+
+    @classmethod
+    def check(cls, settings: Any) -> Iterable[str]:
+        """For `vidcap check`: try the settings that no plan holds. Raise, or give warnings."""
+        return ()
 
     @cached_property
     def settings(self) -> Any:

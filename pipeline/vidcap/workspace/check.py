@@ -14,7 +14,7 @@ from vidcap.backbones.resolve import describe
 from vidcap.backbones.weights import check_reachable, hub_source, local_copy, manually_downloaded
 from vidcap.catalog.backbones import ManualDownload
 from vidcap.catalog.published import DATASETS
-from vidcap.config.params import Params
+from vidcap.config.params import Params, validated
 from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import stored_id
 from vidcap.media.finding import videos_under
@@ -37,6 +37,7 @@ from vidcap.store.writer import goes_in_a_shard
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.paths import home, user_path
 from vidcap.support.progress import size_text
+from vidcap.systems.system import system_class
 from vidcap.text.glove import GLOVE
 from vidcap.workspace.reruns import reruns
 from vidcap.workspace.workload import (
@@ -93,6 +94,7 @@ def check(params: Params) -> Iterator[Finding]:
             Finding("warning", "params", warning) for warning in warnings(params, inventory)
         )
         yield from _weights(params, will_extract=workload is None or workload.videos > 0)
+        yield from _servers(params)
         stages = (yield from _reruns(params, inventory)) if is_readable else None
         if workload:
             model_bytes = yield from _time(params, workload, stages)
@@ -178,6 +180,20 @@ def _weights(params: Params, will_extract: bool) -> Iterator[Finding]:
     for source, answer in asked.items():
         error = answer.exception()
         yield Finding("error", "weights", str(error)) if error else Finding("ok", "weights", source)
+
+
+def _servers(params: Params) -> Iterator[Finding]:
+    for name, experiment in params.experiments.items():
+        if not experiment.unstored:
+            continue
+        model = experiment.model
+        settings = validated(type(model.typed_settings()), model.settings | experiment.unstored)
+        try:
+            doubts = "; ".join(system_class(model.name).check(settings))
+        except VidcapError as error:
+            yield Finding("error", "server", f"{name}: {error}")
+        else:
+            yield Finding("warning" if doubts else "ok", "server", f"{name}: {doubts or 'ready'}")
 
 
 def _manual_download(features: str, download: ManualDownload) -> Finding:
