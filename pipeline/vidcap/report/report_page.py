@@ -40,6 +40,7 @@ def write_report_page(
         validation={name: result.val.scores().get("CIDEr") for name, result in results.items()},
         systems=[name for name, result in results.items() if result.test],
         clips=gallery(results, references, videos),
+        has_support=any(result.test and result.test.runs[0].word_support for result in results.values()),
         timelines=[{"id": id, **timeline} for id, timeline in long_videos.items()],
         can_play=params.play_clips,
     )

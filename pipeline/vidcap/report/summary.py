@@ -1,6 +1,6 @@
 """The figures and caveats of each experiment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,6 +60,12 @@ def _summary(
         ours, theirs = (_statistics_among(shared, split, references) for split in (test, baseline))
         difference = estimates(ours, theirs, shared_files, metrics)
     marks = _marks(result, data)
+    length = _mean_length(caption for run in test.runs for caption in run.captions)
+    if references and length > 2 * _mean_length(t for id in test.ids for t in references[id]):
+        marks.append(
+            "Its captions are more than twice as long as the references, so CIDEr-D's penalty for "
+            "length decides that score."
+        )
     if shared and test.ids != baseline.ids:
         marks.append(f"Its paired test is on the {len(shared)} clips that both rows have.")
     return Summary(
@@ -68,12 +74,16 @@ def _summary(
         seed_std,
         difference,
         distinct=float(np.mean([len(set(run.captions)) for run in test.runs])),
-        length=float(np.mean([len(tokenize(c)) for run in test.runs for c in run.captions])),
+        length=length,
         shuffled=float(np.mean([run.shuffled_cider for run in test.runs])),
         marks=marks,
         has_interval=len(set(files)) >= FEWEST_FOR_AN_INTERVAL,
         has_paired_test=len(set(shared_files)) >= FEWEST_FOR_AN_INTERVAL,
     )
+
+
+def _mean_length(captions: Iterable[str]) -> float:
+    return float(np.mean([len(tokenize(caption)) for caption in captions]))
 
 
 def _statistics_among(

@@ -16,20 +16,27 @@ const meanOverRows = (clip, value) => {
 };
 const cider = (clip) => meanOverRows(clip, (row) => clip.systems[row][2]);
 const disagreement = (clip) => meanOverRows(clip, (row) => clip.disagreements[row]);
-const whoseCider = (system) => system ? `the CIDEr-D of ${system}` : "the mean CIDEr-D of all systems";
-const ciderLabel = (clip) => `${$("#system").value ? "" : "mean "}CIDEr-D ${cider(clip).toFixed(0)}`;
+const support = (clip) => meanOverRows(clip, (row) => clip.systems[row][3]);
+
+// `sign` is 1 for the lowest first, and -1 for the highest.
+const byScore = (title, score, sign) => ({
+  key: (clip) => sign * score(clip),
+  label: (clip) => `${$("#system").value ? "" : "mean "}${title} ${score(clip).toFixed(0)}`,
+  meaning: (system) => `By ${system ? `the ${title} of ${system}` : `the mean ${title} of all systems`}, ` +
+    `${sign > 0 ? "lowest" : "highest"} first.`,
+});
 const ORDERS = {
-  best: {key: (clip) => -cider(clip), label: ciderLabel,
-         meaning: (system) => `By ${whoseCider(system)}, highest first.`},
-  worst: {key: cider, label: ciderLabel,
-          meaning: (system) => `By ${whoseCider(system)}, lowest first.`},
+  best: byScore("CIDEr-D", cider, -1),
+  worst: byScore("CIDEr-D", cider, 1),
+  supported: byScore("Support", support, -1),
+  unsupported: byScore("Support", support, 1),
   disagreement: {
     key: (clip) => -disagreement(clip),
     label: (clip) => `${(100 * disagreement(clip)).toFixed(0)}% of words differ`,
     meaning: (system) => "By the share of words that differ between " +
       `${system ? `the caption of ${system} and the others` : "the systems' captions"}, largest first.`,
   },
-  id: {key: () => 0, label: ciderLabel, meaning: () => "By id."},
+  id: {...byScore("CIDEr-D", cider, 0), meaning: () => "By id."},
 };
 const compareIds = new Intl.Collator("en", {numeric: true}).compare;
 clips.sort((a, b) => compareIds(a.id, b.id));  // which also settles ties in the other orders
@@ -69,6 +76,13 @@ function marked(text, wasSearched) {
   return text.normalize().split(anyPattern).map((piece, at) => at % 2 ? make("mark", {}, piece) : piece);
 }
 
+// What a search found takes the place of the shading, since a phrase may cross a shaded word.
+function shaded(caption, pieces, wasSearched) {
+  const found = marked(caption, wasSearched);
+  if (found.length > 1 || !pieces.length) return found;
+  return pieces.map((piece, at) => at % 2 ? make("span", {className: "unsupported"}, piece) : piece);
+}
+
 // Two references are in view: those that best match the search, if there is one.
 function references(clip) {
   const searched = isSearched("references");
@@ -88,12 +102,13 @@ function clock(seconds) {
 
 function card(clip) {
   const chosen = chosenRows(clip);
-  const rows = clip.systems.map(([name, caption, score], row) =>
+  const rows = clip.systems.map(([name, caption, cider, support, pieces], row) =>
     make("div", {className: name === $("#system").value ? "chosen" : ""},
       make("span", {className: "name faint"}, name),
       make("span", {className: "caption", dir: "auto"},
-        ...marked(caption, isSearched("captions") && chosen.includes(row))),
-      make("span", {className: "score faint"}, score.toFixed(0))));
+        ...shaded(caption, pieces, isSearched("captions") && chosen.includes(row))),
+      make("span", {className: "score faint"}, [cider, support].filter((score) => score !== null)
+        .map((score) => score.toFixed(0)).join(" · "))));
   const span = clip.span ? `${clip.span.map(clock).join(" to ")} of its file · ` : "";
   return make("article", {tabIndex: -1},
     make("header", {}, make("h3", {}, ...marked(clip.id, isSearched("ids"))),
