@@ -24,6 +24,7 @@ REVISIONS = {
     "runner": 1,
     "int8": 1,
     "text_tower": 1,
+    "sentence_model": 1,
     # The families of backbones. A model that was trained on another revision refuses new videos.
     "c3d": 1,
     "custom": 1,

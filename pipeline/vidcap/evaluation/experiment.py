@@ -6,6 +6,7 @@ from pathlib import Path
 from vidcap.datasets.dataset import stored_id
 from vidcap.evaluation.image_text import StoredFrames
 from vidcap.evaluation.results import Predictions, Result, Run, SplitResult
+from vidcap.evaluation.sentence_encoder import sentence_model_for
 from vidcap.evaluation.submissions import write_submissions
 from vidcap.scoring.choosing import metrics_with
 from vidcap.scoring.language import Language
@@ -99,7 +100,8 @@ def _score_split(
     references = {id: references[id] for id in next(iter(runs.values())) if references[id]}
     if not references:
         return SplitResult()
-    scorer = Scorer(references, metrics_with(further_metrics), space, with_jars, language)
+    model = sentence_model_for(further_metrics, language)
+    scorer = Scorer(references, metrics_with(further_metrics), space, with_jars, language, model)
     scored_runs = scorer.score(list(runs.values()), scratch() / "paraphrases", known_texts)
     return SplitResult(
         ids=scorer.ids,
@@ -110,6 +112,7 @@ def _score_split(
                 captions=[captions[id] for id in scorer.ids],
                 statistics=scored.statistics.tolist(),
                 shuffled_cider=scored.shuffled_cider,
+                word_support=scored.word_support,
             )
             for (name, captions), scored in zip(runs.items(), scored_runs, strict=True)
         ],

@@ -8,6 +8,7 @@ from typing import Any
 
 from vidcap.catalog.reading import ReadParams
 from vidcap.config.params import validated
+from vidcap.evaluation.sentence_encoder import sentence_model_for
 from vidcap.reading import records
 from vidcap.reading.predictions import Events, predictions_for, read_events, read_references
 from vidcap.reading.reader import Reader
@@ -103,7 +104,8 @@ def signed_scores(
     spoken = Language.of(texts, _language_name(language, texts))
     captions = predictions_for(truth, _source(predictions), subset, readers["predictions"])
     scored_truth = {id: texts for id, texts in truth.items() if id in captions}
-    scorer = Scorer(scored_truth, chosen, with_jars=java, language=spoken)
+    model = sentence_model_for(chosen, spoken)
+    scorer = Scorer(scored_truth, chosen, with_jars=java, language=spoken, sentence_model=model)
     (scored,) = scorer.score([captions])
     if not spoken.is_english:
         note("METEOR is for English only, so chrF takes its place")

@@ -8,6 +8,7 @@ import numpy as np
 from vidcap.config.sections import Architecture
 from vidcap.scoring.choosing import metrics_with
 from vidcap.scoring.dense import DenseResult, Event
+from vidcap.scoring.meaning import WordSupport
 from vidcap.scoring.metrics import Metrics, Scores, Statistics, corpus_scores, metrics_in_language
 from vidcap.store.recipe import Recipe
 from vidcap.support.files import write_json, write_text
@@ -39,6 +40,7 @@ class Run(Strict):
     captions: list[str]
     statistics: list[list[float]]
     shuffled_cider: float
+    word_support: list[WordSupport] | None = None  # of each caption, if Support is measured
 
 
 class SplitResult(Strict):

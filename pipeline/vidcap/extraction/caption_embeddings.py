@@ -1,6 +1,7 @@
-"""Captions in the space of an image-text backbone's frames. Each is embedded once, and cached."""
+"""Captions as vectors, such as in an image-text backbone's space. Each is embedded only once."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -24,19 +25,14 @@ _BATCH = 16
 _CAPTIONS_IN_A_FILE = 256  # a file for each would take longer to open than to compute
 
 
-class TextEncoder:
-    def __init__(self, feature: Extractable, cache: WorkCache | None = None) -> None:
-        assert feature.embeds_text
-        self._feature, self._cache = feature, cache or WorkCache()
-        recipe = feature.recipe
-        assert feature.weights is not None
-        self._checkpoint = str(feature.weights.parent.absolute())
-        if recipe.commit:  # only the files for frames have been downloaded so far
-            self._checkpoint = (
-                f"{recipe.backbone.removeprefix('hf:').partition('@')[0]}@{recipe.commit}"
-            )
-        key = digest([identity(self._checkpoint), recipe.precision, REVISIONS["text_tower"]])[:32]
-        self._folder = self._cache.folder / "text" / key
+class CachedEncoder(ABC):
+    def __init__(self, settings: object, cache: WorkCache | None = None) -> None:
+        """`settings` is all that decides the vectors."""
+        self._cache = cache or WorkCache()
+        self._folder = self._cache.folder / "text" / digest(settings)[:32]
+
+    @abstractmethod
+    def _compute(self, captions: Sequence[str]) -> NDArray[np.float16]: ...
 
     def embed(self, captions: Sequence[str]) -> Vectors:
         """(captions, width), each of length 1."""
@@ -71,6 +67,21 @@ class TextEncoder:
         content = safetensors.numpy.save({"keys": keys, "vectors": np.stack([*vectors.values()])})
         self._cache.put(
             self._folder / f"{hashlib.sha256(content).hexdigest()}.safetensors", content
+        )
+
+
+class TextEncoder(CachedEncoder):
+    def __init__(self, feature: Extractable, cache: WorkCache | None = None) -> None:
+        assert feature.embeds_text
+        self._feature, recipe = feature, feature.recipe
+        assert feature.weights is not None
+        self._checkpoint = str(feature.weights.parent.absolute())
+        if recipe.commit:  # only the files for frames have been downloaded so far
+            self._checkpoint = (
+                f"{recipe.backbone.removeprefix('hf:').partition('@')[0]}@{recipe.commit}"
+            )
+        super().__init__(
+            [identity(self._checkpoint), recipe.precision, REVISIONS["text_tower"]], cache
         )
 
     def _compute(self, captions: Sequence[str]) -> NDArray[np.float16]:

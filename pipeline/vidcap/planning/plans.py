@@ -13,6 +13,7 @@ from vidcap.config.sections import (
     Feature,
     ImportedFeature,
 )
+from vidcap.evaluation.sentence_encoder import needs_sentence_model
 from vidcap.planning import fingerprint
 from vidcap.planning.experiment_plans import experiment_plans
 from vidcap.planning.extra_text import ExtraText
@@ -52,6 +53,7 @@ def make_plans(
     with at("params.yaml: report.metrics"):
         metrics = further_keys(params.report.metrics)
         metrics_with(metrics)
+        needs_sentence_model(metrics)
         needs_images = not IMAGE_TEXT_METRICS.keys().isdisjoint(metrics)
         image_text = _image_text_plan(params, plans) if needs_images else None
     plans[plan_file("evaluate", "all")] = EvaluatePlan(

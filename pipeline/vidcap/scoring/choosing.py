@@ -12,6 +12,7 @@ from vidcap.scoring.clip_score import IMAGE_TEXT_METRICS
 from vidcap.scoring.metrics import (
     CAPTION_METRICS,
     CHRF,
+    MEANING_METRICS,
     Comparison,
     Metric,
     Statistic,
@@ -21,7 +22,7 @@ from vidcap.scoring.metrics import (
 from vidcap.support.errors import VidcapError, unknown
 from vidcap.support.plugins import is_plugin, load_plugin
 
-_ON_REQUEST = CHRF | IMAGE_TEXT_METRICS
+_ON_REQUEST = CHRF | MEANING_METRICS | IMAGE_TEXT_METRICS
 
 
 def metric_key(name: str) -> str:

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from vidcap.scoring.chrf import chrf, chrf_counts
 from vidcap.scoring.cider import Cider
+from vidcap.scoring.meaning import Meaning
 from vidcap.scoring.meteor import Meteor, aligned_counts, meteor
 from vidcap.scoring.overlap import Overlap, bleu
 from vidcap.scoring.paraphrases import paraphrases_for
@@ -47,6 +48,7 @@ class Comparison:
     ids: Sequence[str]  # of the videos
     image_text: ImageTextSpace | None
     with_jars: bool
+    meanings: Sequence[Meaning]  # of each of `captions`, if a metric needs them
 
     @cached_property
     def overlaps(self) -> list[Overlap]:
@@ -105,6 +107,14 @@ def _chrf_counts(comparison: Comparison) -> ArrayLike:
     return chrf_counts(written, comparison.written_references)
 
 
+def _supports(comparison: Comparison) -> ArrayLike:
+    return [meaning.support for meaning in comparison.meanings]
+
+
+def _coverages(comparison: Comparison) -> ArrayLike:
+    return [meaning.coverage for meaning in comparison.meanings]
+
+
 def _bleu(order: int) -> Metric:
     counts = Statistic(10, _bleu_counts)
     return Metric(f"BLEU-{order}", counts, lambda sums, videos: bleu(sums)[..., order - 1])
@@ -121,6 +131,10 @@ CAPTION_METRICS = {  # under pycocoevalcap's keys
     "CIDEr": Metric("CIDEr-D", Statistic(1, _cider_scores), mean_over_videos),
 }
 CHRF = {"chrF": Metric("chrF", Statistic(18, _chrf_counts), lambda sums, videos: chrf(sums))}
+MEANING_METRICS = {
+    "Support": Metric("Support", Statistic(1, _supports), mean_over_videos),
+    "Coverage": Metric("Coverage", Statistic(1, _coverages), mean_over_videos),
+}
 
 
 def key_in_language(key: str, is_english: bool) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from vidcap.scoring.chrf import chrf_signature
 from vidcap.scoring.cider import Cider
 from vidcap.scoring.language import Language
+from vidcap.scoring.meaning import SentenceModel, WordSupport, compare_meanings
 from vidcap.scoring.metrics import (
     CAPTION_METRICS,
     Comparison,
@@ -31,6 +32,7 @@ _SHUFFLES = 20
 class Scored:
     statistics: Statistics  # a row for each video, in the order of the references
     shuffled_cider: float  # when each video gets another's features, and so that one's caption
+    word_support: list[WordSupport] | None  # for each video, if Support is among the metrics
 
 
 class Scorer:
@@ -41,6 +43,7 @@ class Scorer:
         image_text: ImageTextSpace | None = None,
         with_jars: bool = False,
         language: Language | None = None,
+        sentence_model: SentenceModel | None = None,
     ) -> None:
         """`with_jars` tokenises and aligns in Java, as pycocoevalcap does.
 
@@ -49,6 +52,7 @@ class Scorer:
         texts = [text for captions in references.values() for text in captions]
         self._with_jars, self._language = with_jars, language or Language.of(texts)
         self.ids, self._image_text = list(references), image_text
+        self._sentence_model = sentence_model
         self.metrics = metrics_in_language(metrics, self._language.is_english)
         self._written_references = list(references.values())
         tokenized = iter(self._language.tokenize(texts, with_jars))
@@ -63,6 +67,8 @@ class Scorer:
             self.signature += f"|{chrf_signature()}"
         if image_text:
             self.signature += f"|clipscore:{image_text.name}"
+        if sentence_model:
+            self.signature += f"|meaning:{sentence_model.name}"
 
     def score(
         self,
@@ -79,6 +85,8 @@ class Scorer:
         written = [caption for _, caption in distinct]
         texts = self._language.tokenize(written, self._with_jars)
         tokenized = dict(zip(distinct, texts, strict=True))
+        model = self._sentence_model
+        meanings = compare_meanings(model, distinct, self._written_references) if model else []
         # With two threads, METEOR's alignment runs beside the other metrics.
         with TemporaryDirectory() as spare, ThreadPoolExecutor(2) as threads:
             comparison = Comparison(
@@ -91,14 +99,19 @@ class Scorer:
                 self.ids,
                 self._image_text,
                 self._with_jars,
+                meanings,
             )
             statistics = statistic_columns(self.metrics)
             columns = list(threads.map(lambda part: part.measure(comparison), statistics))
         by_caption = dict(zip(distinct, np.column_stack(columns), strict=True))
+        words = {
+            pair: meaning.word_support for pair, meaning in zip(distinct, meanings, strict=False)
+        }
         return [
             Scored(
                 np.array([by_caption[pair] for pair in pairs]),
                 _shuffled(comparison.cider, [tokenized[pair] for pair in pairs]),
+                [words[pair] for pair in pairs] if "Support" in self.metrics else None,
             )
             for pairs in by_system
         ]

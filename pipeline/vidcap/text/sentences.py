@@ -4,6 +4,7 @@ A full stop after "runs" ends it whatever follows, after "U.S." only before a wo
 and after "Mrs." never. So a sentence ends where the next word gives the sign that the text needs.
 """
 
+from collections.abc import Iterator
 from enum import IntEnum
 
 import regex
@@ -20,6 +21,9 @@ _OPENERS = """
     A After An As At He Her Here His However I In It Its On One She Some That The Their Then There
     These They This Two We When While You
 """
+_POSSIBLE_END = regex.compile(  # the scripts of China, Japan and India have stops of their own
+    r"(?<=(?P<stop>[\u3002\uff01\uff1f\u0964]))\s*|(?<=[^\w\s,])\s+(?=(?P<next>\w*))|(?<=\S)\s*\n\s*"
+)
 
 
 class Sign(IntEnum):
@@ -49,6 +53,17 @@ def sign_needed_after(text: str) -> Sign:
         return Sign.NEW_LINE
     is_initials = regex.fullmatch(r"\p{Lu}|(\p{L}\p{L}?\.)+\p{L}", word)
     return Sign.OPENER if is_initials or word in _ABBREVIATIONS.split() else Sign.ANY_WORD
+
+
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each sentence starts and ends. The end of a line is the end of a sentence."""
+    start = 0
+    for gap in _POSSIBLE_END.finditer(text):
+        is_certain = gap["stop"] is not None or "\n" in gap[0]
+        if is_certain or sign_of(gap["next"]) >= sign_needed_after(text[start : gap.start()]):
+            yield start, gap.start()
+            start = gap.end()
+    yield start, len(text.rstrip())
 
 
 def first_sentence(text: str) -> str:

@@ -18,6 +18,12 @@ def tokenize(caption: str) -> list[str]:
     return list(_WORD.findall(caption.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")))
 
 
+def word_spans(caption: str) -> list[tuple[int, int]]:
+    """Where each word starts and ends."""
+    text = caption.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return [word.span() for word in _WORD.finditer(text)]
+
+
 def words_and_end(caption: str) -> list[str]:
     """For CIDEr-D as a goal. With the end as a word, a caption gains nothing by stopping short."""
     return [*tokenize(caption), SPECIALS[END]]
