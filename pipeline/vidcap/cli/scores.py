@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from vidcap.cli.captions import AsJson
+from vidcap.support.errors import VidcapError
+from vidcap.support.files import write_text
 from vidcap.support.progress import note
 
 if TYPE_CHECKING:
@@ -29,7 +31,12 @@ def score(
         Option(metavar="CODE", help="Such as it. Only English gets METEOR; others get chrF."),
     ] = None,
     metric: Annotated[
-        list[str] | None, Option(metavar="NAME", help="One more: chrF, or module:Class.")
+        list[str] | None,
+        Option(metavar="NAME", help="One more: Support, Coverage, chrF, or module:Class."),
+    ] = None,
+    per_clip: Annotated[
+        Path | None,
+        Option(metavar="FILE", dir_okay=False, help="Write each clip's scores there, as CSV."),
     ] = None,
     java: Annotated[bool, Option("--java", help="Use pycocoevalcap's jars.")] = False,
     answers_only: Annotated[
@@ -53,6 +60,10 @@ def score(
     from vidcap.evaluation.files import check_options, dense_result, readers_for, signed_scores
 
     check_options(len(references), metric or [], java, dense)
+    if per_clip and dense:
+        raise VidcapError("--per-clip cannot go with --dense")
+    if per_clip and per_clip.resolve() in (path.resolve() for path in (predictions, *references)):
+        raise VidcapError(f"--per-clip would overwrite {per_clip}, which is being scored")
     pairs = (setting.partition("=") for setting in settings or ())
     readers = readers_for({key: value for key, _, value in pairs}, answers_only)
     gc.set_threshold(10**6)  # else a quarter of the time goes on looking for cycles among n-grams
@@ -68,6 +79,8 @@ def score(
     else:
         for key, scored in signed.metrics.items():
             print(f"{scored.title:8}{scored.scale * signed.scores[key]:7.2f}")
+    if per_clip:
+        write_text(per_clip, signed.per_clip_csv())
 
 
 def _print_dense(result: "DenseResult", as_json: bool) -> None:

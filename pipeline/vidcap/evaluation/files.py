@@ -15,8 +15,9 @@ from vidcap.reading.reader import Reader
 from vidcap.scoring.choosing import further_keys, metrics_with
 from vidcap.scoring.dense import DENSE_METRICS, DenseResult, Event, score_events
 from vidcap.scoring.language import Language, require_english
-from vidcap.scoring.metrics import Metrics, Scores, corpus_scores
+from vidcap.scoring.metrics import Metrics, Scores, Statistics, corpus_scores, metrics_of
 from vidcap.scoring.scorer import Scorer
+from vidcap.support.csv_text import to_csv
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import PathLike
 from vidcap.support.progress import note
@@ -29,6 +30,13 @@ class SignedScores:
     scores: Scores
     metrics: Metrics
     signature: str  # says how they were made
+    ids: list[str]
+    statistics: Statistics  # a row for each of `ids`
+
+    def per_clip_csv(self) -> str:
+        scores = metrics_of(self.statistics, 1, self.metrics).tolist()
+        rows = ([id, *row] for id, row in zip(self.ids, scores, strict=True))
+        return to_csv([["clip", *self.metrics], *rows])
 
 
 def score(
@@ -46,9 +54,10 @@ def score(
     """BLEU, METEOR, ROUGE-L and CIDEr-D, as fractions under pycocoevalcap's keys.
 
     Each argument is a file, a list of records, or a mapping from a clip's id to its caption or
-    captions. `metrics` names more of them: chrF, or a `module:Class`. `java` uses pycocoevalcap's
-    jars. `subset` leaves out the clips that have no prediction. In a `language` other than English,
-    chrF takes METEOR's place. References that do not look English need it stated.
+    captions. `metrics` names more of them: Support, Coverage, chrF, or a `module:Class`. `java`
+    uses pycocoevalcap's jars. `subset` leaves out the clips that have no prediction. In a
+    `language` other than English, chrF takes METEOR's place. References that do not look English
+    need it stated.
 
     `answers_only` cuts off the prompt, reasoning and markers around a chat model's answer.
     `settings` says how the files are read, as in `{"predictions.columns.caption": "blip2"}`.
@@ -111,7 +120,8 @@ def signed_scores(
         note("METEOR is for English only, so chrF takes its place")
     signature = scorer.signature + (_subset_signature(captions, truth) if subset else "")
     signature += _answers_signature(readers)
-    return SignedScores(corpus_scores(scored.statistics, scorer.metrics), scorer.metrics, signature)
+    scores = corpus_scores(scored.statistics, scorer.metrics)
+    return SignedScores(scores, scorer.metrics, signature, scorer.ids, scored.statistics)
 
 
 def dense_result(

@@ -34,14 +34,18 @@ def needs_sentence_model(metrics: Iterable[str]) -> bool:
     return bool(keys)
 
 
+def checkpoint_for(language: Language) -> str:
+    return ENGLISH if language.is_english else MULTILINGUAL
+
+
 def sentence_model_for(metrics: Iterable[str], language: Language) -> "SentenceEncoder | None":
     if not needs_sentence_model(metrics):
         return None
-    return SentenceEncoder(ENGLISH if language.is_english else MULTILINGUAL)
+    return SentenceEncoder(checkpoint_for(language))
 
 
 class SentenceEncoder(CachedEncoder):
-    """It computes in float32 on every device, so that a score is the same on any machine."""
+    """It computes in float32 on every device, so that machines agree on a score."""
 
     def __init__(self, checkpoint: str) -> None:
         super().__init__([checkpoint, REVISIONS["sentence_model"]])
@@ -81,6 +85,7 @@ class SentenceEncoder(CachedEncoder):
         return [tokens[sentence] for sentence in sentences]
 
     def embed(self, captions: Sequence[str]) -> Vectors:
+        """In order of length, since only a few hundred are batched together."""
         by_length = sorted(dict.fromkeys(captions), key=len)
         rows = {caption: row for row, caption in enumerate(by_length)}
         return super().embed(by_length)[[rows[caption] for caption in captions]]

@@ -5,7 +5,7 @@ are whole sentences, so each costs one vector.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
@@ -18,7 +18,11 @@ from vidcap.support.progress import progress
 from vidcap.text.sentences import sentence_spans
 from vidcap.text.tokens import tokenize, word_spans
 
-UNSUPPORTED_BELOW = 0.35  # a word with less support is shaded. benchmarks/meaning.py measures it
+# These four were chosen on half of the videos that benchmarks/meaning.py measures.
+UNSUPPORTED_BELOW = 0.6  # a word with less support is shaded
+_CLOSE_ENOUGH = 0.75  # of a word's cosine with its own sentence. So a paraphrase counts in full
+_SAME_WORD = 0.25  # the share of its shortfall that a word is forgiven if a reference has it
+_POWER = 1.5  # of the mean shortfall, so that a few made-up words cost more than many reworded
 
 Vectors = NDArray[np.float32]
 WordSupport = list[
@@ -66,9 +70,9 @@ def compare_meanings(
             batch = captions[first : first + _CAPTIONS_AT_A_TIME]
             sentences = [*dict.fromkeys(part for _, text in batch for _, part in _sentences(text))]
             tokens = dict(zip(sentences, model.embed_tokens(sentences), strict=True))
-            meanings += [
-                _meaning(text, tokens, embedded_references[video]) for video, text in batch
-            ]
+            for video, caption in batch:
+                words = set(tokenize(" ".join(references[video])))
+                meanings.append(_meaning(caption, tokens, embedded_references[video], words))
             advance(len(batch))
     return meanings
 
@@ -85,33 +89,43 @@ def _embed_references(
     ]
 
 
-def _meaning(caption: str, tokens: dict[str, Tokens], references: Sequence[Vectors]) -> Meaning:
+def _meaning(
+    caption: str, tokens: Mapping[str, Tokens], references: Sequence[Vectors], known_words: set[str]
+) -> Meaning:
     sentences = _sentences(caption)
     if not (sentences and references):
         return Meaning(0, 0, [(start, end, 0) for start, end in word_spans(caption)])
+    vectors = _unit(np.stack([tokens[sentence].vectors.mean(0) for _, sentence in sentences]))
     reference_sentences = np.concatenate(references)
     word_support: WordSupport = []
-    for offset, sentence in sentences:
-        spans = np.array(word_spans(sentence))
-        cosines = _word_vectors(spans, tokens[sentence]) @ reference_sentences.T
-        supports = cosines.max(1).clip(0, 1).tolist()
-        word_support += zip(*(offset + spans).T.tolist(), supports, strict=True)
-    said = _unit(np.stack([tokens[sentence].vectors.mean(0) for _, sentence in sentences]))
-    coverage = fmean((reference @ said.T).max(1).clip(0, 1).mean() for reference in references)
-    return Meaning(_mean_of_distinct_words(caption, word_support), coverage, word_support)
+    for (offset, sentence), vector in zip(sentences, vectors, strict=True):
+        spans = word_spans(sentence)
+        words = _word_vectors(np.array(spans), tokens[sentence])
+        # A word is further from a long sentence than from a short one, even from its own. Without
+        # this yardstick, terse captions would win.
+        enough = (_CLOSE_ENOUGH * words @ vector).clip(1e-6)
+        supports = ((words @ reference_sentences.T).max(1) / enough).clip(0, 1)
+        for (start, end), support in zip(spans, supports.tolist(), strict=True):
+            if known_words.issuperset(tokenize(sentence[start:end])):
+                support += _SAME_WORD * (1 - support)
+            word_support.append((offset + start, offset + end, round(support, 4)))
+    # The mean over references: the best of many short ones would reward writing in their style.
+    coverage = fmean((reference @ vectors.T).max(1).clip(0, 1).mean() for reference in references)
+    return Meaning(_caption_support(caption, word_support), coverage, word_support)
 
 
 def _word_vectors(spans: NDArray[np.int64], tokens: Tokens) -> Vectors:
+    """(words, width): the mean of each word's tokens, at length 1."""
     overlaps = (tokens.spans[:, 0] < spans[:, 1:]) & (tokens.spans[:, 1] > spans[:, :1])
     return _unit(overlaps @ tokens.vectors)
 
 
-def _mean_of_distinct_words(caption: str, word_support: WordSupport) -> float:
+def _caption_support(caption: str, word_support: WordSupport) -> float:
     """A word counts once however often it is said, so repeating what is true hides nothing."""
-    by_word = defaultdict(list)
+    shortfalls = defaultdict(list)
     for start, end, support in word_support:
-        by_word[caption[start:end].lower()].append(support)
-    return fmean(map(fmean, by_word.values()))
+        shortfalls[caption[start:end].lower()].append((1 - support) ** _POWER)
+    return 1 - float(fmean(map(fmean, shortfalls.values())) ** (1 / _POWER))
 
 
 def _sentences(text: str) -> list[tuple[int, str]]:

@@ -18,6 +18,7 @@ from vidcap.catalog.published import DATASETS
 from vidcap.config.params import Params
 from vidcap.config.sections import Feature
 from vidcap.datasets.dataset import stored_id
+from vidcap.evaluation.sentence_encoder import checkpoint_for, needs_sentence_model
 from vidcap.media.finding import videos_under
 from vidcap.planning.inventory import Inventory
 from vidcap.planning.layout import LOCK
@@ -32,7 +33,9 @@ from vidcap.planning.prepare import (
 )
 from vidcap.planning.safeguard import stores_on_disk
 from vidcap.reading.names import SPLITS
+from vidcap.scoring.choosing import further_keys
 from vidcap.scoring.java import java
+from vidcap.scoring.language import Language
 from vidcap.store.cache import WorkCache
 from vidcap.store.writer import goes_in_a_shard
 from vidcap.support.errors import VidcapError, some
@@ -93,7 +96,7 @@ def check(params: Params) -> Iterator[Finding]:
         yield from (
             Finding("warning", "params", warning) for warning in warnings(params, inventory)
         )
-        yield from _weights(params, will_extract=workload is None or workload.videos > 0)
+        yield from _weights(params, inventory, will_extract=workload is None or workload.videos > 0)
         stages = (yield from _reruns(params, inventory)) if is_readable else None
         if workload:
             model_bytes = yield from _time(params, workload, stages)
@@ -160,7 +163,7 @@ def _published_videos(
         yield Finding(level, "videos", f"put them anywhere below {folder}: {published.videos}")
 
 
-def _weights(params: Params, will_extract: bool) -> Iterator[Finding]:
+def _weights(params: Params, inventory: Inventory | None, will_extract: bool) -> Iterator[Finding]:
     sources = {}
     by_download: dict[ManualDownload, list[str]] = {}
     for name, feature in params.features.items():
@@ -184,6 +187,10 @@ def _weights(params: Params, will_extract: bool) -> Iterator[Finding]:
             sources[GLOVE] = "embeddings"
         if needs.checkpoint and not local_folder(needs.checkpoint):
             sources[hub_source(needs.checkpoint)] = "checkpoint"
+    if inventory and needs_sentence_model(further_keys(params.report.metrics)):
+        texts = [text for clip in inventory.dataset.clips for text in clip.captions]
+        language = Language.of(texts, params.dataset.language)
+        sources[hub_source(checkpoint_for(language))] = "report.metrics"
     with ThreadPoolExecutor() as threads:
         asked = {
             source: threads.submit(check_reachable, source, key) for source, key in sources.items()

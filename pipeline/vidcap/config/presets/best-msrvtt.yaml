@@ -20,4 +20,4 @@ train:
 
 decode: {beam: 8, retrieved_consensus: true}
 
-report: {against: retrieval}
+report: {against: retrieval, metrics: [Bleu_4, METEOR, ROUGE_L, CIDEr, Support, Coverage]}

@@ -34,4 +34,4 @@ train:
 
 decode: {beam: 8, consensus: 64}
 
-report: {against: nearest}
+report: {against: nearest, metrics: [Bleu_4, METEOR, ROUGE_L, CIDEr, Support, Coverage]}

@@ -16,4 +16,4 @@ experiments:
     train: {epochs: 1, typical_captions: 8, captions_per_video: 8, batch_size: 32, schedule: cosine, max_words: 20}
     decode: {beam: 5, consensus: 16, retrieved_consensus: true}
 
-report: {against: vlm}
+report: {against: vlm, metrics: [Bleu_4, METEOR, ROUGE_L, CIDEr, Support, Coverage]}
