@@ -25,9 +25,7 @@ _SAME_WORD = 0.25  # the share of its shortfall that a word is forgiven if a ref
 _POWER = 1.5  # of the mean shortfall, so that a few made-up words cost more than many reworded
 
 Vectors = NDArray[np.float32]
-WordSupport = list[
-    tuple[int, int, float]
-]  # each word's start and end in a caption, and its support
+WordSupport = list[tuple[int, int, float]]  # each word's start and end in a caption, and support
 
 _LONGEST_SENTENCE = 250  # characters. A longer one is read in parts, which the model has room for
 _CAPTIONS_AT_A_TIME = 256  # their tokens' vectors are held in memory
