@@ -15,7 +15,8 @@ from playwright.sync_api import expect
 from support.videos import ffmpeg, nearest_colour, write_colours
 from vidcap.config.sections import Architecture, ReportParams
 from vidcap.datasets.dataset import DataCard
-from vidcap.evaluation.results import Result, Run, SplitResult
+from vidcap.evaluation.experiment import score_predictions
+from vidcap.evaluation.results import Predictions, Result, Run, SplitResult
 from vidcap.extraction.stores import Videos, hash_videos
 from vidcap.report.curves import curve_pictures
 from vidcap.report.filmstrips import filmstrips
@@ -508,3 +509,29 @@ def test_one_pass_in_firefox(firefox):
     tab.resize(820, 600)
     tab.wait_for(NOTHING_IS_CUT_OFF)
     assert b"with greedy search" in tab.download_after(".chart:last-child a").read_bytes()
+
+
+def test_unsupported_words_are_shaded_and_clips_are_sorted_by_support(browser):
+    references = {"dog": ["a dog runs on the grass"], "cat": ["a cat sits on a chair"]}
+    said = {"dog": "🐕 a dog runs from a <b>helicopter</b>", "cat": "a cat sits on a chair"}
+    model = Architecture(name="predictions", settings={})
+    predictions = Predictions(model=model, captions={"seed-1": said})
+    result = score_predictions(predictions, {}, references, further_metrics=["Support"])
+    params, videos = ReportParams(metrics=["CIDEr", "Support"]), Videos({}, {})
+    write_report(Path("reports"), {"one": result}, params, data_card(said), references, videos)
+    page = browser.open(Path("reports/index.html").absolute())
+    expect(page.locator("#gallery")).to_contain_text("Unsupported is not the same as false")
+    for order, ids in (("unsupported", ["dog", "cat"]), ("supported", ["cat", "dog"])):
+        page.select_option("#order", order)
+        assert listed(page) == ids
+    assert page.locator("article .caption").all_inner_texts() == [said["cat"], said["dog"]]
+    shaded = page.locator("article .unsupported").all_inner_texts()
+    assert "helicopter" in shaded and not {"dog", "cat", "chair"} & {*shaded}
+    page.screenshot(path="/tmp/shade.png", full_page=True)
+    page.close()
+
+
+@pytest.mark.parametrize(("reference", "is_marked"), [("dog", True), ("a dog", False)])
+def test_a_row_of_captions_twice_as_long_as_the_references_says_so(reference, is_marked):
+    summaries = summarise(results(), None, data_card(IDS), dict.fromkeys(IDS, (reference,)))
+    assert ("twice as long" in " ".join(main_table(summaries, data_card(IDS)).notes)) == is_marked

@@ -5,11 +5,12 @@ from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
-from vidcap.evaluation.results import UNSUPPORTED_BELOW, Result, SplitResult
+from vidcap.evaluation.results import Result, SplitResult
 from vidcap.extraction.stores import Videos
 from vidcap.report.filmstrips import filmstrips
 from vidcap.report.pages import data_address
 from vidcap.report.playable_clips import FOLDER, clip_name
+from vidcap.scoring.meaning import UNSUPPORTED_BELOW
 from vidcap.scoring.metrics import score_of
 from vidcap.text.tokens import tokenize
 
@@ -57,12 +58,19 @@ def _rows(name: str, test: SplitResult) -> Iterator[_Row]:
     run, statistics = test.runs[0], test.statistics()[0]
 
     def scores(key: str) -> list[float]:
-        return [round(100 * score, 1) for score in score_of(key, statistics, 1, test.metrics).tolist()]
+        return [
+            round(100 * score, 1) for score in score_of(key, statistics, 1, test.metrics).tolist()
+        ]
 
     ciders, supports = scores("CIDEr"), scores("Support") if run.word_support else None
     for place, caption in enumerate(run.captions):
         words = run.word_support[place] if run.word_support else []
-        cuts = [at for start, end, support in words if support < UNSUPPORTED_BELOW for at in (start, end)]
+        cuts = [
+            at
+            for start, end, support in words
+            if support < UNSUPPORTED_BELOW
+            for at in (start, end)
+        ]
         pieces = [caption[a:b] for a, b in pairwise([0, *cuts, len(caption)])] if cuts else []
         yield _Row(name, caption, ciders[place], supports[place] if supports else None, pieces)
 
