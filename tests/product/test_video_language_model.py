@@ -96,6 +96,7 @@ def test_a_beam_gives_several_captions_with_their_log_probabilities(video):
     ("answer", "one_sentence", "right"),
     [
         (" Mr. Lee waves. He sits.", True, "Mr. Lee waves."),
+        (" Mrs. Lee is on TV. He sits.", True, "Mrs. Lee is on TV."),
         (" It costs 300.5 a day\nor more", True, "It costs 300.5 a day"),
         (" Mr. Lee waves. He sits.", False, "Mr. Lee waves. He sits."),
     ],

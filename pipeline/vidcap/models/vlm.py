@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-import regex
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -22,6 +21,7 @@ from vidcap.models.base import CaptionModel, Captions, Step, TeacherForcing
 from vidcap.models.caption_memory import CaptionMemory
 from vidcap.models.streams import Stream, StreamShape
 from vidcap.text.prompts import Prompts
+from vidcap.text.sentences import Sign, sign_needed_after, sign_of
 from vidcap.text.subwords import SubwordTokenizer
 from vidcap.text.tokenizer import Tokenizer
 from vidcap.text.vocabulary import END, PAD, SPECIALS, START
@@ -30,7 +30,6 @@ Past = tuple[tuple[Tensor, Tensor], ...]  # each layer's keys and values
 
 _FRAMES_AT_ONCE = 64  # over all the beams of a search
 _IMPOSSIBLE = -1e4  # as a logit. It is finite, since label smoothing averages over all of them
-_SENTENCE_END = regex.compile(r"\w{3}\W?[.!?]$")  # not after an initial, or "Mr."
 
 
 class Encoding(NamedTuple):
@@ -168,16 +167,17 @@ class Vlm(CaptionModel):
 class PretrainedVlm(Vlm):
     """As it was published. Its streams are the tokens, and each frame's (time, clip's duration)."""
 
-    starts_a_word: Tensor
-    starts_a_line: Tensor
+    signs: Tensor  # each token's `Sign`, or 0 within a word
 
     def __init__(self, settings: CachedTokensSettings, tokenizer: Tokenizer) -> None:
         super().__init__(settings, (), len(tokenizer))
         self.tokenizer, self.one_sentence = tokenizer, settings.one_sentence
         # Byte-level pieces write a space as Ġ, and a new line as Ċ.
-        starts = [token[0] for token in tokenizer.tokens]
-        self.register_buffer("starts_a_word", torch.tensor([start == "Ġ" for start in starts]))
-        self.register_buffer("starts_a_line", torch.tensor([start == "Ċ" for start in starts]))
+        signs = [
+            sign_of(token[1:]) if token[0] == "Ġ" else Sign.NEW_LINE if token[0] == "Ċ" else 0
+            for token in tokenizer.tokens
+        ]
+        self.register_buffer("signs", torch.tensor(signs))
 
     def encode_features(self, streams: Sequence[Stream]) -> Encoding:
         tokens, times = streams
@@ -191,12 +191,11 @@ class PretrainedVlm(Vlm):
         """For one sentence, a token that would start the next one ends the caption instead."""
         logits, state, _ = super().step(encoding, state, words)
         if self.one_sentence and state.words.shape[-1] > 1:
-            is_whole = [
-                [bool(_SENTENCE_END.search(self.tokenizer.to_text(ids))) for ids in rows]
+            needed = [
+                [sign_needed_after(self.tokenizer.to_text(ids)) for ids in rows]
                 for rows in state.words[..., -5:].tolist()
             ]
-            after_sentence = torch.tensor(is_whole).to(words.device)[..., None]
-            ends = self.starts_a_line | (self.starts_a_word & after_sentence)
+            ends = self.signs >= torch.tensor(needed).to(words.device)[..., None]
             best_end = logits.masked_fill(~ends, _IMPOSSIBLE).amax(-1)
             logits[..., END] = logits[..., END].maximum(best_end)
             logits.masked_fill_(ends, _IMPOSSIBLE)
