@@ -19,7 +19,7 @@ from vidcap.catalog.revisions import FIXES
 from vidcap.cli import app
 from vidcap.config.sections import Feature
 from vidcap.extraction import fixes
-from vidcap.extraction.stores import extract_store, hash_videos, whole_video_features
+from vidcap.extraction.stores import WholeVideoExtractor, extract_store, hash_videos
 from vidcap.media.finding import named_videos, without_suffix
 from vidcap.media.fixes import IS_CHANGED_BY
 from vidcap.store.cache import WorkCache
@@ -96,7 +96,7 @@ def test_whoever_lacks_the_videos_keeps_either_releases_features(backbone):
 
 def test_captioning_takes_no_outdated_entry_from_the_cache(backbone):
     feature = resolve(Feature(backbone=backbone, **OPTIONS[backbone]))
-    values = whole_video_features(feature, Path("videos/leaps.ts")).values
+    values = WholeVideoExtractor(feature).features(Path("videos/leaps.ts")).values
     assert np.array_equal(values, extract(backbone, "new")["leaps"])
     assert not np.array_equal(values, FeatureStore(backbone)["leaps"])
 

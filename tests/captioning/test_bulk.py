@@ -20,7 +20,7 @@ from vidcap.captioning import pace
 from vidcap.cli import app
 from vidcap.media import pool
 from vidcap.support import progress
-from vidcap.systems import system
+from vidcap.systems import running
 from vidcap.systems.trained import TrainedModel
 
 MODEL = Path(__file__).parents[1] / "released/format-1/model"
@@ -155,11 +155,11 @@ def test_batches_are_prompt_and_stay_batches(
     def clips():
         while True:
             clock.now += seconds_for_a_clip
-            yield SimpleNamespace(features=[])
+            yield SimpleNamespace(features={})
 
     with monkeypatch.context() as patch:
         patch.setattr(time, "monotonic", lambda: clock.now)
-        batches = system.in_batches(clips(), 16, timer.is_due)
+        batches = running.in_batches(clips(), 16, timer.is_due)
         for _ in sizes:
             found.append(len(next(batches)))
             with timer.timing(found[-1]):
@@ -172,6 +172,12 @@ def test_batches_are_prompt_and_stay_batches(
     [
         ("--out a.json", "unknown suffix '.json'"),
         ("--out a.csv --sidecars", "give only one of"),
+        ("--every 2", "need --out, --sidecars or --json"),
+        ("--every 0 --out a.csv", "seconds above 0"),
+        ("--events --shortest nan --sidecars", "seconds above 0"),
+        ("--scenes --shortest 2 --sidecars", "--shortest needs --events"),
+        ("--scenes --srt --out a.csv", "--out cannot go with --srt"),
+        ("--scenes --chapters --sidecars", "--sidecars cannot go with --chapters"),
         ("--replace", "--replace needs --out or --sidecars"),
         ("--best 3 --beam 2", "needs a beam at least as wide"),
     ],

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import shutil
+from hashlib import sha256
 from pathlib import Path
 
 import pandas as pd
@@ -11,10 +12,11 @@ import pyarrow.json
 import pytest
 
 from vidcap import VidcapError
-from vidcap.captioning.bulk import Outcome
+from vidcap.captioning.bulk import BLANK, Outcome
 from vidcap.captioning.record_file import RecordFile
 from vidcap.captioning.sidecars import Sidecars
 from vidcap.captioning.spec import CaptionerSpec
+from vidcap.media.stretches import Cutting
 
 FILES = ["v/out.jsonl", "v/out.csv"]
 EVERY = [*FILES, "sidecars"]
@@ -37,7 +39,7 @@ def caption(out, files=None, replace=False, stop_after=None, best=1, **settings)
     output = Sidecars(spec, replace) if out == "sidecars" else RecordFile(Path(out), spec, replace)
     with output:
         lacking = output.lacking(files)
-        for file in output.taking(lacking[:stop_after]):
+        for file in output.with_versions_taken(lacking[:stop_after]):
             text = file.read_text() + "!" * settings.get("beam", 0)
             ranked = [{"caption": text + "?" * rank, "score": -rank} for rank in range(best)]
             is_broken = not file.stat().st_size
@@ -261,3 +263,96 @@ def test_sidecars_leave_a_persons_and_tell_twins_apart():
     }
     Path("v/a.txt").unlink()  # as after a kill between the journal and the sidecar
     assert caption("sidecars") == ["a.mp4", "broken.mp4"]
+
+
+@pytest.mark.parametrize("out", EVERY)
+def test_a_run_that_the_last_release_began_goes_on(out):
+    name, text, checksum = {
+        FILES[0]: ("a.mp4", '{"file_name": "a.mp4", "caption": "about a"}\n', "e17623464f415961"),
+        FILES[1]: ("a.mp4", "file_name,caption,error\na.mp4,about a,\n", "e17623464f415961"),
+        "sidecars": ("a.txt", "about a\n", "c8f3e974909330c4"),
+    }[out]
+    Path("v/a.txt" if out == "sidecars" else out).write_text(text)
+    entry = {"name": name, "video": "a.mp4", "checksum": checksum, "system": "4315bdbe8278348b"}
+    entry |= {"settings": "model", "stamp": "", "sha256": sha256(b"about a").hexdigest()}
+    Path(f"v/.{Path(out).name}.vidcap").write_text(json.dumps(entry | {"text": text}) + "\n")
+    assert caption(out) == ["b.mp4", "c.mp4"]
+    assert caption(out, beam=1, replace=True) == ["a.mp4", "b.mp4", "c.mp4"]
+
+
+@pytest.mark.parametrize("out", FILES)
+def test_a_file_saved_in_another_encoding_is_refused_and_kept(out):
+    Path("v/a.mp4").write_text("a café")
+    caption(out, stop_after=2)
+    Path(out).write_bytes(saved := Path(out).read_text().encode("cp1252"))
+    with pytest.raises(VidcapError, match="no longer UTF-8"):
+        caption(out)
+    assert Path(out).read_bytes() == saved
+
+
+def cut(out, refused=(), mark="", every=2, replace=False):
+    """Each video has three stretches, and its second is blank. Return those that were cut."""
+    spec = CaptionerSpec(Path("model"), cutting=Cutting(every))
+    if out == "sidecars":
+        output = Sidecars(spec, replace, ".vtt", lambda _, o: str([c.error for c in o.clips]))
+    else:
+        output = RecordFile(Path(out), spec, replace)
+
+    def stretch(file, number):
+        error = BLANK if number == 1 else "refused" if (file.stem, number) in refused else None
+        best = [] if error else [{"caption": f"é {file.stem}{number}{mark}", "score": 0}]
+        return Outcome(0, best, error, (float(every * number), every * (number + 1.0)))
+
+    with output:
+        lacking = output.lacking([Path("v/a.mp4"), Path("v/b.mp4")])
+        for file in output.with_versions_taken(lacking):
+            output.add(file, Outcome(0, [], stretches=tuple(stretch(file, n) for n in range(3))))
+    return [file.stem for file in lacking]
+
+
+def stretches(out):
+    return sorted((r["file_name"], float(r["start"]), r.get("caption", "")) for r in records(out))
+
+
+@pytest.mark.parametrize("out", FILES)
+def test_no_stretch_is_missing_or_doubled_after_a_kill_at_any_byte(out):
+    cut(out)
+    journal = Path(f"v/.{Path(out).name}.vidcap")
+    whole, entries, expected = Path(out).read_bytes(), journal.read_bytes(), stretches(out)
+    assert len(expected) == 6
+    for end in range(len(whole)):
+        Path(out).write_bytes(whole[:end]), journal.write_bytes(entries)
+        cut(out)
+        assert stretches(out) == expected, whole[:end]
+        assert cut(out) == []
+
+
+@pytest.mark.parametrize("out", FILES)
+def test_a_failed_stretch_is_tried_again_and_its_neighbours_stay_ours(out):
+    cut(out, refused=[("b", 2)])
+    assert cut(out, mark="!") == ["b"]
+    assert [text for *_, text in stretches(out)[3:]] == ["é b0", "", "é b2!"]
+    with pytest.raises(VidcapError, match="--every: 2"):
+        cut(out, every=3)
+    cut(out, every=3, replace=True)
+    assert [start for _, start, _ in stretches(out)] == [0, 3, 6] * 2
+
+
+@pytest.mark.parametrize("out", FILES)
+def test_a_stretch_that_a_person_moved_or_corrected_stays(out):
+    cut(out)
+    Path(out).write_text(Path(out).read_text().replace("6.0", "5.5", 1).replace("é b0", "mine"))
+    assert cut(out) == []
+    Path("v/b.mp4").write_text("another video")
+    assert cut(out, mark="!") == ["b"]
+    assert [text for *_, text in stretches(out)] == ["é a0", "", "é a2", "mine", "", "é b2!"]
+
+
+def test_subtitles_with_a_failed_stretch_are_made_again_beside_other_sidecars():
+    caption("sidecars")
+    cut("sidecars", refused=[("a", 0), ("b", 0)])
+    Path("v/b.vtt").write_text("mine")
+    assert cut("sidecars", refused=[("a", 0), ("a", 2)]) == ["a"]
+    assert Path("v/a.vtt").read_text() == str(["refused", BLANK, None])
+    assert cut("sidecars") == ["a"] and cut("sidecars") == caption("sidecars") == []
+    assert Path("v/a.vtt").read_text() == str([None, BLANK, None])

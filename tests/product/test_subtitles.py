@@ -8,8 +8,9 @@ import pytest
 
 from support.videos import ffmpeg
 from vidcap import read_dataset, read_frames
+from vidcap.captioning.bulk import Outcome
 from vidcap.captioning.captioner import Cue
-from vidcap.cli.captions import _print_cues
+from vidcap.cli.caption_lists import Printer, subtitles_of
 from vidcap.report.subtitles import to_ffmetadata, to_subtitles
 from vidcap.systems.system import Caption
 
@@ -64,9 +65,12 @@ def test_a_cue_is_read_as_the_pictures_that_a_player_shows_with_it(name):
 @pytest.mark.parametrize("name", ["late.mkv", "late.ts"])  # MPEG-TS itself starts at 1.4 seconds
 def test_subtitles_and_chapters_are_written_on_the_players_clock(name, capsys):
     video = write_late_video(name)
-    for form in ("srt", "vtt", "ffmetadata", "chapters", "json"):
-        _print_cues(cues_of(["black", "white"], 2), video, form, 1)
-        Path(f"a.{form}").write_text(capsys.readouterr().out)
+    spans = {"black": (0, 2), "white": (2, 4)}
+    stretches = [Outcome(0, [{"caption": text}], span=span) for text, span in spans.items()]
+    outcome = Outcome(0, [], stretches=tuple(stretches))
+    for form in ("srt", "vtt", "ffmetadata", "chapters"):
+        Path(f"a.{form}").write_text(subtitles_of(video, outcome, form, merges=True))
+    Printer([video], 1, as_json=True).add(outcome)
     chapters = ffprobe("chapters", "a.ffmetadata")
     for times in (
         [cue["pts_time"] for cue in ffprobe("packets", "a.srt")],
@@ -76,7 +80,7 @@ def test_subtitles_and_chapters_are_written_on_the_players_clock(name, capsys):
     ):
         assert list(map(float, times)) == pytest.approx([2, 4], abs=0.03)
     assert Path("a.chapters").read_text() == "00:00:00 black\n00:00:04 white\n"
-    assert [cue["start"] for cue in json.loads(Path("a.json").read_text())] == [0, 2]
+    assert [cue["start"] for cue in json.loads(capsys.readouterr().out)] == [0, 2]
 
 
 @pytest.mark.parametrize("kind", ["srt", "vtt"])

@@ -3,22 +3,25 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vidcap.captioning.spec import CaptionerSpec
 from vidcap.extraction.extractor import Video
 from vidcap.extraction.local import share_among
+from vidcap.media.jobs import BadVideo, Span
+from vidcap.media.stretches import blank_spans
 from vidcap.store.cache import WorkCache
 from vidcap.support.progress import progress
 
 if TYPE_CHECKING:
-    import torch
-
     from vidcap.captioning.captioner import Captioner
     from vidcap.systems.system import Caption
+
+BLANK = "it is blank: one flat colour throughout"  # in the place of an error, but no failure
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,33 @@ class Outcome:
     number: int  # the video's place among the files
     best: list[dict[str, Any]]  # each has a caption and a score; the best comes first
     error: str | None = None
+    span: Span | None = None  # of a stretch
+    stretches: "tuple[Outcome, ...]" = ()  # of a video that was cut, in order
 
     @staticmethod
-    def of(number: int, captions: "Sequence[Caption]") -> "Outcome":
+    def of(number: int, captions: "Sequence[Caption]", error: str | None = None) -> "Outcome":
         best = [{"caption": caption.text, "score": caption.score} for caption in captions]
-        return Outcome(number, best, None if best else "the model gave no caption")
+        return Outcome(number, best, None if best else error or "the model gave no caption")
+
+    @property
+    def clips(self) -> "tuple[Outcome, ...]":
+        """What gets a record: each stretch, or else the whole video."""
+        return self.stretches or (self,)
+
+    @property
+    def failures(self) -> "list[Outcome]":
+        return [clip for clip in self.clips if clip.error not in (None, BLANK)]
+
+    @property
+    def gave_nothing(self) -> bool:
+        return bool(self.failures) and not any(clip.best for clip in self.clips)
 
     def fields(self) -> dict[str, Any]:
         """As JSON holds it."""
+        times = {"start": self.span[0], "end": self.span[1]} if self.span else {}
         if self.error:
-            return {"error": self.error}
-        return {"caption": self.best[0]["caption"], "best": self.best}
+            return times | {"error": self.error}
+        return times | {"caption": self.best[0]["caption"], "best": self.best}
 
 
 class InOrder:
@@ -61,8 +80,8 @@ def caption_files(
     if not count:
         return
     videos = (Video(str(number), file.absolute()) for number, file in enumerate(files))
-    turn = threading.Lock()
-    with progress("captioning", count, quiet=count < 2, unit="clips") as advance:
+    turn, unit = threading.Lock(), "videos" if spec.cutting else "clips"
+    with progress("captioning", count, quiet=count < 2, unit=unit) as advance:
 
         def report_in_turn(outcome: Outcome) -> None:
             with turn:
@@ -72,7 +91,9 @@ def caption_files(
         if os.environ.get("RAY_ADDRESS"):
             from vidcap.extraction.cluster import share_on_ray
 
-            share_on_ray(partial(_caption_chunk, spec), videos, count, report_in_turn, WorkCache())
+            # Told of a single video, it gives each task one, which suits long ones.
+            work, shared = partial(_caption_chunk, spec), 1 if spec.cutting else count
+            share_on_ray(work, videos, shared, report_in_turn, WorkCache())
         else:
             _caption_locally(spec, videos, count, report_in_turn)
 
@@ -82,35 +103,61 @@ def _caption_locally(
 ) -> None:
     from vidcap.support.devices import devices, only_device
 
-    def work(loaded: "tuple[torch.device, Captioner]", share: Iterable[Video], workers: int) -> int:
-        """Return how many videos got a caption."""
-        (device, captioner), captioned = loaded, 0
-        with only_device(device):
-            for outcome in _outcomes(captioner, spec.best, share, workers):
+    def work(place: int, share: Iterable[Video], workers: int) -> None:
+        with only_device(chosen[place]):
+            rest = _outcomes(captioners[place], spec, share, workers)
+            for outcome in filter(None, chain(begun.get(place, ()), rest)):
                 report(outcome)
-                captioned += not outcome.error
-        return captioned
 
-    chosen, captioners = devices()[:count], []
-    for device in chosen:
+    chosen, captioners = devices()[:count], list["Captioner"]()
+    begun: dict[int, Iterator[Outcome | None]] = {}
+    for place, device in enumerate(chosen):
         with only_device(device):
-            captioners.append((device, spec.load()))
-        if captioners[-1][1].system.uses_every_device:
-            break
-        # Networks load at their first clip, and transformers changes torch's defaults while they
-        # do. So each device captions one video before the threads start.
-        for video in videos if len(chosen) > 1 else ():
-            if work(captioners[-1], [video], 1):
+            captioners.append(spec.load())
+            if len(chosen) == 1 or captioners[place].system.uses_every_device:
                 break
-    share_among(captioners, work, videos, count)
+            # Networks load at their first clip, and transformers changes torch's defaults while
+            # they do. So each device captions one clip before the threads start.
+            for video in videos:
+                begun[place] = _outcomes(captioners[place], spec, [video], 1)
+                if _reaches_a_caption(begun[place], report):
+                    break
+    share_among(range(len(captioners)), work, videos, count)
+
+
+def _reaches_a_caption(
+    outcomes: Iterator[Outcome | None], report: Callable[[Outcome], None]
+) -> bool:
+    for outcome in outcomes:
+        if outcome:
+            report(outcome)
+        if not outcome or outcome.best:
+            return True
+    return False
 
 
 def _outcomes(
-    captioner: "Captioner", best: int, videos: Iterable[Video], workers: int
-) -> Iterator[Outcome]:
-    for clip, captions in captioner.caption_as_ready(videos, workers):
-        number = int(clip.video.name)
-        yield Outcome(number, [], clip.error) if clip.error else Outcome.of(number, captions[:best])
+    captioner: "Captioner", spec: CaptionerSpec, videos: Iterable[Video], workers: int
+) -> Iterator[Outcome | None]:
+    """One for each video. None says that a stretch has got its caption."""
+    if not spec.cutting:
+        for clip, captions in captioner.caption_as_ready(videos, workers):
+            yield Outcome.of(int(clip.video.name), captions[: spec.best], clip.error)
+        return
+    for video in videos:
+        number, path = int(video.name), video.path
+        try:
+            spans = captioner.cut(path, spec.cutting)
+            by_span = dict.fromkeys(blank_spans(path, spans), Outcome(number, [], BLANK))
+            shown = [span for span in spans if span not in by_span]
+            for clip, captions in captioner.caption_spans_as_ready(path, shown):
+                by_span[shown[clip.span]] = Outcome.of(number, captions[: spec.best], clip.error)
+                if captions:
+                    yield None
+        except BadVideo as error:
+            yield Outcome(number, [], str(error).removeprefix(f"{path}: "))
+        else:
+            yield Outcome(number, [], stretches=tuple(replace(by_span[s], span=s) for s in spans))
 
 
 # A Ray worker keeps its networks from one task to the next.
@@ -122,5 +169,5 @@ def _caption_chunk(spec: CaptionerSpec, videos: Sequence[Video], cpus: int) -> I
 
     require_on_this_node(videos[0].path.parent, spec.model)
     in_order = InOrder(int(videos[0].name))
-    for outcome in _outcomes(_loaded(spec), spec.best, videos, min(cpus, len(videos))):
+    for outcome in filter(None, _outcomes(_loaded(spec), spec, videos, min(cpus, len(videos)))):
         yield from in_order.add(outcome)

@@ -14,11 +14,11 @@ from vidcap.captioning.events import EVENTS_FILE, EventFinder
 from vidcap.captioning.pace import PAUSE, Pace
 from vidcap.extraction.extractor import Extracted, Extractor, Video
 from vidcap.extraction.spans import SpanExtractor
-from vidcap.extraction.stores import whole_video_features
+from vidcap.extraction.stores import WholeVideoExtractor
 from vidcap.media.frames import Frames
 from vidcap.media.jobs import Features, Pixels, Span
 from vidcap.media.pool import worker_count
-from vidcap.media.stretches import equal_spans, scene_spans
+from vidcap.media.stretches import Cutting, blank_spans, equal_spans, scene_spans
 from vidcap.reading.names import span_id
 from vidcap.support.errors import VidcapError, at
 from vidcap.support.files import PathLike
@@ -45,7 +45,7 @@ class Captioner:
         self, system: System, weights: Iterable[PathLike] = (), finder: EventFinder | None = None
     ) -> None:
         self.system, self._weights = system, [Path(path) for path in weights]
-        self._finder, self._pace, self._runner = finder, Pace(), SystemRunner(system)
+        self._fitted_finder, self._pace, self._runner = finder, Pace(), SystemRunner(system)
 
     @staticmethod
     def load(
@@ -125,35 +125,50 @@ class Captioner:
 
     def cues(self, path: PathLike, every: float) -> list[Cue]:
         """Caption each stretch of `every` seconds. A short last one joins the one before it."""
-        return self.caption_spans(path, equal_spans(Path(path), every))
+        return self._cues(Path(path), Cutting(every=every))
 
     def scenes(self, path: PathLike) -> list[Cue]:
         """Caption each stretch between two cuts."""
-        return self.caption_spans(path, scene_spans(Path(path)))
+        return self._cues(Path(path), Cutting(scenes=True))
 
-    def events(self, path: PathLike) -> list[Cue]:
+    def events(self, path: PathLike, shortest: float | None = None) -> list[Cue]:
         """Caption each event that is found, with the model folder's finder if it has one."""
-        finder = self._finder or EventFinder.default()
-        with at("the features that events are found in"):
-            feature = recover(finder.recipe, self._weights)
-        return self.caption_spans(path, finder.spans(whole_video_features(feature, Path(path))))
+        return self._cues(Path(path), Cutting(events=True, shortest=shortest))
+
+    def _cues(self, path: Path, cutting: Cutting) -> list[Cue]:
+        """A blank stretch gets none."""
+        spans = self.cut(path, cutting)
+        return self.caption_spans(path, sorted(set(spans) - blank_spans(path, spans)))
+
+    def cut(self, path: Path, cutting: Cutting) -> list[Span]:
+        """The stretches follow each other, and cover the video."""
+        if not cutting.events:
+            return equal_spans(path, cutting.every) if cutting.every else scene_spans(path)
+        finder = self._finder
+        if cutting.shortest:
+            finder = finder.model_copy(update={"shortest": cutting.shortest})
+        return finder.spans(self._finders_extractor.features(path))
 
     def caption_spans(self, path: PathLike, spans: Sequence[Span]) -> list[Cue]:
         """Caption each (start, end), from one pass over the video."""
         cues = {}
-        with closing(self._span_extractor.run(Path(path), spans)) as clips:
-            for clip, captions in _with_progress(self._captioned(clips), len(spans)):
-                if clip.error:
-                    raise VidcapError(f"{path}: {clip.error}")
-                cues[clip.span] = Cue(*spans[clip.span], captions)
+        for clip, captions in self.caption_spans_as_ready(Path(path), spans):
+            if clip.error:
+                raise VidcapError(f"{path}: {clip.error}")
+            cues[clip.span] = Cue(*spans[clip.span], captions)
         return [cues[number] for number in range(len(spans))]
+
+    def caption_spans_as_ready(self, path: Path, spans: Sequence[Span]) -> Iterator[Captioned]:
+        if spans:
+            with closing(self._span_extractor.run(path, spans)) as clips:
+                yield from _with_progress(self._captioned(clips), len(spans), "stretches")
 
     def rank_files(self, files: Sequence[Path]) -> tuple[dict[Path, list[Caption]], list[str]]:
         """Each file's captions, best first; and a message for each file that cannot be used."""
         by_file, errors = {}, []
         videos = [Video(str(file), file) for file in dict.fromkeys(files)]
         captioned = self.caption_as_ready(videos, min(worker_count(), len(videos)))
-        for clip, captions in _with_progress(captioned, len(videos)):
+        for clip, captions in _with_progress(captioned, len(videos), "captioning"):
             if clip.error:
                 errors.append(f"{clip.video.path}: {clip.error}")
             else:
@@ -208,6 +223,15 @@ class Captioner:
         return SpanExtractor(self._extractables)
 
     @cached_property
+    def _finder(self) -> EventFinder:
+        return self._fitted_finder or EventFinder.default()
+
+    @cached_property
+    def _finders_extractor(self) -> WholeVideoExtractor:
+        with at("the features that events are found in"):
+            return WholeVideoExtractor(recover(self._finder.recipe, self._weights))
+
+    @cached_property
     def _extractables(self) -> list[Extractable]:
         features, weights, needs = [], self._weights, self.system.card.model.needs
         if needs.tower_frames and (folder := local_folder(str(needs.checkpoint))):
@@ -218,8 +242,8 @@ class Captioner:
         return features
 
 
-def _with_progress(captioned: Iterable[Captioned], count: int) -> Iterator[Captioned]:
-    with progress("captioning", count, quiet=count < 2, unit="clips") as advance:
+def _with_progress(captioned: Iterable[Captioned], count: int, title: str) -> Iterator[Captioned]:
+    with progress(title, count, quiet=count < 2, unit="clips") as advance:
         for clip in captioned:
             yield clip
             advance(1)

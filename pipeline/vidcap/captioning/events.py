@@ -23,6 +23,8 @@ _DEFAULT_FEATURE = Feature(backbone="resnet18.a1_in1k", fps=1, size=128)
 _PENALTIES = (2 ** np.arange(-5, 6.5, 0.5)).round(3).tolist()
 # The shortest event is tried at these quantiles of the true lengths, and at these shares of each.
 _QUANTILES, _SHARES = (0.02, 0.25), (0.5, 0.85, 1.0)
+# The search sees this many seconds at once, or room for this many of the shortest events.
+_WINDOW, _EVENTS_IN_A_WINDOW = 400, 16
 
 
 class EventFinder(Strict):
@@ -37,16 +39,14 @@ class EventFinder(Strict):
 
     def spans(self, video: Features) -> list[Span]:
         """They follow each other, and cover the video."""
-        from ruptures import KernelCPD
-
         assert video.span is not None
         duration = video.span[1]
         rate = len(video.values) / duration
         fewest_rows = max(2, round(self.shortest * rate))
         if len(video.values) < 2 * fewest_rows:
             return [(0.0, duration)]
-        search = KernelCPD("linear", min_size=fewest_rows).fit(_unit_vectors(video))
-        first_rows = search.predict(pen=self.penalty * rate)[:-1]
+        window = max(round(_WINDOW * rate), _EVENTS_IN_A_WINDOW * fewest_rows)
+        first_rows = _change_points(_unit_vectors(video), self.penalty * rate, fewest_rows, window)
         changes = (round(float(video.seconds[row - 1 : row + 1].mean()), 3) for row in first_rows)
         return list(pairwise(dict.fromkeys([0.0, *changes, duration])))
 
@@ -73,6 +73,23 @@ def fit_finder(
             candidates.append(finders[ties[len(ties) // 2]])  # the middle is safest for new videos
             advance(1)
     return max(candidates, key=lambda finder: f1(finder, val or train))
+
+
+def _change_points(vectors: np.ndarray, penalty: float, fewest_rows: int, window: int) -> list[int]:
+    """The search is quadratic where nothing changes, so it gets `window` rows at a time.
+
+    A change in a window's last quarter is left to the next window, which sees more of what follows.
+    """
+    from ruptures import KernelCPD
+
+    changes, start = list[int](), 0
+    while True:
+        search = KernelCPD("linear", min_size=fewest_rows).fit(vectors[start : start + window])
+        rows = search.predict(pen=penalty)[:-1]
+        if start + window >= len(vectors):
+            return changes + [start + row for row in rows]
+        changes += [start + row for row in rows if row <= window * 3 // 4]
+        start = max([start + window // 2, *changes[-1:]])
 
 
 def _unit_vectors(video: Features) -> np.ndarray:

@@ -7,19 +7,22 @@ wrote has an entry, and one that matches no entry is a person's.
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from enum import Enum, auto
-from functools import cached_property
+from enum import IntEnum, auto
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from vidcap.media.finding import frame_files, video_digest
+from vidcap.media.jobs import Span
 from vidcap.support.files import digest, file_stamp
 from vidcap.support.progress import note
 
 
-class Status(Enum):
+class Status(IntEnum):
+    """Of a caption. A video with several has the last that any of them has."""
+
     CURRENT = auto()
     BY_HAND = auto()  # a person wrote or corrected it
     OTHER_SYSTEM = auto()
@@ -41,19 +44,24 @@ class Version(NamedTuple):
 
 
 class Entry(NamedTuple):
+    """All that one run made of one video."""
+
     name: str  # what the caption is kept under
     video: str
-    checksum: str  # of the caption
+    checksum: str  # of the sidecar, or of each record, with spaces between
     system: str  # `CaptionerSpec.key`
     settings: str  # the same for people
     stamp: str
     sha256: str
     text: str  # just as it was written; or why there is no caption
+    spans: Sequence[Span] = ()  # the stretches that it was cut into
+    has_failures: bool = False
 
 
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._has_changed = cache(self._video_differs)  # each of a video's stretches asks
 
     def __iter__(self) -> Iterator[Entry]:
         with suppress(FileNotFoundError), self.path.open("rb") as lines:
@@ -80,8 +88,8 @@ class Journal:
         entry = self.latest.get(name)
         if entry is None or not entry.checksum:
             return Status.BY_HAND
-        has_changed = video is not None and self._has_changed(entry, video)
-        if entry.checksum != checksum(caption):
+        has_changed = video is not None and self._has_changed(name, video)
+        if checksum(caption) not in entry.checksum:
             if has_changed:
                 note(f"{video} has changed, but keeps its caption, which was corrected by hand")
             return Status.BY_HAND
@@ -89,8 +97,9 @@ class Journal:
             return Status.OTHER_SYSTEM
         return Status.VIDEO_CHANGED if has_changed else Status.CURRENT
 
-    def _has_changed(self, entry: Entry, video: Path) -> bool:
+    def _video_differs(self, name: str, video: Path) -> bool:
         """A video that cannot be read just now keeps its caption."""
+        entry = self.latest[name]
         with suppress(OSError):
             if _stamp(video) != entry.stamp and (now := Version.of(video)).sha256:
                 if now.sha256 != entry.sha256:

@@ -1,42 +1,37 @@
 """Where a bulk run keeps its captions, so that the next run goes on from them."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
 
 from vidcap.captioning.bulk import Outcome
-from vidcap.captioning.journal import Status, Version
+from vidcap.captioning.journal import Entry, Journal, Status, Version
 from vidcap.captioning.spec import CaptionerSpec
 from vidcap.support.errors import VidcapError
 
 
-class Output:
+class Output(ExitStack):
     def __init__(self, spec: CaptionerSpec, replace: bool) -> None:
         """With `replace`, captions that another system wrote give way."""
-        self.system, self.settings, self.best = spec.key(), str(spec), spec.best
-        self.replace = replace
-        self.found = Counter[Status]()  # of the videos' captions that were there already
+        super().__init__()
+        self._system, self._settings, self._replace = spec.key(), str(spec), replace
+        self.found: dict[Path, Status] = {}  # of the videos that had captions already
         self._versions: dict[Path, Version] = {}
-        self._unwritten: list[tuple[Path, Version, Outcome]] = []
-        self._is_unproven = False
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        pass
+        self._unwritten: list[tuple[Path, Outcome]] = []
+        self._awaits_first_caption = False
 
     def lacking(self, files: Sequence[Path]) -> list[Path]:
         """The videos to caption. What is outdated goes first, so that a kill mixes nothing."""
         lacking = self._survey(files)
-        if lacking and self.found[Status.OTHER_SYSTEM]:
-            self._is_unproven = True
-        else:
+        self._awaits_first_caption = bool(lacking) and Status.OTHER_SYSTEM in self.found.values()
+        if not self._awaits_first_caption:
             self._remove_outdated()
+        for file in lacking:
+            if self.found.get(file) is Status.CURRENT:  # only some of its stretches are
+                del self.found[file]
         return lacking
 
-    def taking(self, files: Sequence[Path]) -> Iterator[Path]:
+    def with_versions_taken(self, files: Sequence[Path]) -> Iterator[Path]:
         """Each video's version is taken before it is read, in case it changes meanwhile."""
         for file in files:
             self._versions[file] = Version.of(file)
@@ -44,11 +39,11 @@ class Output:
 
     def add(self, file: Path, outcome: Outcome) -> None:
         """Another system's captions stay until this one has given one, in case it cannot."""
-        self._unwritten.append((file, self._versions.pop(file), outcome))
-        if self._is_unproven and not outcome.error:
+        self._unwritten.append((file, outcome))
+        if self._awaits_first_caption and not outcome.gave_nothing:
             self._remove_outdated()
-            self._is_unproven = False
-        while self._unwritten and not self._is_unproven:
+            self._awaits_first_caption = False
+        while self._unwritten and not self._awaits_first_caption:
             self._write(*self._unwritten.pop())
 
     def _survey(self, files: Sequence[Path]) -> list[Path]:
@@ -58,13 +53,31 @@ class Output:
     def _remove_outdated(self) -> None:
         raise NotImplementedError
 
-    def _write(self, file: Path, version: Version, outcome: Outcome) -> None:
+    def _write(self, file: Path, outcome: Outcome) -> None:
         raise NotImplementedError
 
-    def _require_replace(self, place: Path, settings: str, advice: str = "") -> None:
-        if not self.replace:
-            how = "the same settings, but other model files" if settings == self.settings else None
+    def _status(
+        self, journal: Journal, name: str, caption: object, video: Path | None, place: Path
+    ) -> Status:
+        """Of a caption in the file `place`. Another system's is an error, without `replace`."""
+        status = journal.status(name, caption, self._system, video)
+        if status is Status.OTHER_SYSTEM and not self._replace:
+            settings = journal.latest[name].settings
+            how = f"another model or settings ({settings})"
+            if settings == self._settings:
+                how = "the same settings, but other model files"
             raise VidcapError(
-                f"{place} was written with {how or f'another model or settings ({settings})'}. "
-                f"Go on with those{advice}, or caption the videos again with --replace"
+                f"{place} was written with {how}. Go on with those, name another file with --out, "
+                "or caption the videos again with --replace"
             )
+        if video:
+            self.found[video] = max(status, self.found.get(video, status))
+        return status
+
+    def _entry(
+        self, name: str, file: Path, outcome: Outcome, checksums: Iterable[str], text: str
+    ) -> Entry:
+        origin = (self._system, self._settings, *self._versions.pop(file))
+        spans = [clip.span for clip in outcome.stretches if clip.span]
+        has_failures = bool(outcome.failures)
+        return Entry(name, file.name, " ".join(checksums), *origin, text, spans, has_failures)

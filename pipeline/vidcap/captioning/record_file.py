@@ -1,25 +1,27 @@
-"""`--out`: one file with a record for each video, laid out as a Hugging Face videofolder's."""
+"""`--out`: one file with a record for each video or stretch, as in a Hugging Face videofolder."""
 
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Self
 
-from vidcap.captioning.bulk import Outcome
-from vidcap.captioning.journal import Entry, Journal, Status, Version, append_line, checksum
+from vidcap.captioning.bulk import BLANK, Outcome
+from vidcap.captioning.journal import Journal, Status, append_line, checksum
 from vidcap.captioning.outputs import Output
 from vidcap.captioning.record_formats import Csv, JsonLines, Record
 from vidcap.captioning.spec import CaptionerSpec
+from vidcap.media.jobs import Span
 from vidcap.support.errors import VidcapError, some, unknown
 from vidcap.support.files import replacing
 from vidcap.support.locks import locked, require_lock
 from vidcap.support.progress import note
 
 _SUFFIXES = (".jsonl", ".csv")
+_NOT_UTF_8 = re.compile("[\udc80-\udcff]")  # such bytes, as `surrogateescape` gives them
 
 
 class RecordFile(Output):
@@ -27,13 +29,16 @@ class RecordFile(Output):
         if path.suffix.lower() not in _SUFFIXES:
             raise VidcapError("--out: " + unknown("suffix", path.suffix, _SUFFIXES))
         super().__init__(spec, replace)
-        columns = ["file_name", "caption", *["best"] * (spec.best > 1), "error"]
-        self._format = Csv(columns) if path.suffix.lower() == ".csv" else JsonLines()
+        times, best = ["start", "end"] if spec.cutting else [], ["best"] if spec.best > 1 else []
+        self._columns = ["file_name", *times, "caption", *best, "error"]
+        self._format = Csv(self._columns) if path.suffix.lower() == ".csv" else JsonLines()
         self.path, self._folder = path, path.absolute().parent
         self._journal = Journal(path.with_name(f".{path.name}.vidcap"))
-        self._lock, self._held = path.with_name(f".{path.name}.vidcap.lock"), ExitStack()
+        self._lock = path.with_name(f".{path.name}.vidcap.lock")
         self._outdated: set[int] = set()  # hashes of records' texts
-        self._has_failures = False
+        # Each video's records that stay, by their spans: the checksum, or nothing if a person's.
+        self._kept = defaultdict[str, dict[Span | None, str]](dict)
+        self._has_errors = False
         self._torn = ""
 
     def __enter__(self) -> Self:
@@ -43,13 +48,18 @@ class RecordFile(Output):
                 f"{self._journal.path.name} beside it that says so. Name another file"
             )
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._held.enter_context(locked(self._lock, f"another vidcap is writing {self.path}"))
+        self.enter_context(locked(self._lock, f"another vidcap is writing {self.path}"))
+        self.callback(self._move_errors_up)
         return self
 
-    def __exit__(self, *_: object) -> None:
-        with self._held:
-            if self._has_failures:  # `datasets` takes each column's type from the first rows
-                self._rewrite(_is_failure, lambda record: not _is_failure(record))
+    def _move_errors_up(self) -> None:
+        """`datasets` takes each column's type from the first rows. A video's stay together."""
+        if self._has_errors:
+            names = {r.fields["file_name"] for r in self._records() if r.fields.get("error")}
+            self._rewrite(
+                lambda record: record.fields.get("file_name") in names,
+                lambda record: record.fields.get("file_name") not in names,
+            )
 
     def _survey(self, files: Sequence[Path]) -> list[Path]:
         by_name: dict[str, Path] = {}
@@ -57,10 +67,8 @@ class RecordFile(Output):
             other = by_name.setdefault(self._name(file), file)
             if other is not file and other.resolve() != file.resolve():
                 raise VidcapError(f"{other} and {file} would have the same file_name: rename one")
-        done, gone, left_out = set(), [], []
-        for record in self._records():
-            if not record.fields:
-                continue
+        gone, left_out = dict[str, None](), dict[str, None]()
+        for record in filter(lambda record: record.fields, self._records()):
             name = os.path.normpath(record.fields["file_name"])
             video = by_name.get(name)
             is_gone = not video and not os.path.lexists(self._folder / name)
@@ -68,17 +76,18 @@ class RecordFile(Output):
                 if video or is_gone:
                     self._outdated.add(hash(record.text))
                 continue
-            status = self._journal.status(name, _caption(record), self.system, video)
-            self.found[status] += bool(video)
-            if status is Status.OTHER_SYSTEM:
-                settings = self._journal.latest[name].settings
-                self._require_replace(self.path, settings, ", name another file")
-                left_out += [name] * (not video and not is_gone)
+            caption = _caption(record)
+            status = self._status(self._journal, name, caption, video, self.path)
             if status in (Status.CURRENT, Status.BY_HAND):
-                done.add(name)
-                gone += [name] * is_gone
+                self._kept[name][record.span] = (
+                    checksum(caption) if status is Status.CURRENT else ""
+                )
+                if is_gone:
+                    gone[name] = None
             else:
                 self._outdated.add(hash(record.text))
+                if not video and not is_gone:
+                    left_out[name] = None
         if left_out:
             raise VidcapError(
                 f"{self.path} also has the other model's captions of {some(left_out)}. Give those "
@@ -88,24 +97,39 @@ class RecordFile(Output):
             note(f"{self.path}: its last record is cut short, and is made again: {self._torn!r}")
         if gone:
             note(f"{self.path} keeps the captions of videos that are gone: {some(gone)}")
-        return [file for name, file in by_name.items() if name not in done]
+        return [file for name, file in by_name.items() if not self._is_done(name)]
+
+    def _is_done(self, name: str) -> bool:
+        kept = self._kept.get(name, {})
+        return bool(kept) and all(_is_covered(span, kept) for span in self._known_spans(name))
+
+    def _known_spans(self, name: str) -> Sequence[Span]:
+        entry = self._journal.latest.get(name)
+        return entry.spans if entry else ()
 
     def _remove_outdated(self) -> None:
         if self._size():
             self._rewrite(lambda record: hash(record.text) not in self._outdated)
 
-    def _write(self, file: Path, version: Version, outcome: Outcome) -> None:
-        name = self._name(file)
-        fields = {"file_name": name} | outcome.fields()
-        if self.best == 1:
-            fields.pop("best", None)
-        record = self._format.record(fields)
-        written = "" if outcome.error else checksum(_caption(record))
-        origin = (self.system, self.settings, *version)
+    def _write(self, file: Path, outcome: Outcome) -> None:
+        """Only the stretches that the file lacks are added."""
+        name, records = self._name(file), []
+        kept = self._kept.pop(name, {})
+        for clip in outcome.clips:
+            if not (clip.span and _is_covered(clip.span, kept)):
+                fields = {"file_name": name} | clip.fields()
+                records.append(
+                    self._format.record({c: fields[c] for c in self._columns if c in fields})
+                )
+                self._has_errors |= bool(clip.error)
+        text = "".join(record.text for record in records)
+        written = [checksum(_caption(record)) for record in records if not _is_failure(record)]
+        entry = self._entry(name, file, outcome, [*filter(None, kept.values()), *written], text)
+        if kept and outcome.error:  # it could not be cut this time, and still lacks stretches
+            entry = entry._replace(spans=self._known_spans(name))
         require_lock(self._lock)
-        self._journal.add(Entry(name, name, written, *origin, record.text))
-        append_line(self.path, ("" if self._size() else self._format.header) + record.text)
-        self._has_failures |= bool(outcome.error)
+        self._journal.add(entry)
+        append_line(self.path, ("" if self._size() else self._format.header) + text)
 
     def _name(self, file: Path) -> str:
         """Relative to the output's folder. A byte that is not UTF-8 is written as in a URL."""
@@ -116,33 +140,34 @@ class RecordFile(Output):
         else:
             name = str(file.relative_to(self._folder))
         text = os.fsencode(name).decode("utf-8", "surrogateescape")
-        return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
+        return _NOT_UTF_8.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
 
     def _records(self) -> Iterator[Record]:
         """All but a last one that a kill has torn."""
         if not self._size():
             return
-        with self.path.open("rb") as file:
-            try:
-                for number, record in enumerate(self._format.read(file), 1):
-                    is_suspect = record.problem or not record.text.endswith("\n")
-                    if is_suspect and self._is_torn(record):
-                        self._torn = record.text
-                        return
-                    if record.problem:
-                        raise VidcapError(
-                            f"{self.path}, record {number} ({record.text.strip()!r:.60}): "
-                            f"{record.problem}. Correct that, or name another file"
-                        )
-                    yield record
-            except UnicodeError:
-                raise VidcapError(f"{self.path} is no longer UTF-8: save it as that") from None
+        # A kill may have cut the last character in two.
+        with self.path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
+            for number, record in enumerate(self._format.read(file), 1):
+                if (record.problem or not record.text.endswith("\n")) and self._is_torn(record):
+                    self._torn = record.text
+                    return
+                if _NOT_UTF_8.search(self._format.header + record.text):
+                    raise VidcapError(f"{self.path} is no longer UTF-8: save it as that")
+                if record.problem:
+                    raise VidcapError(
+                        f"{self.path}, record {number} ({record.text.strip()!r:.60}): "
+                        f"{record.problem}. Correct that, or name another file"
+                    )
+                yield record
 
     def _is_torn(self, record: Record) -> bool:
+        """Whether it is the start, and no more, of a record that vidcap wrote."""
+        start = re.escape(record.text.encode("utf-8", "surrogateescape"))
+        goes_on = re.compile(b"^" + start + (b"." if record.problem else b"[^\n]"), re.M | re.S)
         written = chain([self._format.header], (entry.text for entry in self._journal))
         return self._format.is_cut_short(record) or any(
-            text.startswith(record.text) and text not in (record.text, record.text + "\n")
-            for text in written
+            goes_on.search(text.encode()) for text in written
         )
 
     def _rewrite(self, *selections: Callable[[Record], bool]) -> None:
@@ -168,10 +193,17 @@ class RecordFile(Output):
 
 def _is_failure(record: Record) -> bool:
     """One that vidcap wrote, and that nobody has added to."""
-    return _caption(record).keys() == {"error"}
+    return record.said.keys() == {"error"} and record.said["error"] != BLANK
 
 
-def _caption(record: Record) -> dict[str, object]:
-    """All that it says of its video."""
-    unsaid = ("file_name", "")  # pandas writes its row numbers under an empty header
-    return {key: value for key, value in record.fields.items() if value and key not in unsaid}
+def _caption(record: Record) -> object:
+    """What the journal has the checksum of."""
+    return [record.span, record.said] if record.span else record.said
+
+
+def _is_covered(span: Span, kept: Collection[Span | None]) -> bool:
+    """A person may have moved a stretch's times, or joined it with the next."""
+    start, end = span
+    return (round(start, 3), round(end, 3)) in kept or any(
+        other is None or other[0] <= (start + end) / 2 < other[1] for other in kept
+    )

@@ -1,12 +1,12 @@
 """Records as JSON Lines or CSV. Each is read with its own text, so that it can stay as it is."""
 
-import codecs
 import csv
 import json
 import re
-from collections.abc import Iterator
-from typing import Any, BinaryIO, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
+from vidcap.media.jobs import Span
 from vidcap.support.csv_text import looks_like_a_formula, to_csv
 
 _BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
@@ -17,12 +17,26 @@ class Record(NamedTuple):
     fields: dict[str, Any]  # an empty line has none
     problem: str = ""  # why it cannot be read
 
+    @property
+    def span(self) -> Span | None:
+        """To the millisecond, since a spreadsheet may drop digits."""
+        try:
+            return round(float(self.fields["start"]), 3), round(float(self.fields["end"]), 3)
+        except (KeyError, TypeError, ValueError):
+            return None
+
+    @property
+    def said(self) -> dict[str, object]:
+        """All that it says of its video or stretch."""
+        unsaid = ("file_name", "start", "end", "")  # pandas' row numbers have an empty header
+        return {key: value for key, value in self.fields.items() if value and key not in unsaid}
+
 
 class JsonLines:
     header = ""
 
-    def read(self, file: BinaryIO) -> Iterator[Record]:
-        for line in _lines(file):
+    def read(self, file: Iterable[str]) -> Iterator[Record]:
+        for line in file:
             try:
                 fields = json.loads(line.lstrip(_BOM).strip() or "{}")
             except (ValueError, RecursionError):
@@ -49,7 +63,7 @@ class Csv:
         self._needed = self._columns = columns
         self.header = to_csv([columns])
 
-    def read(self, file: BinaryIO) -> Iterator[Record]:
+    def read(self, file: Iterable[str]) -> Iterator[Record]:
         """It sets `header`, which is no record."""
         rows = _rows(file)
         for text, cells in rows:
@@ -93,18 +107,12 @@ def _checked(text: str, fields: object) -> Record:
     return Record(text, {}, "it has no file_name")
 
 
-def _lines(file: BinaryIO) -> Iterator[str]:
-    """A kill may have cut the last character in two, and that half is left out."""
-    lines = (line for chunk in file for line in chunk.splitlines(keepends=True))
-    return (codecs.utf_8_decode(line, "strict", False)[0] for line in lines)
-
-
-def _rows(file: BinaryIO) -> Iterator[tuple[str, list[str] | None]]:
+def _rows(file: Iterable[str]) -> Iterator[tuple[str, list[str] | None]]:
     """Each row's text and cells. The first that cannot be parsed has no cells, and is the last."""
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
-        for line in _lines(file):
+        for line in file:
             taken.append(line)
             yield line.lstrip(_BOM)
 

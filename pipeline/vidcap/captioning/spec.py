@@ -1,12 +1,13 @@
 """Which captioner to use. It can be compared with an earlier run's, or sent to a node, unloaded."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vidcap.backbones.pretrained import identity
 from vidcap.catalog.settings import ServedSettings
 from vidcap.media.finding import files_under
+from vidcap.media.stretches import Cutting
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest, file_digest, read_json
 from vidcap.support.manifest import MANIFEST, folder_checksum
@@ -24,6 +25,7 @@ class CaptionerSpec:
     settings: dict[str, Any] = field(default_factory=dict, hash=False)
     weights: tuple[Path, ...] = ()  # the model folder fixes their checksums
     best: int = 1  # how many captions of each video are wanted
+    cutting: Cutting | None = None  # None captions whole files
 
     def __post_init__(self) -> None:
         if self.settings.get("beam", self.best) < self.best:
@@ -31,6 +33,7 @@ class CaptionerSpec:
 
     def __str__(self) -> str:
         settings = self._deciding_settings | ({"best": self.best} if self.best > 1 else {})
+        settings |= self._cutting_settings
         listed = (f"{name}: {value!r}" for name, value in settings.items())
         return ", ".join([self.model.name if self.model else "the pretrained model", *listed])
 
@@ -44,18 +47,23 @@ class CaptionerSpec:
             files: object = identity(checkpoint) if model.needs.checkpoint else checkpoint
         elif not (self.model / "model.json").is_file():
             raise VidcapError(f"{self.model} is not a model folder: it has no model.json")
-        elif is_plugin(name := read_json(self.model / "model.json")["model"]["name"]):
+        elif is_plugin(name := _model_name(self.model)):
             files = [folder_checksum(self.model), plugin_checksum(name)]
         else:
             paths = files_under(self.model, (".json", ".safetensors"))
             files = [file_digest(path) for path in paths if path.name != MANIFEST]
-        return digest([files, settings, self.best])[:16]
+        return digest([files, settings | self._cutting_settings, self.best])[:16]
 
     @property
     def _deciding_settings(self) -> dict[str, Any]:
         """A server's address decides no caption, and is written nowhere."""
         unstored = ServedSettings.unstored_keys()
         return {key: value for key, value in self.settings.items() if key not in unstored}
+
+    @property
+    def _cutting_settings(self) -> dict[str, Any]:
+        settings = asdict(self.cutting) if self.cutting else {}
+        return {f"--{name}": value for name, value in settings.items() if value}
 
     def load(self) -> "Captioner":
         """The usual beam is kept if it is wide enough, so the first caption is the scored one."""
@@ -68,3 +76,11 @@ class CaptionerSpec:
         if self.model is None:
             return PretrainedCaptioner(**settings)
         return Captioner.load(self.model, weights=self.weights, **settings)
+
+
+def _model_name(folder: Path) -> str:
+    """A damaged card has none, and is refused when the model loads."""
+    match read_json(folder / "model.json"):
+        case {"model": {"name": str(name)}}:
+            return name
+    return ""

@@ -4,16 +4,19 @@ import json
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from vidcap.captioning.bulk import InOrder, Outcome, caption_files
+from vidcap.captioning.bulk import BLANK, InOrder, Outcome, caption_files
 from vidcap.captioning.journal import Status
 from vidcap.captioning.outputs import Output
 from vidcap.captioning.spec import CaptionerSpec
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.progress import note
+
+AsText = Callable[[Path, Outcome], str]
 
 _FOUND = {
     Status.CURRENT: "done before",
@@ -26,8 +29,11 @@ _FOUND = {
 class Printer:
     """It prints in the order of the files, each as soon as those before it are printed."""
 
-    def __init__(self, files: Sequence[Path], best: int, as_json: bool) -> None:
+    def __init__(
+        self, files: Sequence[Path], best: int, as_json: bool, as_subtitles: AsText | None = None
+    ) -> None:
         self._files, self._best, self._as_json = files, best, as_json
+        self._as_subtitles = as_subtitles
         self._in_order = InOrder()
         # On a terminal, the progress bar puts its own stream in place, to keep lines above it.
         self._stream = None if sys.stdout.isatty() else sys.stdout
@@ -36,56 +42,83 @@ class Printer:
 
     def add(self, outcome: Outcome) -> None:
         for ready in self._in_order.add(outcome):
-            (self._print_json if self._as_json else self._print_lines)(ready)
+            file = self._files[ready.number]
+            if self._as_json:
+                text = self._json(file, ready)
+            elif self._as_subtitles:
+                text = "" if ready.gave_nothing else self._as_subtitles(file, ready)
+            else:
+                text = "".join(self._line(file, **ranked) for ranked in ready.best)
+            print(text, end="", file=self._stream, flush=True)
 
-    def _print_json(self, outcome: Outcome) -> None:
-        fields = {"video": str(self._files[outcome.number]), **outcome.fields()}
+    def _json(self, file: Path, outcome: Outcome) -> str:
+        """Its part of the list."""
+        records = json_text([{"video": str(file), **clip.fields()} for clip in outcome.clips])
         start = "[\n" if outcome.number == 0 else ""
-        end = "\n]" if outcome.number == len(self._files) - 1 else ","
-        print(
-            start + " " + json_text(fields).replace("\n", "\n ") + end,
-            file=self._stream,
-            flush=True,
-        )
+        end = "\n]\n" if outcome.number == len(self._files) - 1 else ",\n"
+        return start + records.removeprefix("[\n").removesuffix("\n]") + end
 
-    def _print_lines(self, outcome: Outcome) -> None:
-        for ranked in outcome.best:
-            print(
-                *[_on_one_line(self._files[outcome.number])] * (len(self._files) > 1),
-                *[f"{ranked['score']:.3f}"] * (self._best > 1),
-                " ".join(ranked["caption"].split()),
-                sep="\t",
-                file=self._stream,
-                flush=True,
-            )
+    def _line(self, file: Path, caption: str, score: float) -> str:
+        name = f"{_on_one_line(file)}\t" if len(self._files) > 1 else ""
+        shown_score = f"{score:.3f}\t" if self._best > 1 else ""
+        return name + shown_score + " ".join(caption.split()) + "\n"
+
+
+def subtitles_of(file: Path, outcome: Outcome, form: str, merges: bool) -> str:
+    """`form` is vtt, srt, chapters or ffmetadata. A stretch without a caption has no cue."""
+    from vidcap.captioning.captioner import Cue
+    from vidcap.media.playback import playback_of
+    from vidcap.report import subtitles
+    from vidcap.systems.system import Caption
+
+    captioned = (clip for clip in outcome.stretches if clip.best)
+    cues = [Cue(*clip.span, [Caption(clip.best[0]["caption"])]) for clip in captioned if clip.span]
+    # Players count from the container's start.
+    cues = subtitles.delayed(subtitles.merged(cues) if merges else cues, playback_of(file).delay)
+    if form in ("vtt", "srt"):
+        return subtitles.to_subtitles(cues, form)
+    return subtitles.to_chapters(cues) if form == "chapters" else subtitles.to_ffmetadata(cues)
 
 
 def caption_list(
-    spec: CaptionerSpec, files: Sequence[Path], output: Output | None, as_json: bool
+    spec: CaptionerSpec,
+    files: Sequence[Path],
+    output: Output | None,
+    as_json: bool,
+    as_subtitles: AsText | None,
 ) -> None:
     """With an `output`, only the videos that it lacks are captioned, and only JSON is printed."""
     lacking = output.lacking(files) if output else files
-    printer = Printer(lacking, spec.best, as_json) if as_json or not output else None
-    failed = []
+    printer = Printer(lacking, spec.best, as_json, as_subtitles) if as_json or not output else None
+    failed, blank_count = [], 0
 
     def report(outcome: Outcome) -> None:
+        nonlocal blank_count
         file = lacking[outcome.number]
         if output:
             output.add(file, outcome)
         if printer:
             printer.add(outcome)
-        if outcome.error:
+        blank_count += sum(clip.error == BLANK for clip in outcome.stretches)
+        if outcome.failures:
             failed.append(_on_one_line(file))
-            note(f"{failed[-1]}: {outcome.error}")
+        for clip in outcome.failures:
+            times = f", {clip.span[0]:g} to {clip.span[1]:g} s" if clip.span else ""
+            note(f"{failed[-1]}{times}: {clip.error}")
 
     # Ray prints its remarks, such as of a lost node, where they would break the JSON.
     with redirect_stdout(sys.stdout if sys.stdout.isatty() else sys.stderr):
-        caption_files(spec, output.taking(lacking) if output else lacking, len(lacking), report)
+        taken = output.with_versions_taken(lacking) if output else lacking
+        caption_files(spec, taken, len(lacking), report)
+    if blank_count:
+        note(f"blank stretches, which get no caption: {blank_count}")
     if output:
-        found = (f"{n} {words}" for status, words in _FOUND.items() if (n := output.found[status]))
+        counts = Counter(output.found.values())
+        found = (f"{counts[status]} {words}" for status, words in _FOUND.items() if counts[status])
         note(", ".join([f"{len(lacking) - len(failed)} captioned", *found]))
     if failed:
-        raise VidcapError(f"{len(failed)} of {len(files)} videos cannot be used: {some(failed)}")
+        how = "cannot be used, in whole or in part" if spec.cutting else "cannot be used"
+        raise VidcapError(f"{len(failed)} of {len(files)} videos {how}: {some(failed)}")
 
 
 def json_text(value: object) -> str:

@@ -1,6 +1,7 @@
 """The command that writes captions."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +11,7 @@ from vidcap.cli.features import Videos
 from vidcap.support.errors import VidcapError, unknown
 
 if TYPE_CHECKING:
-    from vidcap.captioning.captioner import Captioner, Cue
+    from vidcap.captioning.captioner import Captioner
     from vidcap.systems.system import Caption
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -29,7 +30,7 @@ def caption(
         Path | None, Option(metavar="FILE.jsonl", help="Or .csv. A rerun goes on with it.")
     ] = None,
     sidecars: Annotated[
-        bool, Option("--sidecars", help="Write NAME.txt beside each video.")
+        bool, Option("--sidecars", help="Write NAME.txt, or subtitles, beside each video.")
     ] = False,
     replace: Annotated[
         bool, Option("--replace", help="Redo captions written with another model or settings.")
@@ -49,12 +50,15 @@ def caption(
         list[Path] | None,
         Option(metavar="PAGE.html", help="Show the attention; or .png, .pdf, .svg."),
     ] = None,
-    every: Annotated[float | None, Option(metavar="SECONDS", help="Print subtitles.")] = None,
+    every: Annotated[
+        float | None, Option(metavar="SECONDS", help="Caption equal stretches.")
+    ] = None,
     srt: Annotated[bool, Option("--srt", help="Subtitles as SRT, not WebVTT.")] = False,
-    scenes: Annotated[bool, Option("--scenes", help="Print a subtitle for each shot.")] = False,
-    events: Annotated[
-        bool, Option("--events", help="Find the events, and print a subtitle for each.")
-    ] = False,
+    scenes: Annotated[bool, Option("--scenes", help="Caption each shot.")] = False,
+    events: Annotated[bool, Option("--events", help="Find the events, and caption each.")] = False,
+    shortest: Annotated[
+        float | None, Option(metavar="SECONDS", help="The least length of an event.")
+    ] = None,
     chapters: Annotated[bool, Option("--chapters", help="Chapters in place of subtitles.")] = False,
     ffmetadata: Annotated[bool, Option("--ffmetadata", help="Chapters in ffmpeg's form.")] = False,
     prompt: Annotated[str | None, Option(help="What to ask the pretrained model.")] = None,
@@ -75,22 +79,27 @@ def caption(
 
     files = list(dict.fromkeys(file for path in paths for file in videos_at(path)))
     is_timed = every is not None or scenes or events
-    flags = {"json": as_json, "srt": srt, "chapters": chapters, "ffmetadata": ffmetadata}
+    flags = {"srt": srt, "chapters": chapters, "ffmetadata": ffmetadata}
     forms = [form for form, is_asked in flags.items() if is_asked]
-    if (explain or is_timed) and len(files) > 1:
-        raise VidcapError(
-            f"--explain, --every, --scenes and --events take one video, not {len(files)}"
-        )
-    if bool(explain) + (every is not None) + scenes + events + bool(out) + sidecars > 1:
-        raise VidcapError(
-            "give only one of --explain, --every, --scenes, --events, --out and --sidecars"
-        )
+    if bool(explain) + (every is not None) + scenes + events > 1:
+        raise VidcapError("give only one of --explain, --every, --scenes and --events")
+    if bool(explain) + bool(out) + sidecars > 1:
+        raise VidcapError("give only one of --explain, --out and --sidecars")
+    if explain and len(files) != 1:
+        raise VidcapError(f"--explain takes one video, not {len(files)}")
+    if is_timed and len(files) > 1 and not (out or sidecars or as_json):
+        raise VidcapError(f"the stretches of {len(files)} videos need --out, --sidecars or --json")
     if replace and not (out or sidecars):
         raise VidcapError("--replace needs --out or --sidecars")
-    if forms[as_json:] and not is_timed:
-        raise VidcapError(f"--{forms[-1]} needs --every, --scenes or --events")
-    if len(forms) > 1 and forms != ["json", "srt"]:  # that pair has always given JSON
-        raise VidcapError(f"--{forms[-2]} cannot go with --{forms[-1]}")
+    if shortest is not None and not events:
+        raise VidcapError("--shortest needs --events")
+    for form in forms:
+        if not is_timed:
+            raise VidcapError(f"--{form} needs --every, --scenes or --events")
+        rivals = {"out": out} | flags
+        rivals |= {} if form == "srt" else {"json": as_json, "sidecars": sidecars}
+        if rival := next((flag for flag, given in rivals.items() if given and flag != form), None):
+            raise VidcapError(f"--{rival} cannot go with --{form}")
     for target in explain or []:
         if target.suffix.lower() not in _FIGURES:
             raise VidcapError("--explain: " + unknown("suffix", target.suffix, _FIGURES))
@@ -107,23 +116,30 @@ def caption(
     from vidcap.captioning.record_file import RecordFile
     from vidcap.captioning.sidecars import Sidecars
     from vidcap.captioning.spec import CaptionerSpec
-    from vidcap.cli.caption_lists import Printer, caption_list
+    from vidcap.cli.caption_lists import Printer, caption_list, subtitles_of
+    from vidcap.media.stretches import Cutting
 
     settings = of_folders | of_pretrained | _given(beam=beam, consensus=consensus)
     settings |= _given(server=server, key_env=key_env)
     known = [*(weights or []), *_known_weights()] if model else []
-    spec = CaptionerSpec(model and model.absolute(), settings, (*map(Path.absolute, known),), best)
-    if is_timed:
-        cues = _cues(spec.load(), files[0], every, events)
-        _print_cues(cues, files[0], next(iter(forms), "vtt"), best)
-    elif explain:
+    cutting = Cutting(every, scenes, events, shortest) if is_timed else None
+    weight_files = tuple(path.absolute() for path in known)
+    spec = CaptionerSpec(model and model.absolute(), settings, weight_files, best, cutting)
+    form = forms[0] if forms else "vtt"
+    # Two events stay two, even if they get the same words.
+    as_subtitles = partial(subtitles_of, form=form, merges=not events) if is_timed else None
+    if explain:
         captions = _explained(spec.load(), files[0], explain)
         Printer(files, best, as_json).add(Outcome.of(0, captions[:best]))
-    elif out or sidecars:
-        with RecordFile(out, spec, replace) if out else Sidecars(spec, replace) as output:
-            caption_list(spec, files, output, as_json)
+    elif out:
+        with RecordFile(out, spec, replace) as output:
+            caption_list(spec, files, output, as_json, as_subtitles)
+    elif sidecars and as_subtitles:
+        caption_list(spec, files, Sidecars(spec, replace, f".{form}", as_subtitles), as_json, None)
     else:
-        caption_list(spec, files, None, as_json)
+        caption_list(
+            spec, files, Sidecars(spec, replace) if sidecars else None, as_json, as_subtitles
+        )
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -138,35 +154,6 @@ def _explained(captioner: "Captioner", file: Path, targets: list[Path]) -> "list
     for target in targets:
         write_explanation(explanation, target)
     return explanation.captions
-
-
-def _cues(captioner: "Captioner", file: Path, every: float | None, events: bool) -> "list[Cue]":
-    from vidcap.report.subtitles import merged
-
-    if events:  # two events stay two, even if they get the same words
-        return captioner.events(file)
-    return merged(captioner.scenes(file) if every is None else captioner.cues(file, every))
-
-
-def _print_cues(cues: "list[Cue]", file: Path, form: str, best: int) -> None:
-    from vidcap.captioning.bulk import Outcome
-    from vidcap.cli.caption_lists import json_text
-    from vidcap.media.playback import playback_of
-    from vidcap.report.subtitles import delayed, to_chapters, to_ffmetadata, to_subtitles
-
-    if form == "json":
-        records = [
-            {"video": str(file), "start": cue.start, "end": cue.end}
-            | Outcome.of(0, cue.captions[:best]).fields()
-            for cue in cues
-        ]
-        print(json_text(records))
-        return
-    cues = delayed(cues, playback_of(file).delay)  # players count from the container's start
-    if form in ("vtt", "srt"):
-        print(to_subtitles(cues, form), end="")
-    else:
-        print((to_chapters if form == "chapters" else to_ffmetadata)(cues), end="")
 
 
 def _known_weights() -> list[Path]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vidcap.backbones.resolve import Extractable
 from vidcap.extraction.extractor import Extracted, Extractor, Video
-from vidcap.extraction.stores import whole_video_features
+from vidcap.extraction.stores import WholeVideoExtractor
 from vidcap.media.jobs import Span
 from vidcap.store.rows import cause_of_overrun, within
 
@@ -18,13 +18,11 @@ class SpanExtractor:
         self._features = features
         counted = [feature for feature in features if not feature.recipe.fps]
         self._extractor = Extractor(counted) if counted else None
+        self._by_time = [WholeVideoExtractor(f) if f.recipe.fps else None for f in features]
 
     def run(self, path: Path, spans: Sequence[Span]) -> Generator[Extracted, None, None]:
         video = Video(str(path), path, tuple(spans))
-        wholes = [
-            whole_video_features(feature, path) if feature.recipe.fps else None
-            for feature in self._features
-        ]
+        wholes = [whole.features(path) if whole else None for whole in self._by_time]
         clips = (Extracted(video, number, []) for number in range(len(spans)))
         for clip in self._extractor.run([video], workers=1) if self._extractor else clips:
             span, counted = spans[clip.span], iter(clip.features)

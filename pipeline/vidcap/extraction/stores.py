@@ -7,11 +7,11 @@ from pathlib import Path
 
 from vidcap.backbones.resolve import Extractable, with_revisions
 from vidcap.datasets.dataset import footage_key
-from vidcap.extraction.extractor import Video
+from vidcap.extraction.extractor import Extractor, Video
 from vidcap.extraction.fixes import FixMemo, footage_of, key_after, newest_keys
-from vidcap.extraction.local import extract_locally
+from vidcap.extraction.local import extract_locally, fill_cache
 from vidcap.media.finding import frame_files, video_digest
-from vidcap.media.jobs import Features, Span
+from vidcap.media.jobs import BadVideo, Features, Span
 from vidcap.reading.names import without_span
 from vidcap.store.cache import WorkCache
 from vidcap.store.damage import damaged_ids, sound_entries
@@ -170,16 +170,28 @@ def _name_failures(skipped: Mapping[str, str], clips: Videos, may_go_on: bool) -
         note(f"skipped:{named}")
 
 
-def whole_video_features(feature: Extractable, path: Path) -> Features:
-    """Through the work cache, so that a long video is extracted once."""
-    feature = replace(feature, recipe=with_revisions(feature.recipe))  # it may be an old model's
-    cache = WorkCache()
-    videos = _with_fixes(hash_videos({"": path}), feature.recipe, cache)
-    with cache.in_use():
-        if not cache.find(feature.recipe, videos.hashes[""]):
-            for cause in _extract([feature], videos.hashes, videos, cache).values():
-                raise VidcapError(f"{path}: {cause}")
-        return read_entry(cache.path(feature.recipe, videos.hashes[""]))
+class WholeVideoExtractor:
+    """Through the work cache, so that a long video is extracted once. Its network stays loaded."""
+
+    def __init__(self, feature: Extractable) -> None:
+        # The recipe may be an old model's.
+        self._feature = replace(feature, recipe=with_revisions(feature.recipe))
+        self._extractor = Extractor([self._feature])
+
+    def features(self, path: Path) -> Features:
+        recipe, cache = self._feature.recipe, WorkCache()
+        key = _with_fixes(hash_videos({"": path}), recipe, cache).hashes[""]
+
+        def report(_: str, error: str | None) -> None:
+            if error:
+                raise BadVideo(f"{path}: {error}")
+
+        with cache.in_use():
+            if not cache.find(recipe, key):
+                cache.require_writable(recipe)
+                videos = [Video(key, path.absolute())]
+                fill_cache(self._extractor, [self._feature], videos, cache, report, workers=1)
+            return read_entry(cache.path(recipe, key))
 
 
 def _existing_entries(

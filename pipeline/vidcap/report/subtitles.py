@@ -12,7 +12,8 @@ def merged(cues: Sequence[Cue]) -> list[Cue]:
     """Neighbours that say the same become one cue, with the first one's scores."""
     result: list[Cue] = []
     for cue in cues:
-        if result and result[-1].captions[0].text == cue.captions[0].text:
+        follows_on = result and result[-1].end == cue.start
+        if follows_on and result[-1].captions[0].text == cue.captions[0].text:
             result[-1] = replace(result[-1], end=cue.end)
         else:
             result.append(cue)
@@ -35,7 +36,7 @@ def to_subtitles(cues: Sequence[Cue], kind: str) -> str:
 
 def to_chapters(cues: Sequence[Cue]) -> str:
     """Lines of a time and a title, as video sites read them from a description."""
-    cues = [replace(cues[0], start=0), *cues[1:]]  # they take no list that begins later
+    cues = [*(replace(cue, start=0) for cue in cues[:1]), *cues[1:]]  # sites want a start at 0
     return "".join(f"{_time(cue.start, '.').partition('.')[0]} {_line(cue)}\n" for cue in cues)
 
 
