@@ -120,8 +120,10 @@ def test_two_devices_load_once_each_and_share_two_videos(corpus, monkeypatch, ca
 
 def test_shortest_bounds_the_events(corpus):
     write_frames("v/a.mp4", np.repeat([picture(0), picture(5, 60), picture(0)], 24, 0))
-    caption("v --events --shortest 5 --out v/t.jsonl")
-    assert spans_read("table") == [("a", 0, 9), ("b", 0, 6)]
+    caption("v/a.mp4 --events --out v/t.jsonl")
+    assert spans_read("table") == [("a", 0, 3), ("a", 3, 6), ("a", 6, 9)]
+    caption("v/a.mp4 --events --shortest 5 --out v/t.jsonl --replace")
+    assert spans_read("table") == [("a", 0, 9)]
 
 
 def test_only_one_flat_colour_throughout_is_blank():

@@ -10,6 +10,8 @@ from ray.cluster_utils import Cluster
 
 from support.lab import FLOW, WAYS, Lab, contents, is_gone, wait_for
 from support.videos import write_video
+from vidcap.backbones.resolve import resolve
+from vidcap.config.sections import Feature
 
 NODE = {
     "num_cpus": 1,
@@ -99,3 +101,18 @@ def test_captions_come_once_each_though_a_node_dies(tmp_path, cluster):
     broken, *records = map(json.loads, out.read_text().splitlines())
     assert broken == {"file_name": "v/0.mp4", "error": "the file is empty"}
     assert sorted((r["file_name"], r["caption"]) for r in records) == sorted(expected.items())
+
+
+def test_the_events_of_many_videos(tmp_path, cluster):
+    lab = Lab(tmp_path / "lab", RAY_ADDRESS=cluster[0].address)
+    shutil.copytree(Path(__file__).parents[1] / "released/format-1/model", lab.folder / "model")
+    recipe = resolve(Feature(backbone="flow", fps=2, size=32)).recipe.model_dump(mode="json")
+    finder = {"recipe": recipe, "penalty": 1.0, "shortest": 5.0}
+    (lab.folder / "model/events.json").write_text(json.dumps(finder))
+    for number in range(3):
+        write_video(lab.folder / f"v/{number}.mp4", number)
+    lab.run("vidcap", "caption", "v", "--model", "model", "--events", "--out", "out.jsonl")
+    records = map(json.loads, (lab.folder / "out.jsonl").read_text().splitlines())
+    assert sorted((r["file_name"], r["start"], r["caption"]) for r in records) == [
+        (f"v/{number}.mp4", 0, f"it slides {WAYS[number]}") for number in range(3)
+    ]

@@ -34,14 +34,37 @@ def test_events_lie_between_changes_at_any_rate(fps):
     assert finder.spans(features_of([1], fps=fps)) == [(0, 1)]
 
 
+def test_the_defaults_take_a_small_change_for_an_event_only_among_short_ones():
+    def ends(lengths, directions):
+        """The squared distance between directions 0 and 1 is 0.45, and 2 is far from both."""
+        means = np.array([[1, 0, 0], [0.775, 0.632, 0], [0, 0, 1]]) ** 2
+        values = np.repeat(means[directions], lengths, 0)
+        video = Features(values, np.arange(len(values)) + 0.5, (0.0, len(values)))
+        return [end for _, end in EventFinder(recipe=RECIPE).spans(video)]
+
+    assert ends([3, 3, 3, 4, 4], [0, 1, 2, 0, 1]) == [3, 6, 9, 13, 17]
+    assert ends([3, 3, 40, 4, 4], [0, 1, 2, 0, 1]) == [6, 46, 54]
+
+
+def test_a_long_video_is_searched_in_windows_and_no_change_is_lost(monkeypatch):
+    lengths = [200, 99, 3, 98, 1500, 4, 296, 5, 401, 3]
+    search, rows = EventFinder._search, []
+    monkeypatch.setattr(
+        EventFinder, "_search", lambda f, v, *rest: rows.append(len(v)) or search(f, v, *rest)
+    )
+    spans = EventFinder(recipe=RECIPE).spans(features_of(lengths, noise=0.1))
+    assert [end - start for start, end in spans] == lengths
+    assert max(rows) == 400 and sum(rows) <= 2 * sum(lengths)
+
+
 def test_a_video_without_features_is_one_event():
     silent = Features(np.zeros((0, 78)), np.zeros(0), (0.0, 60.0))
     assert EventFinder(recipe=RECIPE).spans(silent) == [(0, 60)]
 
 
 def test_the_fit_finds_events_that_are_shorter_than_the_default():
-    features = {f"{number}": features_of([3] * 8, number) for number in range(5)}
-    true = [Event(start, start + 3, "") for start in range(0, 24, 3)]
+    features = {f"{number}": features_of([2] * 12, number) for number in range(5)}
+    true = [Event(start, start + 2, "") for start in range(0, 24, 2)]
     fitted = fit_finder(RECIPE, features, dict.fromkeys("012", true), {"3": true})
     right = [(event.start, event.end) for event in true]
     assert fitted.spans(features["4"]) == right != EventFinder(recipe=RECIPE).spans(features["4"])

@@ -74,7 +74,11 @@ class InOrder:
 
 
 def caption_files(
-    spec: CaptionerSpec, files: Iterable[Path], count: int, report: Callable[[Outcome], None]
+    spec: CaptionerSpec,
+    files: Iterable[Path],
+    count: int,
+    report: Callable[[Outcome], None],
+    may_use_ray: bool,
 ) -> None:
     """Each of the `count` files is taken just before it is read. Reports come one at a time."""
     if not count:
@@ -88,7 +92,7 @@ def caption_files(
                 report(outcome)
                 advance(1)
 
-        if os.environ.get("RAY_ADDRESS"):
+        if may_use_ray and os.environ.get("RAY_ADDRESS"):
             from vidcap.extraction.cluster import share_on_ray
 
             # Told of a single video, it gives each task one, which suits long ones.

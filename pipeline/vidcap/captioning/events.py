@@ -25,13 +25,16 @@ _PENALTIES = (2 ** np.arange(-5, 6.5, 0.5)).round(3).tolist()
 _QUANTILES, _SHARES = (0.02, 0.25), (0.5, 0.85, 1.0)
 # The search sees this many seconds at once, or room for this many of the shortest events.
 _WINDOW, _EVENTS_IN_A_WINDOW = 400, 16
+# Chosen on joined training clips of MSR-VTT: `python -m benchmarks.events`.
+_LEAST_PENALTY, _MOST_PENALTY, _PENALTY_A_SECOND = 0.5, 1.0, 0.13
 
 
 class EventFinder(Strict):
     recipe: Recipe  # of the features that it looks at
     # What a boundary must take off the features' variance, times seconds. More gives fewer events.
-    penalty: PositiveFloat = 1.0
-    shortest: NonNegativeFloat = 5.0  # seconds
+    # None suits it to the video.
+    penalty: PositiveFloat | None = None
+    shortest: NonNegativeFloat = 3.0  # seconds
 
     @classmethod
     def default(cls) -> "EventFinder":
@@ -45,10 +48,38 @@ class EventFinder(Strict):
         fewest_rows = max(2, round(self.shortest * rate))
         if len(video.values) < 2 * fewest_rows:
             return [(0.0, duration)]
-        window = max(round(_WINDOW * rate), _EVENTS_IN_A_WINDOW * fewest_rows)
-        first_rows = _change_points(_unit_vectors(video), self.penalty * rate, fewest_rows, window)
+        first_rows = self._first_rows(_unit_vectors(video), rate, fewest_rows)
         changes = (round(float(video.seconds[row - 1 : row + 1].mean()), 3) for row in first_rows)
         return list(pairwise(dict.fromkeys([0.0, *changes, duration])))
+
+    def _first_rows(self, vectors: np.ndarray, rate: float, fewest_rows: int) -> list[int]:
+        """The search is quadratic where nothing changes, so it gets a window at a time.
+
+        A change in a window's last quarter is left to the next, which sees more of what follows.
+        """
+        window = max(round(_WINDOW * rate), _EVENTS_IN_A_WINDOW * fewest_rows)
+        first_rows, start = list[int](), 0
+        while True:
+            rows = self._search(vectors[start : start + window], rate, fewest_rows)
+            if start + window >= len(vectors):
+                return first_rows + [start + row for row in rows]
+            first_rows += [start + row for row in rows if row <= window * 3 // 4]
+            start = max([start + window // 2, *first_rows[-1:]])
+
+    def _search(self, vectors: np.ndarray, rate: float, fewest_rows: int) -> list[int]:
+        """Short events need a low penalty, which would split long ones.
+
+        So where none is given, a first search with the least tells how long the events are here.
+        """
+        from ruptures import KernelCPD
+
+        search = KernelCPD("linear", min_size=fewest_rows).fit(vectors)
+        ends: list[int] = search.predict(pen=(self.penalty or _LEAST_PENALTY) * rate)
+        if self.penalty is None and len(ends) > 1:
+            mean_length = len(vectors) / rate / len(ends)
+            penalty = np.clip(_PENALTY_A_SECOND * mean_length, _LEAST_PENALTY, _MOST_PENALTY)
+            ends = search.predict(pen=penalty * rate)
+        return ends[:-1]
 
 
 def fit_finder(
@@ -73,23 +104,6 @@ def fit_finder(
             candidates.append(finders[ties[len(ties) // 2]])  # the middle is safest for new videos
             advance(1)
     return max(candidates, key=lambda finder: f1(finder, val or train))
-
-
-def _change_points(vectors: np.ndarray, penalty: float, fewest_rows: int, window: int) -> list[int]:
-    """The search is quadratic where nothing changes, so it gets `window` rows at a time.
-
-    A change in a window's last quarter is left to the next window, which sees more of what follows.
-    """
-    from ruptures import KernelCPD
-
-    changes, start = list[int](), 0
-    while True:
-        search = KernelCPD("linear", min_size=fewest_rows).fit(vectors[start : start + window])
-        rows = search.predict(pen=penalty)[:-1]
-        if start + window >= len(vectors):
-            return changes + [start + row for row in rows]
-        changes += [start + row for row in rows if row <= window * 3 // 4]
-        start = max([start + window // 2, *changes[-1:]])
 
 
 def _unit_vectors(video: Features) -> np.ndarray:

@@ -109,7 +109,8 @@ def caption_list(
     # Ray prints its remarks, such as of a lost node, where they would break the JSON.
     with redirect_stdout(sys.stdout if sys.stdout.isatty() else sys.stderr):
         taken = output.with_versions_taken(lacking) if output else lacking
-        caption_files(spec, taken, len(lacking), report)
+        may_use_ray = bool(output) or not spec.cutting or len(files) > 1
+        caption_files(spec, taken, len(lacking), report, may_use_ray)
     if blank_count:
         note(f"blank stretches, which get no caption: {blank_count}")
     if output:

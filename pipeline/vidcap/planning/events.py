@@ -44,7 +44,7 @@ def caption_events(
     finder = fit_finder(store.recipe, features, train, val)
     layout.write_record(folder / EVENTS_FILE, finder)
     add_to_manifest(folder / EVENTS_FILE)
-    note(f"events: penalty {finder.penalty:g}, and none shorter than {finder.shortest:g} s")
+    note(f"events: penalty {finder.penalty or 'auto'}, and none shorter than {finder.shortest:g} s")
 
     timed = [id for id in next(iter(given.captions.values())) if id in clips.spans]
     scored = [id for id in timed if id in captions["val"] or id in captions["test"]]
