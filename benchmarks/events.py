@@ -26,7 +26,7 @@ _SHORT_SHARES = {"short": 1.0, "mixed": 0.5, "long": 0.0}
 
 
 def _video(rows: np.ndarray) -> Features:
-    return Features(rows, np.arange(len(rows)) + 0.5, (0.0, float(len(rows))))
+    return Features(rows, np.arange(0.5, len(rows), dtype=np.float64), (0.0, float(len(rows))))
 
 
 def _f1(finder: EventFinder, clips: Sequence[np.ndarray], short_share: float) -> float:

@@ -117,6 +117,7 @@ def test_each_thread_sees_only_its_own_device(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(devices, "_make_cuda_repeatable", lambda: None)
     monkeypatch.setattr(devices, "_start_cuda", lambda gpu: None)
+    monkeypatch.setattr(torch.cuda, "set_device", lambda gpu: None)
     seen = []
     with devices.only_device(torch.device("cuda:1")):
         (other := threading.Thread(target=lambda: seen.extend(devices.devices()))).start()

@@ -12,6 +12,7 @@ import pytest
 from support.docs import python_example
 from vidcap import Captioner, VidcapError, read_dataset, read_frames
 from vidcap.captioning.bulk import BLANK
+from vidcap.captioning.events import EVENTS_FILE, EventFinder
 from vidcap.captioning.spec import CaptionerSpec
 from vidcap.cli import app
 from vidcap.config.params import architecture
@@ -120,6 +121,8 @@ def test_two_devices_load_once_each_and_share_two_videos(corpus, monkeypatch, ca
 
 def test_shortest_bounds_the_events(corpus):
     write_frames("v/a.mp4", np.repeat([picture(0), picture(5, 60), picture(0)], 24, 0))
+    finder = EventFinder(recipe=EventFinder.default().recipe, penalty=0.05)  # the shots look alike
+    Path("bright", EVENTS_FILE).write_text(finder.model_dump_json(by_alias=True))
     caption("v/a.mp4 --events --out v/t.jsonl")
     assert spans_read("table") == [("a", 0, 3), ("a", 3, 6), ("a", 6, 9)]
     caption("v/a.mp4 --events --shortest 5 --out v/t.jsonl --replace")

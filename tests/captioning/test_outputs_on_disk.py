@@ -280,6 +280,11 @@ def test_a_run_that_the_last_release_began_goes_on(out):
     assert caption(out, beam=1, replace=True) == ["a.mp4", "b.mp4", "c.mp4"]
 
 
+def test_a_trained_plugin_is_the_model_that_the_last_release_took_it_for():
+    folder = Path(__file__).parents[1] / "released/plugin/model"
+    assert CaptionerSpec(folder).key() == "0c75b121303911ec"
+
+
 @pytest.mark.parametrize("out", FILES)
 def test_a_file_saved_in_another_encoding_is_refused_and_kept(out):
     Path("v/a.mp4").write_text("a café")

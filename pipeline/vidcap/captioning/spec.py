@@ -47,7 +47,7 @@ class CaptionerSpec:
             files: object = identity(checkpoint) if model.needs.checkpoint else checkpoint
         elif not (self.model / "model.json").is_file():
             raise VidcapError(f"{self.model} is not a model folder: it has no model.json")
-        elif is_plugin(name := _model_name(self.model)):
+        elif is_plugin(name := _model_name(self.model)) and not _has_seeds(self.model):
             files = [folder_checksum(self.model), plugin_checksum(name)]
         else:
             paths = files_under(self.model, (".json", ".safetensors"))
@@ -84,3 +84,8 @@ def _model_name(folder: Path) -> str:
         case {"model": {"name": str(name)}}:
             return name
     return ""
+
+
+def _has_seeds(folder: Path) -> bool:
+    """Whether the training loop wrote it. Its weights then say which model it is."""
+    return any(folder.glob("seed-*.safetensors"))

@@ -37,8 +37,8 @@ def devices() -> list[torch.device]:
 @contextmanager
 def only_device(device: torch.device) -> Iterator[None]:
     """Within the block, and for this thread alone, `devices` gives just that one."""
-    token = _ONLY_DEVICE.set(str(device))
     make_current(device)
+    token = _ONLY_DEVICE.set(str(device))
     try:
         yield
     finally:
