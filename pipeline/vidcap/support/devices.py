@@ -38,8 +38,8 @@ def devices(of_all_threads: bool = False) -> list[torch.device]:
 @contextmanager
 def only_device(device: torch.device) -> Iterator[None]:
     """Within the block, and for this thread alone, `devices` gives just that one."""
-    token = _ONLY_DEVICE.set(str(device))
     make_current(device)
+    token = _ONLY_DEVICE.set(str(device))
     try:
         yield
     finally:
