@@ -527,7 +527,6 @@ def test_unsupported_words_are_shaded_and_clips_are_sorted_by_support(browser):
     assert page.locator("article .caption").all_inner_texts() == [said["cat"], said["dog"]]
     shaded = page.locator("article .unsupported").all_inner_texts()
     assert "helicopter" in shaded and not {"dog", "cat", "chair"} & {*shaded}
-    page.screenshot(path="/tmp/shade.png", full_page=True)
     page.close()
 
 

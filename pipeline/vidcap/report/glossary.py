@@ -21,7 +21,7 @@ _MEANINGS = {
     "CLIPScore": "How well a caption matches the clip's frames, by an image-text model. It uses "
     "no references. Higher is better.",
     "RefCLIPScore": "CLIPScore combined with the caption's likeness to the closest reference.",
-    "Support": "How much of a caption the references bear out, in meaning and whatever the wording. "
+    "Support": "How much of a caption the references bear out, whatever the wording. "
     "Higher is better. A short, vague caption can score well, so read it beside Coverage.",
     "Coverage": "How much of the references a caption tells, in meaning. Higher is better.",
     "Precision": "The share of the predicted events that overlap a true one enough.",
