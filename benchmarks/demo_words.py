@@ -11,7 +11,7 @@ import numpy as np
 from vidcap.config.params import load_params
 from vidcap.datasets import demo_scenes as scenes
 from vidcap.datasets.demo import TRUTH
-from vidcap.evaluation.results import Result
+from vidcap.evaluation.results import Predictions, Result
 from vidcap.planning import layout
 from vidcap.report.tables import Table, to_markdown
 from vidcap.support.files import read_json
@@ -29,21 +29,26 @@ def accuracies(split: str) -> dict[str, dict[str, float]]:
     """A caption is right when it has the clip's word of a kind, and no other of that kind."""
     params = load_params(layout.PARAMS)
     truth = read_json(user_path(params.dataset.root) / TRUTH)["clips"]
-    by_kind = {}
+    said = {}
     for name in params.experiments:
-        split_result = getattr(Result.read(layout.RESULTS / name), split)
-        said = [
-            pair
-            for run in split_result.runs
-            for pair in zip(split_result.ids, run.captions, strict=True)
+        result = getattr(Result.read(layout.RESULTS / name), split)
+        said[name] = [
+            pair for run in result.runs for pair in zip(result.ids, run.captions, strict=True)
         ]
-        by_kind[name] = {
+        runs = layout.read_record(Predictions, layout.predictions_file(name)).shuffled.values()
+        if split == "test" and any("audio" in run for run in runs):
+            said[f"{name}, audio shuffled"] = [
+                pair for run in runs for pair in run["audio"].items()
+            ]
+    return {
+        name: {
             kind: float(
-                np.mean([words & set(text.split()) == {truth[id][kind]} for id, text in said])
+                np.mean([words & set(text.split()) == {truth[id][kind]} for id, text in pairs])
             )
             for kind, words in KINDS.items()
         }
-    return by_kind
+        for name, pairs in said.items()
+    }
 
 
 if __name__ == "__main__":
@@ -62,3 +67,6 @@ if __name__ == "__main__":
             sys.exit("ma_lstm should get 90% of every kind of word")
         if right["ma_lstm_deaf"]["sound"] > 0.5:
             sys.exit("without the audio stream, the sound words should be near chance")
+        shuffled = right["ma_lstm, audio shuffled"]
+        if shuffled.pop("sound") > 0.5 or min(shuffled.values()) < 0.85:
+            sys.exit("shuffling the audio should cost the sound words, and little else")

@@ -32,7 +32,7 @@ DECIDE_NO_FEATURE = files(
     *(f"media/{name}" for name in ("finding", "frames", "pool", "scenes", "stretches")),
     *(f"media/{name}" for name in ("fixes", "playback", "previews")),
     *(f"backbones/{name}" for name in ("pretrained", "resolve", "weights")),
-    *(f"extraction/{name}" for name in ("cluster", "fixes", "local", "spans", "stores")),
+    *(f"extraction/{name}" for name in ("cluster", "files", "fixes", "local", "spans", "stores")),
 )
 FLOW, MFCC = files("media/flow"), files("media/sound")
 SOUND_ONLY = files("media/waves", "media/segments")

@@ -17,12 +17,15 @@ if TYPE_CHECKING:
     from vidcap.captioning.captioner import Captioner, PretrainedCaptioner
     from vidcap.datasets import read_dataset
     from vidcap.evaluation.files import score
+    from vidcap.extraction.files import extract
     from vidcap.media.frames import Frames, read_frames
     from vidcap.store.reader import FeatureStore
     from vidcap.systems.clip import ClipError
     from vidcap.systems.system import System
+    from vidcap.training.caption_dataset import CaptionDataset
 
 __all__ = [
+    "CaptionDataset",
     "Captioner",
     "ClipError",
     "FeatureStore",
@@ -31,6 +34,7 @@ __all__ = [
     "System",
     "VidcapError",
     "__version__",
+    "extract",
     "read_dataset",
     "read_frames",
     "score",
@@ -43,6 +47,8 @@ _MODULES = {
     "PretrainedCaptioner": "vidcap.captioning.captioner",
     "System": "vidcap.systems.system",
     "ClipError": "vidcap.systems.clip",
+    "CaptionDataset": "vidcap.training.caption_dataset",
+    "extract": "vidcap.extraction.files",
     "read_dataset": "vidcap.datasets",
     "read_frames": "vidcap.media.frames",
     "score": "vidcap.evaluation.files",

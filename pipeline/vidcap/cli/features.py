@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -38,17 +38,11 @@ def extract(
     on_error: Annotated[str, Option(help="fail or skip.")] = "fail",
 ) -> None:
     """Extract features of any videos into a store."""
-    from vidcap.backbones.resolve import resolve
-    from vidcap.catalog.reading import ReadParams
-    from vidcap.config.params import validated
-    from vidcap.config.sections import Feature
-    from vidcap.extraction.stores import extract_store, hash_videos
-    from vidcap.media.finding import named_videos
+    from vidcap.extraction.files import extract as extract_files
 
     if frames is not None and fps is not None:
         raise VidcapError("give --frames or --fps, not both")
-    weights = weights if weights in ("pretrained", "random") else str(Path(weights).absolute())
-    sampling = {
+    sampling: dict[str, Any] = {
         **({} if frames is None else {"frames": frames}),
         "fps": fps,
         "grid": grid,
@@ -58,10 +52,7 @@ def extract(
         "commit": commit,
     }
     network = {"backbone": backbone, "layer": layer, "weights": weights, "precision": precision}
-    feature, files = validated(Feature, network | sampling), named_videos(paths)
-    rate = validated(ReadParams, {"frame_rate": frame_rate}).frame_rate
-    videos = hash_videos(files, frame_rates=dict.fromkeys(files.values(), rate))
-    extract_store(out, resolve(feature), videos, skip_errors=on_error == "skip")
+    extract_files(paths, out=out, frame_rate=frame_rate, **network | sampling)
 
 
 @store.command()

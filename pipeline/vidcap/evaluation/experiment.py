@@ -16,6 +16,7 @@ from vidcap.support.paths import scratch
 from vidcap.support.progress import note
 
 References = Mapping[str, Sequence[str]]
+Shuffled = Mapping[str, Mapping[str, Mapping[str, str]]]  # as in `Predictions`
 
 
 def score_predictions(
@@ -35,14 +36,23 @@ def score_predictions(
     for split in (val, test, *also_test.values()):
         known_texts += [text for references in split.values() for text in references]
 
-    def scored(test_set: str, references: References) -> SplitResult:
+    def scored(
+        test_set: str, references: References, shuffled: Shuffled | None = None
+    ) -> SplitResult:
         runs = _runs(predictions, test_set, references)
         space = frames.space(test_set) if frames else None
         # All the references decide, so that rows with fewer clips get the same metrics.
         texts = [text for captions in references.values() for text in captions]
         language = Language.of(texts, languages.get(test_set, "en"))
         return _score_split(
-            runs, references, known_texts, further_metrics, space, with_jars, language
+            runs,
+            references,
+            known_texts,
+            further_metrics,
+            space,
+            with_jars,
+            language,
+            shuffled or {},
         )
 
     result = Result(
@@ -51,7 +61,7 @@ def score_predictions(
         train_clips=predictions.train_clips,
         curves=predictions.curves,
         val=scored("", val),
-        test=scored("", test),
+        test=scored("", test, predictions.shuffled),
         also_test={name: scored(name, references) for name, references in also_test.items()},
         parameters=predictions.parameters,
         marks=predictions.marks,
@@ -96,6 +106,7 @@ def _score_split(
     space: ImageTextSpace | None,
     with_jars: bool,
     language: Language,
+    shuffled: Shuffled,
 ) -> SplitResult:
     references = {id: references[id] for id in next(iter(runs.values())) if references[id]}
     if not references:
@@ -112,6 +123,9 @@ def _score_split(
                 captions=[captions[id] for id in scorer.ids],
                 statistics=scored.statistics.tolist(),
                 shuffled_cider=scored.shuffled_cider,
+                cider_by_shuffled_stream={
+                    stream: scorer.ciders(texts) for stream, texts in shuffled.get(name, {}).items()
+                },
                 word_support=scored.word_support,
             )
             for (name, captions), scored in zip(runs.items(), scored_runs, strict=True)

@@ -28,6 +28,9 @@ class Predictions(Strict):
     curves: tuple[Epoch, ...] = ()
     vocabulary: list[str] = []
     captions: dict[str, dict[str, str]]  # by seed or ensemble, and then by `stored_id`
+    shuffled: dict[
+        str, dict[str, dict[str, str]]
+    ] = {}  # by run, and the one stream that is shuffled
     parameters: int | None = None
     marks: tuple[str, ...] = ()  # what a reader must know before quoting its scores
     events: dict[Cutting, dict[str, EventsByVideo]] = {}  # with `events: found`; then by run
@@ -40,6 +43,7 @@ class Run(Strict):
     captions: list[str]
     statistics: list[list[float]]
     shuffled_cider: float
+    cider_by_shuffled_stream: dict[str, list[float]] = {}  # of each clip
     word_support: list[WordSupport] | None = None  # of each caption, if Support is measured
 
 

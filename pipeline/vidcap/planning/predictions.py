@@ -1,7 +1,10 @@
 """Captioning the validation and test clips with each of a model folder's seeds."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from vidcap.evaluation.results import Predictions
 from vidcap.extraction.stores import Videos
@@ -26,12 +29,16 @@ def predict(
     skips_errors: bool,
 ) -> Predictions:
     """`splits` holds the split or test set of each clip, by its id in the stores."""
-    card, runs = folder.card, {}
+    card, runs, shuffled = folder.card, {}, {}
     for seed in [None] if folder.decode.ensemble else card.train.seeds:
         system = load_system(folder, seed, **unstored)
-        clips = stored_clips({name: stores[name] for name in system.recipes}, splits, videos)
+        streams = {name: stores[name] for name in system.recipes}
+        clips = stored_clips(streams, splits, videos)
         captions = _captions(system, clips, len(splits), skips_errors)
         runs[system.run_name] = {id: captions[id] for id in splits if id in captions}
+        tested = [id for id in runs[system.run_name] if splits[id] == "test"]
+        if len(streams) > 1 and len(tested) > 1:
+            shuffled[system.run_name] = _with_each_stream_shuffled(system, streams, tested, videos)
     if len({frozenset(captions) for captions in runs.values()}) > 1:
         raise VidcapError(f"{folder.folder.name}: {some(runs)} must all caption the same clips")
     return Predictions(
@@ -41,9 +48,25 @@ def predict(
         curves=card.curves,
         vocabulary=list(system.vocabulary),
         captions=runs,
+        shuffled=shuffled,
         parameters=system.parameter_count,
         marks=system.marks,
     )
+
+
+def _with_each_stream_shuffled(
+    system: System, stores: Mapping[str, FeatureStore], ids: Sequence[str], videos: Videos
+) -> dict[str, dict[str, str]]:
+    """By stream: the clips' captions when each has another clip's features of that stream alone."""
+    ring = np.random.default_rng(0).permutation(sorted(ids)).tolist()
+    donors = dict(zip(ring, [*ring[1:], ring[0]], strict=True))
+
+    def shuffled(name: str) -> Iterator[Clip]:
+        for clip in stored_clips(stores, dict.fromkeys(ids, "test"), videos):
+            borrowed = stores[name].with_times(donors[clip.id])
+            yield replace(clip, streams={**clip.streams, name: borrowed})
+
+    return {name: _captions(system, shuffled(name), len(ids), skips_errors=True) for name in stores}
 
 
 def stored_clips(

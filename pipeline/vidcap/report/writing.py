@@ -21,6 +21,7 @@ from vidcap.report.results_tables import (
     main_table,
     published_table,
 )
+from vidcap.report.streams import stream_tables
 from vidcap.report.summary import References, summarise
 from vidcap.report.tables import Table, to_latex, to_markdown
 from vidcap.support.csv_text import to_csv
@@ -42,6 +43,7 @@ def write_report(
     columns = cost_columns(params.columns, results, training_seconds or {})
     summaries = summarise(results, params.against, data, references)
     tables = _tables_of(summaries, params, data, columns, references)
+    tables += stream_tables(summaries, data)
     tables += dense_tables(results, "test")
     figures = csv_rows(summaries, data)
     for name, card in data.also_test.items():

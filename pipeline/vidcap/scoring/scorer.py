@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -115,6 +116,15 @@ class Scorer:
             )
             for pairs in by_system
         ]
+
+    def ciders(self, captions: Mapping[str, str]) -> list[float]:
+        """Each video's CIDEr-D alone. One with no caption gets 0."""
+        texts = self._language.tokenize([captions.get(id, "") for id in self.ids], self._with_jars)
+        return list(self._cider.score([text.split() for text in texts]).tolist())
+
+    @cached_property
+    def _cider(self) -> Cider:
+        return Cider([[text.split() for text in texts] for texts in self._references])
 
 
 def _shuffled(cider: Cider, texts: Sequence[str]) -> float:
