@@ -48,6 +48,7 @@ CODE = {
     "runner": files("running/*", "extraction/batching") - DECIDE_NO_FEATURE,
     "int8": files("running/int8/*", "extraction/batching") - DECIDE_NO_FEATURE,
     "text_tower": files("extraction/caption_embeddings"),
+    "sentence_model": files("evaluation/sentence_encoder"),
     "flow": FLOW,
     "mfcc": MFCC,
     **{name: files(f"backbones/{name}*", "backbones/network") for name in NETWORKS},
