@@ -35,12 +35,13 @@ DECIDE_NO_FEATURE = files(
     *(f"extraction/{name}" for name in ("cluster", "fixes", "local", "spans", "stores")),
 )
 FLOW, MFCC = files("media/flow"), files("media/sound")
+SPEECH = files("media/listening", "systems/whisper")
 SOUND_ONLY = files("media/waves", "media/segments")
 FRAMES_ONLY = files(
     "catalog/preprocess",
     *(f"media/{name}" for name in ("colours", "gathering", "resize", "seeking", "skipping")),
 )
-DECODING = files("media/*", "extraction/extractor") - DECIDE_NO_FEATURE - FLOW - MFCC
+DECODING = files("media/*", "extraction/extractor") - DECIDE_NO_FEATURE - FLOW - MFCC - SPEECH
 NETWORKS = ("c3d", "custom", "googlenet", "hf", "kinetics", "timm_model", "vgg")
 CODE = {
     "frame_decoder": (DECODING | FRAMES_ONLY) - SOUND_ONLY,
@@ -50,6 +51,7 @@ CODE = {
     "text_tower": files("extraction/caption_embeddings"),
     "flow": FLOW,
     "mfcc": MFCC,
+    "speech": SPEECH,
     **{name: files(f"backbones/{name}*", "backbones/network") for name in NETWORKS},
 }
 

@@ -77,6 +77,11 @@ def has_cached_tokens(checkpoint: str) -> bool:
     return _model_type(checkpoint) in VIDEO_LANGUAGE_MODELS
 
 
+def require_whisper(checkpoint: str) -> None:
+    if _model_type(checkpoint) != "whisper":
+        raise VidcapError(f"speech: {checkpoint} is not a Whisper, such as openai/whisper-base")
+
+
 def _model_type(checkpoint: str) -> object:
     if folder := local_folder(checkpoint):
         config = folder / "config.json"

@@ -33,6 +33,7 @@ class Outcome:
     error: str | None = None
     span: Span | None = None  # of a stretch
     stretches: "tuple[Outcome, ...]" = ()  # of a video that was cut, in order
+    speech: str | None = None  # None where it was not asked for, or the clip failed
 
     @staticmethod
     def of(number: int, captions: "Sequence[Caption]", error: str | None = None) -> "Outcome":
@@ -55,9 +56,10 @@ class Outcome:
     def fields(self) -> dict[str, Any]:
         """As JSON holds it."""
         times = {"start": self.span[0], "end": self.span[1]} if self.span else {}
+        speech = {} if self.speech is None else {"speech": self.speech}
         if self.error:
-            return times | {"error": self.error}
-        return times | {"caption": self.best[0]["caption"], "best": self.best}
+            return times | speech | {"error": self.error}
+        return times | {"caption": self.best[0]["caption"], "best": self.best} | speech
 
 
 class InOrder:
@@ -144,9 +146,16 @@ def _outcomes(
     captioner: "Captioner", spec: CaptionerSpec, videos: Iterable[Video], workers: int
 ) -> Iterator[Outcome | None]:
     """One for each video. None says that a stretch has got its caption."""
+
+    def with_speech(outcome: Outcome, path: Path, span: Span | None) -> Outcome:
+        transcriber = captioner.system.transcriber
+        speech = transcriber.speech(path, span) if transcriber and not outcome.failures else None
+        return replace(outcome, span=span, speech=speech)
+
     if not spec.cutting:
         for clip, captions in captioner.caption_as_ready(videos, workers):
-            yield Outcome.of(int(clip.video.name), captions[: spec.best], clip.error)
+            outcome = Outcome.of(int(clip.video.name), captions[: spec.best], clip.error)
+            yield with_speech(outcome, clip.video.path, None)
         return
     for video in videos:
         number, path = int(video.name), video.path
@@ -158,10 +167,11 @@ def _outcomes(
                 by_span[shown[clip.span]] = Outcome.of(number, captions[: spec.best], clip.error)
                 if captions:
                     yield None
+            stretches = tuple(with_speech(by_span[span], path, span) for span in spans)
         except BadVideo as error:
             yield Outcome(number, [], str(error).removeprefix(f"{path}: "))
         else:
-            yield Outcome(number, [], stretches=tuple(replace(by_span[s], span=s) for s in spans))
+            yield Outcome(number, [], stretches=stretches)
 
 
 # A Ray worker keeps its networks from one task to the next.

@@ -30,7 +30,8 @@ class RecordFile(Output):
             raise VidcapError("--out: " + unknown("suffix", path.suffix, _SUFFIXES))
         super().__init__(spec, replace)
         times, best = ["start", "end"] if spec.cutting else [], ["best"] if spec.best > 1 else []
-        self._columns = ["file_name", *times, "caption", *best, "error"]
+        speech = ["speech"] if spec.has_speech else []
+        self._columns = ["file_name", *times, "caption", *best, *speech, "error"]
         self._format = Csv(self._columns) if path.suffix.lower() == ".csv" else JsonLines()
         self.path, self._folder = path, path.absolute().parent
         self._journal = Journal(path.with_name(f".{path.name}.vidcap"))

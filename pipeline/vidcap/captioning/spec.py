@@ -43,6 +43,8 @@ class CaptionerSpec:
         if self.model is None:
             model, changes = pretrained_model(self.settings)
             settings = model.settings | {key: changes[key] for key in changes.keys() & settings}
+            if model.needs.speech:
+                settings["speech"] = identity(model.needs.speech)
             checkpoint = str(settings.pop("checkpoint"))
             files: object = identity(checkpoint) if model.needs.checkpoint else checkpoint
         elif not (self.model / "model.json").is_file():
@@ -53,6 +55,14 @@ class CaptionerSpec:
             paths = files_under(self.model, (".json", ".safetensors"))
             files = [file_digest(path) for path in paths if path.name != MANIFEST]
         return digest([files, settings | self._cutting_settings, self.best])[:16]
+
+    @property
+    def has_speech(self) -> bool:
+        """A model folder has it if its row had."""
+        match read_json(self.model / "model.json") if self.model else None:
+            case {"model": {"settings": {"speech": str()}}}:
+                return True
+        return bool(self.settings.get("speech"))
 
     @property
     def _deciding_settings(self) -> dict[str, Any]:

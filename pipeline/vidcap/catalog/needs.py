@@ -18,6 +18,7 @@ class Needs:
     retrieval: bool = False  # captions to retrieve, and the first stream's text tower if it has one
     extra_text: JsonValue = None  # more such captions
     checkpoint: str | None = None  # a pretrained model: a folder, or its name on the hub
+    speech: str | None = None  # the Whisper that writes down what is said in each clip
     chat: bool = False  # the checkpoint must be image-text-to-text, and have a chat template
     caption_files: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by test set
     licences: dict[str, str] = field(default_factory=dict)  # of the pretrained weights above

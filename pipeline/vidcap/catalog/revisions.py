@@ -25,6 +25,7 @@ REVISIONS = {
     "int8": 1,
     "text_tower": 1,
     "sentence_model": 1,
+    "speech": 1,
     # The families of backbones. A model that was trained on another revision refuses new videos.
     "c3d": 1,
     "custom": 1,

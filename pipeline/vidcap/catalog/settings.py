@@ -14,6 +14,7 @@ from vidcap.support.errors import VidcapError
 from vidcap.support.strict import Strict, Texts
 
 MAX_WORDS = 200
+DEFAULT_SPEECH = "openai/whisper-base"
 MAY_OVERLAP = "A pretrained video-language model: its training data may overlap public test sets."
 
 
@@ -38,6 +39,21 @@ class SystemSettings(Strict):
         return {key for key, field in cls.model_fields.items() if field.exclude}
 
 
+class SpeechSettings(SystemSettings):
+    """Of a system that can be told what is said in a clip."""
+
+    # A row without it writes no such key, so its plans and captions are those of before.
+    speech: Annotated[str | None, Field(min_length=1, exclude_if=lambda name: name is None)] = None
+
+    def needs(self) -> Needs:
+        needs = super().needs()
+        if not self.speech:
+            return needs
+        licences = needs.licences | {self.speech: "see its own model card"}
+        extras = ("transformers",)
+        return replace(needs, speech=self.speech, videos=True, extras=extras, licences=licences)
+
+
 class PromptSettings(SystemSettings):
     """What every video-language model is told."""
 
@@ -59,7 +75,7 @@ class PromptSettings(SystemSettings):
         )
 
 
-class AnswerSettings(PromptSettings):
+class AnswerSettings(SpeechSettings, PromptSettings):
     """Of a video-language model that is not tuned."""
 
     max_words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 40  # in tokens
@@ -117,7 +133,8 @@ class ServedSettings(AnswerSettings):
         return self
 
     def needs(self) -> Needs:
-        return replace(super().needs(), videos=True, checkpoint=None, extras=("openai",))
+        extras = ("openai", "transformers") if self.speech else ("openai",)
+        return replace(super().needs(), videos=True, checkpoint=None, extras=extras)
 
 
 def _is_address(text: str) -> bool:

@@ -67,6 +67,12 @@ def caption(
     checkpoint: Annotated[
         str | None, Option(help="Another pretrained model: a folder, or OWNER/NAME.")
     ] = None,
+    speech: Annotated[
+        bool, Option("--speech", help="Tell the pretrained model what is said, and record it.")
+    ] = False,
+    speech_model: Annotated[
+        str | None, Option(metavar="NAME", help="Another Whisper for --speech.")
+    ] = None,
     server: Annotated[
         str | None, Option(metavar="URL", help="Send the frames to this OpenAI-style server.")
     ] = None,
@@ -110,6 +116,10 @@ def caption(
 
     of_folders = _given(seed=seed, ensemble=ensemble, retrieved_consensus=retrieved_consensus)
     of_pretrained = _given(prompt=prompt, checkpoint=checkpoint, frames=frames, long=long or None)
+    if speech or speech_model:
+        from vidcap.catalog.settings import DEFAULT_SPEECH
+
+        of_pretrained["speech"] = speech_model or DEFAULT_SPEECH
     for flag in of_pretrained if model else of_folders | _given(weights=weights, explain=explain):
         verb = "cannot go with" if model else "needs"
         raise VidcapError(f"--{flag.replace('_', '-')} {verb} --model")

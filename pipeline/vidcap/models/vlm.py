@@ -165,7 +165,10 @@ class Vlm(CaptionModel):
 
 
 class PretrainedVlm(Vlm):
-    """As it was published. Its streams are the tokens, and each frame's (time, clip's duration)."""
+    """As it was published.
+
+    Its streams are the tokens, each frame's (time, clip's duration), and the speech's characters.
+    """
 
     signs: Tensor  # each token's `Sign`, or 0 within a word
 
@@ -180,11 +183,12 @@ class PretrainedVlm(Vlm):
         self.register_buffer("signs", torch.tensor(signs))
 
     def encode_features(self, streams: Sequence[Stream]) -> Encoding:
-        tokens, times = streams
+        tokens, times, speech = streams
         prompts = []
-        for frames, count in zip(times.values[:, :, 0].tolist(), times.mask.sum(1), strict=True):
-            seconds, durations = zip(*frames[:count], strict=True)
-            prompts.append(self.prompts.of_video(seconds, durations[0]))
+        for video in range(len(tokens.mask)):
+            seconds, durations = times.values[video, times.mask[video], 0].T.tolist()
+            said = "".join(map(chr, speech.values[video, speech.mask[video], 0, 0].tolist()))
+            prompts.append(self.prompts.of_video(seconds, durations[0], said))
         return self.read_prompts(prompts, tokens)
 
     def step(self, encoding: Encoding, state: State, words: Tensor) -> Step:

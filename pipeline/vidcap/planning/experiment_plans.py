@@ -11,6 +11,7 @@ from vidcap.backbones.pretrained import (
     load_chat_processor,
     local_folder,
     pinned,
+    require_whisper,
     tower_feature,
 )
 from vidcap.backbones.resolve import checksum, content_checksum, describe, embeds_text, with_commit
@@ -57,6 +58,9 @@ def experiment_plans(
         load_chat_processor(str(needs.checkpoint))
     if needs.checkpoint and local_folder(needs.checkpoint):
         sources["checkpoint"] = identity(needs.checkpoint)
+    if needs.speech:
+        require_whisper(needs.speech)
+        sources["speech"] = identity(needs.speech)
     if needs.word_vectors_file:
         if not (path := user_path(needs.word_vectors_file)).is_file():
             raise VidcapError(f"embeddings: no such file: {path}. Give a path, glove or learned")
@@ -105,10 +109,10 @@ def _events_plan(experiment: Experiment, params: Params) -> EventsPlan:
 
 def _with_commit(model: Architecture, earlier: TrainPlan | None) -> Architecture:
     """The model folder takes its settings from the plan, so it loads this commit too."""
-    if is_plugin(model.name) or not (checkpoint := model.needs.checkpoint):
-        return model
-    recorded = str(earlier.model.settings.get("checkpoint")) if earlier else None
-    return architecture(model.name, model.settings | {"checkpoint": pinned(checkpoint, recorded)})
+    needs, recorded = model.needs, earlier.model.settings if earlier else {}
+    names = {"checkpoint": not is_plugin(model.name) and needs.checkpoint, "speech": needs.speech}
+    commits = {key: pinned(name, str(recorded.get(key))) for key, name in names.items() if name}
+    return architecture(model.name, model.settings | commits) if commits else model
 
 
 def _with_tokens(model: Architecture, experiment: Experiment, params: Params) -> Architecture:

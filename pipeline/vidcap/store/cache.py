@@ -69,6 +69,12 @@ class WorkCache:
             finally:
                 temporary.unlink(missing_ok=True)
 
+    def keep(self, path: Path, content: bytes) -> None:
+        """`put`, in place of a damaged file. A read-only cache only costs time."""
+        with suppress(VidcapError, OSError):
+            path.unlink(missing_ok=True)
+            self.put(path, content)
+
     def videos(self, recipe: Recipe) -> set[str]:
         """Those that have an entry, which may be damaged."""
         folders = os.walk(self.path(recipe, "00").parents[1], followlinks=True)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
 from vidcap.config.params import changed_decoding
 from vidcap.config.sections import DecodeParams
@@ -40,7 +41,7 @@ class CachedTokensModel(SearchingSystem):
         return Frequencies(np.zeros(0, np.uint64), np.zeros(0, np.int64), videos=2)
 
     def _streams(self, clips: Sequence[Clip]) -> list[Stream]:
-        """The tokens, and the times that the prompt tells. Those count from the clip's start."""
+        """The tokens, and the prompt's times and speech. Times count from the clip's start."""
         (tokens,) = super()._streams(clips)
         times = torch.zeros(*tokens.mask.shape, 1, 2, dtype=torch.float64)
         for row, clip in zip(times, clips, strict=True):
@@ -49,4 +50,10 @@ class CachedTokensModel(SearchingSystem):
             start, end = features.span
             row[: len(features.seconds), 0, 0] = torch.tensor(features.seconds - start)
             row[:, 0, 1] = end - start
-        return [tokens, Stream(times.to(self.device), tokens.mask)]
+        rows = [torch.tensor([*map(ord, clip.speech)], dtype=torch.long) for clip in clips]
+        speech = pad_sequence(rows, batch_first=True, padding_value=-1).to(self.device)
+        return [
+            tokens,
+            Stream(times.to(self.device), tokens.mask),
+            Stream(speech[..., None, None], speech >= 0),
+        ]

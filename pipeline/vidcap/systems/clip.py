@@ -1,16 +1,23 @@
 """A clip as a system gets it."""
 
+import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from vidcap.media.finding import frame_files, video_digest
 from vidcap.media.frames import Frames, read_frames
 from vidcap.media.jobs import BadVideo, Features, Span
 from vidcap.media.sampling import spread_evenly
 from vidcap.support.errors import VidcapError
+from vidcap.support.files import file_stamp
+
+_HASHING = threading.Lock()  # else each thread would hash a long video for its own span
 
 
 class ClipError(VidcapError):
@@ -31,6 +38,7 @@ class Clip:
     id: str = ""  # as the stores name it or, for a new video, its path
     frame_rate: float | None = None  # of a folder of frames
     in_memory: Frames | None = None  # a caller's frames, in place of a file
+    speech: str = ""  # the words that are said in its span, for a system with `speech`
     # A new video has none of these.
     footage: str = ""  # its `footage_key`
     split: str = ""  # train, val, test, or its set in `dataset.also_test`
@@ -64,3 +72,19 @@ class Clip:
             )
         except BadVideo as error:
             raise ClipError(str(error).removeprefix(f"{self.path}: "), self) from None
+
+
+def video_checksum(path: Path | None) -> str:
+    """Empty for a video that cannot be read, whose decoder will give the cause."""
+    with suppress(OSError):
+        if path and (path.is_file() or path.is_dir()):
+            stamp = tuple(file_stamp([path, *frame_files(path)]))
+            with _HASHING:
+                return _checksum(path, stamp)
+    return ""
+
+
+@lru_cache(64)
+def _checksum(path: Path, stamp: tuple[int, ...]) -> str:
+    """A long video is hashed once for all its spans."""
+    return video_digest(path)

@@ -23,7 +23,15 @@ from vidcap.support.progress import size_text
 from vidcap.systems.answers import answer_of
 from vidcap.systems.clip import Clip, ClipError
 from vidcap.systems.system import Caption, Ranking, System
-from vidcap.text.prompts import chat_inputs, chat_text, check_question, video_metadata
+from vidcap.text.prompts import (
+    chat_inputs,
+    chat_text,
+    check_question,
+    video_metadata,
+    with_quoted_speech,
+)
+
+_Asked = tuple[Frames, str]  # a clip's frames, and the question about them
 
 _FRAMES_AT_ONCE = {"cuda": 128, "cpu": 16}  # a CPU gives no warning before its memory runs out
 _SHARE_FOR_WEIGHTS = 0.8  # of a GPU's free memory. The rest is for the clips
@@ -71,24 +79,25 @@ class GeneratingModel(System):
 
     def rank(self, clips: Sequence[Clip]) -> list[Ranking]:
         rankings: dict[Clip, Ranking] = {}
-        by_length: dict[int, dict[Clip, Frames]] = defaultdict(dict)  # processors stack a batch
+        by_length: dict[int, dict[Clip, _Asked]] = defaultdict(dict)  # processors stack a batch
         for clip in clips:
             try:
                 frames = clip.frames(self.settings.frames)
-                by_length[len(frames.pixels)][clip] = frames
+                question = with_quoted_speech(self.settings.prompt, clip.speech)
+                by_length[len(frames.pixels)][clip] = frames, question
             except ClipError as error:
                 rankings[clip] = error
         for alike in by_length.values():
             rankings |= zip(alike, self._within_memory([*alike.values()]), strict=True)
         return [rankings[clip] for clip in clips]
 
-    def _within_memory(self, videos: list[Frames]) -> list[Ranking]:
+    def _within_memory(self, videos: list[_Asked]) -> list[Ranking]:
         return self._limit.run(
             lambda pieces: [each for piece in pieces for each in self._rankings(videos[piece])],
             len(videos),
         )
 
-    def _rankings(self, videos: list[Frames]) -> list[Ranking]:
+    def _rankings(self, videos: list[_Asked]) -> list[Ranking]:
         try:
             inputs = self._inputs(videos)
         except ValueError as error:
@@ -98,8 +107,9 @@ class GeneratingModel(System):
         answers, beam = self._generate(inputs), self.options.beam
         return [_ranking(answers[first : first + beam]) for first in range(0, len(answers), beam)]
 
-    def _inputs(self, videos: list[Frames]) -> Any:
+    def _inputs(self, asked: list[_Asked]) -> Any:
         """It raises `ValueError` for frames that the processor refuses, or that are too many."""
+        videos, questions = zip(*asked, strict=True)
         media: dict[str, Any]
         if self._takes_video:
             # A processor that joins frames in pairs may refuse a single one.
@@ -116,7 +126,7 @@ class GeneratingModel(System):
             media = {"images": [list(video.pixels) for video in videos]}
         inputs = chat_inputs(
             self.processor,
-            [chat_text(self.processor, kinds, self.settings.prompt)] * len(videos),
+            [chat_text(self.processor, kinds, question) for question in questions],
             **media,
             input_data_format="channels_last",
             padding=True,

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,19 +16,16 @@ from vidcap.backbones.pretrained import identity
 from vidcap.catalog.models import model_entry
 from vidcap.catalog.revisions import REVISIONS
 from vidcap.datasets.dataset import footage_key
-from vidcap.media.finding import frame_files, video_digest
 from vidcap.store.cache import WorkCache
-from vidcap.support.errors import VidcapError
-from vidcap.support.files import digest, file_stamp
+from vidcap.support.files import digest
 from vidcap.support.manifest import folder_checksum
 from vidcap.support.plugins import plugin_checksum
-from vidcap.systems.clip import Clip, ClipError
+from vidcap.systems.clip import Clip, ClipError, video_checksum
 from vidcap.systems.system import Caption, Ranking, System
 
 Result = TypeVar("Result")
 
 _BYTES_IN_A_BATCH = 64 << 20
-_HASHING = threading.Lock()  # else each thread would hash a long video for its own span
 
 
 class SystemRunner:
@@ -45,7 +42,13 @@ class SystemRunner:
             with suppress(OSError, msgspec.DecodeError):
                 if file:
                     rankings[clip] = msgspec.json.decode(file.read_bytes(), type=list[Caption])
-        while lacking := [clip for clip in clips if clip not in rankings]:
+        heard: dict[Clip, Clip] = {}  # as the system gets each, and as it was given
+        for clip in (clip for clip in files if clip not in rankings):
+            try:
+                heard[self.system.with_speech(clip)] = clip
+            except ClipError as error:
+                rankings[clip] = error
+        while lacking := [clip for clip, given in heard.items() if given not in rankings]:
             try:
                 made = dict(zip(lacking, self.system.rank(lacking), strict=True))
             except ClipError as error:  # from `Clip.frames`
@@ -53,11 +56,9 @@ class SystemRunner:
                     raise
                 made = {error.clip: error}
             for clip, ranking in made.items():
-                if (file := files[clip]) and not isinstance(ranking, ClipError):
-                    with suppress(VidcapError, OSError):  # a read-only cache only costs time
-                        file.unlink(missing_ok=True)  # a damaged one
-                        self._cache.put(file, msgspec.json.encode(ranking))
-            rankings |= made
+                rankings[heard[clip]] = ranking
+                if (file := files[heard[clip]]) and not isinstance(ranking, ClipError):
+                    self._cache.keep(file, msgspec.json.encode(ranking))
         return [rankings[clip] for clip in clips]
 
     def _cache_file(self, clip: Clip) -> Path | None:
@@ -82,22 +83,14 @@ class SystemRunner:
             folder_checksum(has_learned) if has_learned else "",
             REVISIONS["frame_decoder"],
         ]
+        if system.transcriber:
+            parts.append(system.transcriber.key)
         return digest(parts)[:32]
 
 
 def _footage_of(clip: Clip) -> str:
-    with suppress(OSError):  # its decoder will give the cause
-        if clip.path and (clip.path.is_file() or clip.path.is_dir()):
-            stamp = tuple(file_stamp([clip.path, *frame_files(clip.path)]))
-            with _HASHING:
-                return footage_key(_checksum(clip.path, stamp), clip.span)
-    return ""
-
-
-@lru_cache(64)
-def _checksum(path: Path, stamp: tuple[int, ...]) -> str:
-    """A long video is hashed once for all its spans."""
-    return video_digest(path)
+    checksum = video_checksum(clip.path)
+    return checksum and footage_key(checksum, clip.span)
 
 
 def as_finished(

@@ -17,6 +17,7 @@ from vidcap.systems.answers import answer_of
 from vidcap.systems.chat_server import ChatServer, Choice, Rejected
 from vidcap.systems.clip import Clip, ClipError
 from vidcap.systems.system import System
+from vidcap.text.prompts import with_quoted_speech
 
 _LONGEST_SIDE = 768  # pixels. Most models spend tokens in proportion to a picture's area
 _JPEG_QUALITY = 90
@@ -39,14 +40,15 @@ class ServedModel(System):
         self._server, self.concurrency = ChatServer(self.settings), self.settings.concurrency
 
     def caption(self, clips: Sequence[Clip]) -> list[str | ClipError]:
-        return [self._caption(clip.frames(self.settings.frames)) for clip in clips]
+        return [self._caption(clip) for clip in clips]
 
-    def _caption(self, frames: Frames) -> str | ClipError:
+    def _caption(self, clip: Clip) -> str | ClipError:
+        frames, prompt = clip.frames(self.settings.frames), self.settings.prompt
         try:
-            choice = self._ask(frames)
+            choice = self._ask(frames, with_quoted_speech(prompt, clip.speech))
         except Rejected as error:
             # If the server rejects grey frames too, the fault is in the settings, and ends the run.
-            self._ask(replace(frames, pixels=np.full_like(frames.pixels, 128)))
+            self._ask(replace(frames, pixels=np.full_like(frames.pixels, 128)), prompt)
             return ClipError(f"the server rejected its frames: {error.cause}")
         if choice.message.refusal or choice.finish_reason == "content_filter":
             return ClipError(f"the model refused: {choice.message.refusal or 'a content filter'}")
@@ -57,13 +59,13 @@ class ServedModel(System):
             return ClipError("the model was cut off before its answer: raise reasoning_tokens")
         return answer
 
-    def _ask(self, frames: Frames) -> Choice:
+    def _ask(self, frames: Frames, prompt: str) -> Choice:
         settings = self.settings
         if settings.reasoning_tokens:  # hosted models that reason refuse the other two keys
             limits = {"max_completion_tokens": settings.reasoning_tokens + settings.max_words}
         else:
             limits = {"max_tokens": settings.max_words, "temperature": 0}
-        messages = [{"role": "user", "content": _content(frames, settings.prompt)}]
+        messages = [{"role": "user", "content": _content(frames, prompt)}]
         return self._server.complete({"model": settings.checkpoint, "messages": messages, **limits})
 
 

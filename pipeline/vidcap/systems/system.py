@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from vidcap.catalog.models import model_entry
-from vidcap.catalog.settings import SystemSettings
+from vidcap.catalog.settings import SpeechSettings
 from vidcap.config.params import changed_decoding, validated
 from vidcap.config.sections import DecodeParams
 from vidcap.store.index import read_index
@@ -16,6 +16,7 @@ from vidcap.support.errors import VidcapError, some, unknown
 from vidcap.support.manifest import write_manifest
 from vidcap.support.plugins import load_plugin
 from vidcap.systems.clip import Clip, ClipError
+from vidcap.systems.speech import Transcriber
 from vidcap.training.card import ModelCard, StreamCard, write_card
 from vidcap.training.curves import was_cut_short
 
@@ -38,7 +39,7 @@ Ranking = list[Caption] | ClipError  # one clip's captions, best first
 class System:
     """A captioner. A subclass gives `caption`, and may give `Settings`, `setup` and `fit`."""
 
-    Settings: ClassVar[type[SystemSettings]] = SystemSettings  # the keys that its row may give
+    Settings: ClassVar[type[SpeechSettings]] = SpeechSettings  # the keys that its row may give
     reads_video: ClassVar[bool] = True  # False lets it run where there are only features
     batch_size = 16  # the most clips that `caption` gets at once
     concurrency = 1  # how many calls of `caption` may run at once, each in a thread
@@ -69,6 +70,14 @@ class System:
     @cached_property
     def settings(self) -> Any:
         return self.card.model.typed_settings()
+
+    @cached_property
+    def transcriber(self) -> Transcriber | None:
+        checkpoint = self.card.model.needs.speech
+        return Transcriber(checkpoint) if checkpoint else None
+
+    def with_speech(self, clip: Clip) -> Clip:
+        return self.transcriber.with_speech(clip) if self.transcriber else clip
 
     def rank(self, clips: Sequence[Clip]) -> Sequence[Ranking]:
         """What vidcap calls. A system that has several captions for a clip overrides it."""
@@ -120,7 +129,7 @@ class System:
         if job.model.needs.training:
             system = cls()
             system.card, system.folder = card, folder
-            system.fit(clips)
+            system.fit(map(system.with_speech, clips))
             write_manifest(folder)
         return {}
 

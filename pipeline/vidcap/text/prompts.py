@@ -1,5 +1,6 @@
 """What a video-language model is asked about a clip, as token ids with places for the frames."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,6 +11,22 @@ from vidcap.support.errors import VidcapError
 # The processor writes the prompt. It is given a stand-in for each frame, whose tokens are cached.
 _PIXEL = np.zeros((1, 1, 3), np.uint8)
 _AS_GIVEN = {"do_resize": False, "input_data_format": "channels_last"}
+
+MOST_SPEECH = 1000  # characters in a prompt: about a minute of talk
+# Every chat template marks its own tokens with brackets or symbols, as in <|im_end|> and [INST].
+_MARKING_CATEGORIES = ("Ps", "Pe", "Sm", "So", "Sk", "Cc", "Cf")
+
+
+def with_quoted_speech(question: str, speech: str) -> str:
+    """The question, after the start of what is said. That cannot leave its quotation marks."""
+    kept = (
+        " " if unicodedata.category(sign) in _MARKING_CATEGORIES and sign not in "+=" else sign
+        for sign in speech.replace('"', "'")
+    )
+    words = " ".join("".join(kept).split())
+    if len(words) > MOST_SPEECH:
+        words = words[:MOST_SPEECH] + "..."
+    return f'The speech in the video is: "{words}"\n{question}' if words else question
 
 
 def check_question(processor: Any, question: str) -> None:
@@ -50,19 +67,19 @@ class Prompts:
         check_question(processor, question)
         self._processor, self._question = processor, question
 
-    def of_video(self, seconds: Sequence[float], duration: float) -> list[int]:
+    def of_video(self, seconds: Sequence[float], duration: float, speech: str = "") -> list[int]:
         """It tells the clip's duration and each frame's time, as in the model's own training."""
         metadata = video_metadata(seconds, duration)
         video = np.stack([_PIXEL] * len(seconds))
         return self._ids(
-            ["video"], videos=[[video]], video_metadata=[metadata], do_sample_frames=False
+            ["video"], speech, videos=[[video]], video_metadata=[metadata], do_sample_frames=False
         )
 
     def of_pictures(self, count: int) -> list[int]:
         """The frames alone, which saves some 35 tokens."""
-        return self._ids(["image"] * count, images=[[_PIXEL] * count], do_image_splitting=False)
+        return self._ids(["image"] * count, "", images=[[_PIXEL] * count], do_image_splitting=False)
 
-    def _ids(self, kinds: Sequence[str], **media: Any) -> list[int]:
-        text = chat_text(self._processor, kinds, self._question)
+    def _ids(self, kinds: Sequence[str], speech: str, **media: Any) -> list[int]:
+        text = chat_text(self._processor, kinds, with_quoted_speech(self._question, speech))
         inputs = chat_inputs(self._processor, [text], **media, **_AS_GIVEN)
         return [int(id) for id in inputs["input_ids"][0]]

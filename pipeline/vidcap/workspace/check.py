@@ -187,8 +187,9 @@ def _weights(params: Params, inventory: Inventory | None, will_extract: bool) ->
     for needs in (experiment.model.needs for experiment in params.experiments.values()):
         if needs.glove:
             sources[GLOVE] = "embeddings"
-        if needs.checkpoint and not local_folder(needs.checkpoint):
-            sources[hub_source(needs.checkpoint)] = "checkpoint"
+        for key, checkpoint in (("checkpoint", needs.checkpoint), ("speech", needs.speech)):
+            if checkpoint and not local_folder(checkpoint):
+                sources[hub_source(checkpoint)] = key
     if inventory and needs_sentence_model(further_keys(params.report.metrics)):
         texts = [text for clip in inventory.dataset.clips for text in clip.captions]
         language = Language.of(texts, params.dataset.language)
