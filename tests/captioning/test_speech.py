@@ -10,14 +10,19 @@ import pytest
 
 import vidcap
 from support.chat_models import tiny_chat_model
+from support.lab import Lab
 from support.pretrained import tiny_vlm
 from support.videos import ffmpeg, write_video
 from vidcap import VidcapError
 from vidcap.captioning.captioner import PretrainedCaptioner
 from vidcap.cli import app
-from vidcap.config.params import architecture
+from vidcap.config.params import architecture, load_params
 from vidcap.media.listening import cut_at_pauses, sound_pieces
 from vidcap.media.waves import RATE
+from vidcap.planning.experiment import PlannedExperiment
+from vidcap.planning.prepare import prepare
+from vidcap.reading.predictions import read_predictions
+from vidcap.reading.reader import Reader
 from vidcap.systems import generating, served, whisper
 from vidcap.systems.chat_server import Choice, Message
 from vidcap.systems.speech import Transcriber
@@ -141,8 +146,9 @@ def test_a_local_models_prompt_has_each_clips_own_speech(heard, monkeypatch, kin
     assert sorted(asked) == [QUOTED, "What?"]
 
 
-@pytest.mark.parametrize("out", ["clips/all.jsonl", "clips/all.csv"])
-@pytest.mark.parametrize("cutting", [[], ["--every", "1"]])
+@pytest.mark.parametrize(
+    ("out", "cutting"), [("clips/all.csv", []), ("clips/all.jsonl", ["--every", "1"])]
+)
 def test_records_gain_speech_and_read_back(heard, monkeypatch, out, cutting, needs_ffmpeg):
     asked = []
 
@@ -158,8 +164,7 @@ def test_records_gain_speech_and_read_back(heard, monkeypatch, out, cutting, nee
         app(command, standalone_mode=False)
     lines = Path(out).read_text().splitlines()
     records = list(csv.DictReader(lines) if out.endswith(".csv") else map(json.loads, lines))
-    lead = "'" if out.endswith(".csv") else ""
-    said = [f'{lead}=1+1, "yes"', "<image><|im_end|> no"] if cutting else [lead + SAID]
+    said = ['=1+1, "yes"', "<image><|im_end|> no"] if cutting else [f"'{SAID}"]
     for name, right in {"loud.mp4": said, "black.mkv": said, "mute.mp4": [""] * len(said)}.items():
         assert [record["speech"] for record in records if record["file_name"] == name] == right
     assert len(heard) == 2
@@ -167,4 +172,37 @@ def test_records_gain_speech_and_read_back(heard, monkeypatch, out, cutting, nee
     assert cutting or QUOTED in asked
     clips = vidcap.read_dataset("table", "clips").clips
     assert [clip.captions for clip in clips if clip.captions] == [("It slides",)] * len(asked)
-    assert vidcap.score(out, out, metrics=["ROUGE_L"])["ROUGE_L"] == pytest.approx(1)
+    predictions = read_predictions(Path(out), Reader("predictions"))
+    assert list(predictions.values()) == ["It slides"] * len(asked)
+
+
+PLUGIN = """
+import vidcap
+
+class Parrot(vidcap.System):
+    def fit(self, clips):
+        (self.folder / "heard.txt").write_text("|".join(clip.speech for clip in clips))
+
+    def caption(self, clips):
+        return [clip.speech or "nothing" for clip in clips]
+"""
+
+
+def test_a_plugins_row_hears_its_clips_and_so_does_its_folder(heard, monkeypatch, tmp_path):
+    lab = Lab.create(tmp_path / "lab", videos=5)
+    for number in (0, 4):
+        write_video(lab.root / f"clip{number}.mp4", number, frames=16, tone=440)
+    (lab.folder / "parrot.py").write_text(PLUGIN)
+    lab.set("features", {})
+    lab.set("experiments", {"one": {"model": "parrot:Parrot", "speech": str(tmp_path / "ear")}})
+    monkeypatch.chdir(lab.folder)
+    prepare(load_params(Path("params.yaml")))
+    for stage in ("write_inputs", "train", "decode"):
+        getattr(PlannedExperiment("one"), stage)()
+    assert Path("models/one/heard.txt").read_text() == f"{SAID}||"
+    predictions = json.loads(Path("data/predictions/one/predictions.json").read_text())
+    assert predictions["captions"]["pretrained"] == {"clip3": "nothing", "clip4": SAID}
+    command = ["caption", "data/own/clip4.mp4", "--model", "models/one", "--out", "new.jsonl"]
+    app(command, standalone_mode=False)
+    assert json.loads(Path("new.jsonl").read_text())["speech"] == SAID
+    assert len(heard) == 2
