@@ -187,7 +187,7 @@ def test_shards_on_a_hub(clip, tmp_path):
     ("config", "processor", "cause"),
     [
         ("Siglip2Config", "Siglip2ImageProcessor", "is a NaFlex model"),
-        ("VideoMAEConfig", "VideoMAEImageProcessor", "is a video model"),
+        ("XCLIPVisionConfig", "VideoMAEImageProcessor", "is a video model that vidcap does not"),
     ],
 )
 def test_what_takes_no_square_frame_is_refused(config, processor, cause):

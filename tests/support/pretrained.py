@@ -18,7 +18,7 @@ _FOLDER = TemporaryDirectory()
 _TEXT = "a dog runs a cat sits on a mat the man is singing it slides up down left right"
 
 
-def _tokenizer():
+def tiny_tokenizer():
     import tokenizers
     import transformers
 
@@ -52,7 +52,7 @@ def tiny_language_model(kind="GPT2", spread=0.2, **options):
         vocab_size=300, initializer_range=spread, bos_token_id=1, eos_token_id=2, **sizes | options
     )
     build = transformers.AutoModelForCausalLM.from_config
-    return _saved(f"{kind}-{spread}-{digest(options)[:8]}", lambda: build(config), _tokenizer())
+    return _saved(f"{kind}-{spread}-{digest(options)[:8]}", lambda: build(config), tiny_tokenizer())
 
 
 @cache
@@ -65,7 +65,9 @@ def tiny_image_text(kind="Siglip"):
     square = {"height": 32, "width": 32}
     sizes = {"size": square} if kind == "Siglip" else {"size": 32, "crop_size": square}
     processor = getattr(transformers, f"{kind}ImageProcessor")(**sizes)
-    return _saved(kind, lambda: transformers.AutoModel.from_config(config), processor, _tokenizer())
+    return _saved(
+        kind, lambda: transformers.AutoModel.from_config(config), processor, tiny_tokenizer()
+    )
 
 
 def image_text_feature(kind="Siglip"):

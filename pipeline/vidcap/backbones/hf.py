@@ -1,9 +1,9 @@
 """`hf:NAME`: an image model of transformers, or the vision tower of a CLIP, SigLIP or SmolVLM2.
 
-`hf_sound.py` has the networks for sound. A name may end in @COMMIT.
+`hf_video.py` and `hf_sound.py` have the networks for video and sound. A name may end in @COMMIT.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -12,19 +12,26 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from vidcap.backbones import hf_sound
+from vidcap.backbones import hf_sound, hf_video
 from vidcap.backbones.hf_preprocess import PILLOW_FILTERS, is_reproduced, preprocess_of
 from vidcap.backbones.network import Network, grid_of, measured
 from vidcap.backbones.pretrained import VIDEO_LANGUAGE_MODELS, import_transformers, pinned
-from vidcap.backbones.weights import SHARD_INDEX, SINGLE_FILE, fetch, hub_source
-from vidcap.catalog.backbones import TOKENS, Backbone
+from vidcap.backbones.weights import (
+    SHARD_INDEX,
+    SINGLE_FILE,
+    VIDEO_PROCESSOR,
+    fetch,
+    fetch_processor,
+    hub_source,
+)
+from vidcap.catalog.backbones import SOUND_EVENT_MODELS, TOKENS, VIDEO_MODELS, Backbone
 from vidcap.catalog.preprocess import Preprocess, View
 from vidcap.support.errors import VidcapError, some
 
 transformers = import_transformers("an hf: backbone")
 
 _IMAGE_TEXT_MODELS = ("clip", "siglip")  # SigLIP 2 of one size is a siglip
-_WITH_PROJECTION = "VisionModelWithProjection"
+_WITH_POOLING = ("VisionModelWithProjection", "ForVideoClassification")
 _INSTEAD = "Choose another checkpoint, or wrap this one as a module:factory backbone"
 
 
@@ -41,7 +48,6 @@ class Transformers(Network):
         resized = getattr(config, "image_size", size) != size
         takes_option = "interpolate_pos_encoding" in signature(self.tower.forward).parameters
         self._options = {"interpolate_pos_encoding": True} if resized and takes_option else {}
-        self.why_no_pool: str | None = None
         self._mae_patches = 0
         if config.model_type == "vit_mae":
             config.mask_ratio = 0.0
@@ -61,9 +67,8 @@ class Transformers(Network):
             return {"map": grid, "pool": pool}
         return {"map": grid, "pool": self.projection(pool), "before_projection": pool}
 
-    def require(self, layers: Collection[str]) -> None:
-        if self.why_no_pool and set(layers) != {"map"}:
-            raise VidcapError(self.why_no_pool)
+    def pooling_parts(self) -> tuple[object, ...]:
+        return getattr(self.tower, "pooler", None), self.projection
 
 
 class VisionTower(Transformers):
@@ -81,8 +86,13 @@ class VisionTower(Transformers):
 def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
     config = _load(transformers.AutoConfig, name, weights)
     source = hub_source(name.removeprefix("hf:"))
-    if config.model_type in hf_sound.MODEL_TYPES:
-        return hf_sound.describe(config, source)
+    if config.model_type in hf_sound.SPEECH_MODELS:
+        return hf_sound.describe_speech(config, source)
+    if config.model_type in SOUND_EVENT_MODELS:
+        processor = _load(transformers.AutoFeatureExtractor, name, weights)
+        return hf_sound.describe_events(config, processor, source)
+    if config.model_type in VIDEO_MODELS:
+        return hf_video.describe(config, _video_processor(name, weights), size, source)
     _require_still_images(name, config)
     processor = _load(transformers.AutoImageProcessor, name, weights)
     if config.model_type in VIDEO_LANGUAGE_MODELS:
@@ -90,7 +100,7 @@ def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
     # Revision 1 masked ViT-MAE's patches at random, and left out a lone tower's projection.
     same_layers = {
         "map": "map",
-        "pool": "before_projection" if _projecting_class(config) else "pool",
+        "pool": "before_projection" if _pooling_class(config) else "pool",
     }
     try:
         preprocess = preprocess_of(processor, size)
@@ -109,6 +119,13 @@ def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
             f"{name} ({config.model_type}) does not turn one square image into a grid of features "
             f"({error!s:.160}). {_INSTEAD}"
         ) from None
+
+
+def _video_processor(name: str, weights: Path | None) -> Any:
+    """Most video models were published with an image processor, which takes lists of frames."""
+    is_for_videos = (_folder(name, weights) / VIDEO_PROCESSOR).is_file()
+    kind = transformers.AutoVideoProcessor if is_for_videos else transformers.AutoImageProcessor
+    return _load(kind, name, weights)
 
 
 def _describe_tower(config: Any, processor: Any, size: int | None, source: str) -> Backbone:
@@ -130,13 +147,17 @@ def _describe_tower(config: Any, processor: Any, size: int | None, source: str) 
 
 def build(name: str, weights: Path | None, size: int) -> Network:
     config = _load(transformers.AutoConfig, name, weights)
-    kind = VisionTower if config.model_type in VIDEO_LANGUAGE_MODELS else Transformers
+    kind: Callable[[Any, int], Network] = Transformers
+    if config.model_type in VIDEO_LANGUAGE_MODELS:
+        kind = VisionTower
+    elif config.model_type in VIDEO_MODELS:
+        kind = hf_video.VideoTransformer
     if weights is None:
         return kind(_untrained(config), size)
     if weights.name not in (SINGLE_FILE, SHARD_INDEX):  # transformers would read another file
         raise VidcapError(f"{weights}: {name} needs a folder with {SINGLE_FILE}, or with shards")
     model, loading = _load(
-        _projecting_class(config) or transformers.AutoModel,
+        _pooling_class(config) or transformers.AutoModel,
         name,
         weights,
         use_safetensors=True,
@@ -151,8 +172,7 @@ def build(name: str, weights: Path | None, size: int) -> Network:
             f"{weights} lacks or misshapes {some(lacking)}, which would be filled with random "
             f"numbers. It is not a whole checkpoint of {type(model).__name__}"
         )
-        pooling_parts = (getattr(network.tower, "pooler", None), network.projection)
-        if not set(lacking) <= _keys_of(model, *pooling_parts):
+        if not set(lacking) <= _keys_of(model, *network.pooling_parts()):
             raise VidcapError(problem)
         network.why_no_pool = f"{problem}. layer: map does not need them"
     return network
@@ -173,8 +193,8 @@ def _require_still_images(name: str, config: Any) -> None:
     vision = getattr(config, "vision_config", config)
     if hasattr(vision, "num_frames") or hasattr(vision, "frames_per_clip"):
         raise VidcapError(
-            f"{name} ({config.model_type}) is a video model, and hf: backbones take single "
-            f"frames. {_INSTEAD}. The built-in video networks include x3d_m and slow_r50"
+            f"{name} ({config.model_type}) is a video model that vidcap does not know. It knows "
+            f"{', '.join(VIDEO_MODELS)}. {_INSTEAD}"
         )
     if vision.model_type == "siglip2_vision_model":
         raise VidcapError(
@@ -184,25 +204,30 @@ def _require_still_images(name: str, config: Any) -> None:
         )
 
 
-def _projecting_class(config: Any) -> Any:
-    """`AutoModel` would build such a tower without the projection that it was saved with."""
-    names = [name for name in config.architectures or () if name.endswith(_WITH_PROJECTION)]
+def _pooling_class(config: Any) -> Any:
+    """`AutoModel` would leave out the projection, norm or pooler that it was saved with."""
+    names = [name for name in config.architectures or () if name.endswith(_WITH_POOLING)]
     return getattr(transformers, names[0], None) if names else None
 
 
 def _untrained(config: Any) -> Any:
-    if projecting_class := _projecting_class(config):
-        return projecting_class._from_config(config, dtype=torch.float32)
+    if pooling_class := _pooling_class(config):
+        return pooling_class._from_config(config, dtype=torch.float32)
     return transformers.AutoModel.from_config(config, dtype=torch.float32)
 
 
-def _load(kind: Any, name: str, weights: Path | None, **options: Any) -> Any:
-    """From the folder that holds `weights`, or else from the commit's in the hub's cache."""
+def _folder(name: str, weights: Path | None, with_processor: bool = True) -> Path:
+    """The one that holds `weights`, or else the commit's in the hub's cache."""
     if weights:
-        folder = weights.parent
-    else:
-        file = "config.json" if kind is transformers.AutoConfig else "preprocessor_config.json"
-        folder = fetch(hub_source(pinned(name.removeprefix("hf:")), file)).parent
+        return weights.parent
+    checkpoint = pinned(name.removeprefix("hf:"))
+    if with_processor:
+        return fetch_processor(checkpoint)
+    return fetch(hub_source(checkpoint, "config.json")).parent
+
+
+def _load(kind: Any, name: str, weights: Path | None, **options: Any) -> Any:
+    folder = _folder(name, weights, with_processor=kind is not transformers.AutoConfig)
     try:
         return kind.from_pretrained(str(folder), trust_remote_code=False, **options)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:

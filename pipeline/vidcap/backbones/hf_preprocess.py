@@ -1,4 +1,4 @@
-"""What one of transformers' image processors does to a frame, as a `Preprocess`."""
+"""What one of transformers' image or video processors does to a frame, as a `Preprocess`."""
 
 from typing import Any
 
@@ -35,7 +35,7 @@ def _has_same_crop(processor: Any, height: int, width: int) -> bool:
     waves = 127.5 * (1 + np.sin(rows / 9) * np.sin(columns / 11))
     frame = waves.astype(np.uint8)[..., None].repeat(3, -1)
     ours = apply_view(frame, _view(processor))[..., 0]
-    theirs = processor(frame, return_tensors="pt")["pixel_values"][0, 0].numpy()
+    theirs = _processed(processor, frame)[0].numpy()
     if ours.shape != theirs.shape:
         return False
     return bool(np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] > 0.98)
@@ -60,8 +60,15 @@ def _view(processor: Any) -> View:
 
 def _value_of(processor: Any, colour: str) -> NDArray[np.float64]:
     """The three channels at the centre of a picture of one colour, once it is processed."""
-    pixels = processor(Image.new("RGB", (64, 64), colour), return_tensors="pt")["pixel_values"][0]
+    pixels = _processed(processor, Image.new("RGB", (64, 64), colour))
     return np.array(pixels[:, pixels.shape[1] // 2, pixels.shape[2] // 2].tolist())
+
+
+def _processed(processor: Any, frame: object) -> Any:
+    """(3, height, width). A processor of videos takes it for a video of one frame."""
+    inputs = processor([frame], return_tensors="pt")
+    pixels = inputs["pixel_values_videos" if "pixel_values_videos" in inputs else "pixel_values"]
+    return pixels.flatten(0, -4)[0]
 
 
 def _as_declared(measured: NDArray[np.float64], declared: Any) -> Triple:

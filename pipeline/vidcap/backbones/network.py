@@ -23,11 +23,19 @@ class Network(nn.Module):
     (batch, width).
     """
 
+    why_no_pool: str | None = None  # the checkpoint lacked weights of the `pooling_parts`
+
     def forward(self, pixels: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
         raise NotImplementedError
 
     def require(self, layers: Collection[str]) -> None:
         """Raise an error if the checkpoint lacked weights that only these layers need."""
+        if self.why_no_pool and set(layers) != {"map"}:
+            raise VidcapError(self.why_no_pool)
+
+    def pooling_parts(self) -> tuple[object, ...]:
+        """The modules that the layer `map` does not need."""
+        return ()
 
 
 class Chain(Network):

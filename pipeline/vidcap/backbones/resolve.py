@@ -16,10 +16,12 @@ from vidcap.backbones.weights import (
     at_commit,
     commit_of,
     fetch,
+    fetch_processor,
     fetch_with_checksum,
     hub_source,
     local_copy,
     manually_downloaded,
+    processor_files,
     shards,
 )
 from vidcap.catalog.backbones import BACKBONES, Backbone, family_of
@@ -34,7 +36,6 @@ from vidcap.support.plugins import MissingPlugin
 
 _LIBRARIES = {"timm_model": "timm", "hf": "transformers", "c3d": "vidcap"}
 _STORED = TypeAdapter(Backbone)
-_HF_FILES = ("config.json", "preprocessor_config.json")
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,11 @@ def describe(feature: Feature) -> Backbone:
             "does, so its features would differ from transformers'. Choose another checkpoint, or "
             "wrap this one as a module:factory backbone"
         )
+    if feature.window_fps and (backbone.input != "frames" or backbone.takes_single_frames):
+        raise VidcapError(
+            f"window_fps is for video networks, and {feature.backbone} is not one. To sample by "
+            "time, set fps"
+        )
     return backbone
 
 
@@ -118,7 +124,7 @@ def resolve(feature: Feature) -> Extractable:
     weights, identity = _weights(feature, backbone)
     layer = backbone.layer(feature.layer)
     precision = feature.precision if backbone.is_network else None
-    if precision == "int8" and not (backbone.preprocess and backbone.preprocess.window == 1):
+    if precision == "int8" and not backbone.takes_single_frames:
         raise VidcapError(
             f"int8 is for backbones of single frames: give {feature.backbone} precision: auto"
         )
@@ -133,6 +139,7 @@ def resolve(feature: Feature) -> Extractable:
         grid=backbone.grid(layer, feature.grid),
         decoder=feature.decoder if backbone.preprocess else None,
         preprocess=backbone.preprocess and _adjusted(backbone.preprocess, feature),
+        sound_window=backbone.sound_window,
         precision=precision,
     )
     return Extractable(with_revisions(recipe), weights, backbone.layers, embeds_text(feature))
@@ -183,8 +190,8 @@ def recover(recipe: Recipe, files: Sequence[Path]) -> Extractable:
                 )
                 return Extractable(recipe, path, backbone.layers, embeds_text(feature))
             raise VidcapError(
-                f"{' or '.join(_HF_FILES)} beside {path} is not the one that the model was trained "
-                "with. Give the folder as it was then with --weights"
+                f"config.json or the processor's file beside {path} is not the one that the model "
+                "was trained with. Give the folder as it was then with --weights"
             )
     raise VidcapError(
         f"it needs the {recipe.backbone} weights with SHA-256 {recipe.weights}, but {cause}. "
@@ -239,7 +246,11 @@ def _as_computed_now(recipe: Recipe, backbone: Backbone) -> Recipe:
 def _config_checksum(name: str, weights: Path | None) -> str | None:
     if family_of(name) != "hf" or weights is None:
         return None
-    return digest([checksum(path) for path in map(weights.with_name, _HF_FILES) if path.is_file()])
+    config = weights.with_name("config.json")
+    if not config.is_file():  # transformers says so, when it is loaded
+        return None
+    processors = [path for path in processor_files(config) if path.is_file()]
+    return digest([checksum(path) for path in (config, *processors[:1])])
 
 
 def _weights(feature: Feature, backbone: Backbone) -> tuple[Path | None, str | None]:
@@ -268,8 +279,7 @@ def _published_weights(name: str, backbone: Backbone) -> Path:
     if backbone.source is None:
         raise VidcapError(f"{name} has no published weights: set weights: PATH")
     if backbone.family == "hf":
-        for file in _HF_FILES:
-            fetch(backbone.source.replace(SINGLE_FILE, file))
+        fetch_processor(backbone.source.removeprefix("hf://").removesuffix(f"/{SINGLE_FILE}"))
     return fetch(backbone.source)
 
 
@@ -280,6 +290,7 @@ def _adjusted(preprocess: Preprocess, feature: Feature) -> Preprocess:
         mean=feature.mean or preprocess.mean,
         std=feature.std or preprocess.std,
         bgr=preprocess.bgr if feature.bgr is None else feature.bgr,
+        window_fps=feature.window_fps or preprocess.window_fps,
     )
 
 

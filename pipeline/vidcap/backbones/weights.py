@@ -14,13 +14,20 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import TypeVar
 
-from vidcap.catalog.backbones import CHECKSUMS, COMMITS, ManualDownload
+from vidcap.catalog.backbones import (
+    CHECKSUMS,
+    COMMITS,
+    SOUND_EVENT_MODELS,
+    VIDEO_MODELS,
+    ManualDownload,
+)
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import file_digest, read_json, replacing, write_text
 from vidcap.support.progress import note
 
 SINGLE_FILE = "model.safetensors"
 SHARD_INDEX = "model.safetensors.index.json"  # stands for a checkpoint that is in several files
+VIDEO_PROCESSOR = "video_preprocessor_config.json"
 
 _HUB = "hf://"
 _HUB_SOURCE = re.compile(r"hf://([^/@]+/[^/@]+)(?:@([0-9a-f]{40}))?/(.+)")
@@ -92,6 +99,26 @@ def fetch(source: str, setting: str = "weights") -> Path:
     for shard in shards(path):
         _fetch_file(source.rpartition("/")[0] + "/" + shard.name, setting)
     return path
+
+
+def processor_files(config: Path) -> list[Path]:
+    """Where the processor of the model with this config.json may be saved. The first one counts."""
+    names = ["preprocessor_config.json"]
+    if read_json(config).get("model_type") in (*VIDEO_MODELS, *SOUND_EVENT_MODELS):
+        names += [VIDEO_PROCESSOR, "processor_config.json"]
+    return [config.with_name(name) for name in names]
+
+
+def fetch_processor(checkpoint: str) -> Path:
+    """Download the config.json and the processor of OWNER/NAME[@COMMIT], and give their folder."""
+    config = fetch(hub_source(checkpoint, "config.json"))
+    files, errors = processor_files(config), []
+    for file in [file for file in files if file.is_file()] or files:
+        try:
+            return fetch(hub_source(checkpoint, file.name)).parent
+        except NotDownloaded as error:
+            errors.append(error)
+    raise errors[0]
 
 
 def check_reachable(source: str, setting: str = "weights") -> None:

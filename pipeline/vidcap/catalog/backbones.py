@@ -1,9 +1,10 @@
 """The built-in backbones. Those of timm, transformers and users describe themselves."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from vidcap.catalog.preprocess import Preprocess, View
+from vidcap.catalog.preprocess import Preprocess, SoundWindow, View
 from vidcap.support.errors import VidcapError, unknown
 from vidcap.support.plugins import is_plugin
 
@@ -13,6 +14,17 @@ from vidcap.support.plugins import is_plugin
 Input = Literal["frames", "optical flow", "sound", "waveform"]
 
 TOKENS = "tokens"  # the layer of a vision tower that its language model reads
+
+# By transformers' `model_type`: the frames a second that the authors trained on, given the number
+# in a window. No checkpoint states it. Kinetics' clips last 10 seconds, at 30 frames a second.
+VIDEO_MODELS: dict[str, Callable[[int], float]] = {
+    "timesformer": lambda window: 30 / max(4, 256 / window),  # 8x32, 16x16 and 96x4
+    "videomae": lambda _: 30 / 4,
+    "vivit": lambda _: 30 / 2,
+    "vjepa2": lambda _: 4.0,
+    "xclip": lambda window: window / 10,  # spread over the whole clip
+}
+SOUND_EVENT_MODELS = ("audio-spectrogram-transformer", "clap")
 
 
 @dataclass(frozen=True)
@@ -55,6 +67,11 @@ class Backbone:
     input: Input = "frames"
     embeds_text: bool = False  # it also takes text, and gives vectors in the space of `pool`
     token_grid: int | None = None  # the side of the layer `tokens`, which is never pooled
+    sound_window: SoundWindow | None = None
+
+    @property
+    def takes_single_frames(self) -> bool:
+        return self.preprocess is not None and self.preprocess.window == 1
 
     @property
     def is_network(self) -> bool:

@@ -1,4 +1,4 @@
-"""How a backbone wants its frames."""
+"""How a backbone wants its frames, or its sound."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, Self
@@ -55,3 +55,12 @@ class Preprocess:
     bgr: bool = False
     window: int = 1  # frames in one input: above 1 for a video network
     stride: int = 1  # distance between those frames
+    window_fps: float | None = None  # in place of `stride`: how many of them make a second
+
+
+@dataclass(frozen=True)
+class SoundWindow:
+    """What a network hears around each sampled time, where it hears each on its own."""
+
+    rate: int  # samples in a second
+    least_seconds: float = 1.0  # to which a shorter segment is widened

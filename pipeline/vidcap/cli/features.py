@@ -24,6 +24,9 @@ def extract(
     layer: Annotated[str, Option(help="pool, map, or a layer's own name.")] = "pool",
     frames: Annotated[int | None, Option(help="How many of each video. By default 25.")] = None,
     fps: Annotated[float | None, Option(help="How many a second, in place of --frames.")] = None,
+    window_fps: Annotated[
+        float | None, Option(help="How many a second a video network sees; else as it was trained.")
+    ] = None,
     frame_rate: Annotated[
         float | None, Option(help="How many a second were taken, for folders of frames.")
     ] = None,
@@ -51,6 +54,7 @@ def extract(
     sampling = {
         **({} if frames is None else {"frames": frames}),
         "fps": fps,
+        "window_fps": window_fps,
         "grid": grid,
         "size": size,
         "decoder": decoder,

@@ -57,6 +57,7 @@ class Feature(ExtractParams):
     layer: str = "pool"
     frames: Annotated[int, Field(ge=1, le=MAX_FRAMES)] = 25
     fps: Annotated[float, Field(gt=0, le=MAX_FPS)] | None = None  # in place of `frames`
+    window_fps: Annotated[float, Field(gt=0, le=1000)] | None = None  # within a network's window
     grid: Annotated[int, Field(ge=1, le=64)] = 7
     size: Annotated[int, Field(ge=32, le=2048)] | None = None
     weights: str = "pretrained"  # or random, or a path

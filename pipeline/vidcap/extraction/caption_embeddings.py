@@ -76,7 +76,7 @@ class TextEncoder(CachedEncoder):
         self._feature, recipe = feature, feature.recipe
         assert feature.weights is not None
         self._checkpoint = str(feature.weights.parent.absolute())
-        if recipe.commit:  # only the files for frames have been downloaded so far
+        if recipe.commit:  # only the files for features have been downloaded so far
             self._checkpoint = (
                 f"{recipe.backbone.removeprefix('hf:').partition('@')[0]}@{recipe.commit}"
             )
@@ -92,22 +92,14 @@ class TextEncoder(CachedEncoder):
 
         model, tokenizer = self._model_and_tokenizer
         dtype = number_type(model.device, self._feature.recipe.precision or "auto")
-        # SigLIP was trained on lower-case text that is padded to full length and not masked.
-        is_siglip = model.config.model_type.startswith("siglip")
         batches = [
-            tokenizer(
-                [caption.lower() for caption in captions[start : start + _BATCH]],
-                padding="max_length" if is_siglip else "longest",
-                max_length=model.config.text_config.max_position_embeddings,
-                truncation=True,
-                return_tensors="pt",
-            )["input_ids"]
+            _tokenized(captions[start : start + _BATCH], tokenizer, model.config)
             for start in range(0, len(captions), _BATCH)
         ]
 
-        def embedded(tokens: torch.Tensor) -> torch.Tensor:
+        def embedded(batch: Any) -> torch.Tensor:
             with torch.no_grad(), autocast(model.device, dtype):
-                output = model.get_text_features(input_ids=tokens.to(model.device))
+                output = model.get_text_features(**batch.to(model.device))
             return torch.nn.functional.normalize(output.pooler_output.float()).cpu()
 
         if model.device.type == "cpu":
@@ -126,5 +118,23 @@ class TextEncoder(CachedEncoder):
 
         with seeded(0):  # loading draws random numbers, and a cached caption would draw none
             model = load_model("AutoModel", self._checkpoint, needed=("text_",))
-        del model.vision_model
+        delattr(model, "audio_model" if model.config.model_type == "clap" else "vision_model")
         return model.to(devices()[0]), load_tokenizer(self._checkpoint)
+
+
+def _tokenized(captions: Sequence[str], tokenizer: Any, config: Any) -> Any:
+    """As the text tower was trained.
+
+    SigLIP's took lower case, padded to full length and not masked. CLAP's is a RoBERTa, which
+    minds case, needs a mask and numbers its positions from after the padding token's id.
+    """
+    is_clap, text = config.model_type == "clap", config.text_config
+    return tokenizer(
+        [caption if is_clap else caption.lower() for caption in captions],
+        padding="max_length" if config.model_type.startswith("siglip") else "longest",
+        max_length=text.max_position_embeddings - (text.pad_token_id + 1 if is_clap else 0),
+        truncation=True,
+        return_attention_mask=is_clap,
+        return_token_type_ids=False,
+        return_tensors="pt",
+    )

@@ -204,7 +204,9 @@ class Extractor:
         counts = tuple(self._features[place].recipe.frames or 1 for place in places)
         # A model from before the decoders had revisions learned from FFmpeg's louder mix.
         in_ffmpegs_mix = recipe.decoder_revision is None
-        sampling = Sampling(counts, span, recipe.preprocess, recipe.grid, in_ffmpegs_mix)
+        sampling = Sampling(
+            counts, span, recipe.preprocess, recipe.grid, in_ffmpegs_mix, recipe.sound_window
+        )
         if recipe.fps:
             assert span is None, "a span's features are rows of its file's"
             return rate_request(recipe.input, sampling, recipe.fps)

@@ -62,7 +62,8 @@ def audit(params: Params, options: AuditOptions) -> tuple[str, list[Section]]:
 def _chosen_feature(params: Params, asked: str | None) -> str:
     def rank(name: str) -> tuple[bool, int, bool]:
         feature, recipe = params.features[name], read_index(layout.FEATURES / name).recipe
-        takes_text = isinstance(feature, Feature) and embeds_text(feature)
+        # CLAP takes text too, but only pictures show a duplicate or a blank clip.
+        takes_text = recipe.preprocess and isinstance(feature, Feature) and embeds_text(feature)
         return not takes_text, _INPUTS.index(recipe.input), recipe.grid is not None
 
     if not params.features:

@@ -1,4 +1,4 @@
-"""Finding the text encoder that goes with a store's frames."""
+"""Finding the text encoder that goes with a store's features."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ from vidcap.support.paths import home, user_path
 def image_text_backbone(recipe: Recipe, weights: Sequence[Path] = ()) -> Extractable:
     """Its weights are among `weights`, or those that `params.yaml` names, or the published ones."""
     # The recipe rules out most backbones, before any weights are downloaded.
-    is_candidate = family_of(recipe.backbone) == "hf" and recipe.input == "frames"
+    is_candidate = family_of(recipe.backbone) == "hf" and (recipe.preprocess or recipe.sound_window)
     if is_candidate and recipe.layer == "pool" and recipe.weights != "random":
         if not (weights or recipe.commit):
             weights = _named_weights(recipe)
@@ -28,7 +28,7 @@ def image_text_backbone(recipe: Recipe, weights: Sequence[Path] = ()) -> Extract
             return backbone
     raise VidcapError(
         f"text cannot be compared with these features ({recipe}). It needs layer: pool of an "
-        "image-text backbone, such as hf:google/siglip2-base-patch16-224"
+        "image-text backbone, such as hf:google/siglip2-base-patch16-224, or of X-CLIP or CLAP"
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from vidcap.catalog.backbones import Input
-from vidcap.catalog.preprocess import Preprocess
+from vidcap.catalog.preprocess import Preprocess, SoundWindow
 from vidcap.media.jobs import (
     FlowRequest,
     FrameRequest,
@@ -24,13 +24,21 @@ class Sampling:
     preprocess: Preprocess | None
     grid: int | None
     in_ffmpegs_mix: bool  # of a sound's channels
+    sound_window: SoundWindow | None
+    is_piece: bool = False  # of a file that is sampled by `fps`
 
 
 def _frames(sampling: Sampling) -> FrameRequest:
     preprocess = sampling.preprocess
     assert preprocess is not None
     return FrameRequest(
-        sampling.counts, preprocess.view, preprocess.window, preprocess.stride, sampling.span
+        sampling.counts,
+        preprocess.view,
+        preprocess.window,
+        preprocess.stride,
+        sampling.span,
+        preprocess.window_fps,
+        sampling.is_piece,
     )
 
 
@@ -41,7 +49,11 @@ REQUESTS: dict[Input, Callable[[Sampling], Request]] = {
         sampling.counts[0], sampling.span, sampling.in_ffmpegs_mix
     ),
     "waveform": lambda sampling: WaveformRequest(
-        sampling.counts[0], sampling.span, sampling.in_ffmpegs_mix
+        sampling.counts[0],
+        sampling.span,
+        sampling.in_ffmpegs_mix,
+        sampling.sound_window,
+        sampling.is_piece,
     ),
 }
 
@@ -52,4 +64,5 @@ def rate_request(input: Input, sampling: Sampling, fps: float) -> RateRequest:
 
 
 def _piece(input: Input, sampling: Sampling, span: Span | None, count: int) -> Request:
-    return REQUESTS[input](replace(sampling, counts=(count,) * len(sampling.counts), span=span))
+    counts = (count,) * len(sampling.counts)
+    return REQUESTS[input](replace(sampling, counts=counts, span=span, is_piece=True))

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.catalog.preprocess import View
+from vidcap.catalog.preprocess import SoundWindow, View
 from vidcap.support.errors import VidcapError
 
 Pixels = NDArray[np.uint8]
@@ -37,6 +37,8 @@ class FrameRequest:
     window: int = 1
     stride: int = 1
     span: Span | None = None  # None: the whole clip
+    window_fps: float | None = None  # in place of `stride`
+    is_piece: bool = False  # of a whole file, so a window by time may reach out of the span
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class WaveformRequest:
     count: int
     span: Span | None = None
     in_ffmpegs_mix: bool = False
+    window: SoundWindow | None = None  # None: at 16 kHz, and never widened
+    is_piece: bool = False  # of a whole file, so a widened segment may reach out of the span
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,28 @@ def windows_around(centres: Indices, window: int, stride: int, total: int) -> In
     return np.asarray(np.minimum(starts[:, None] + stride * np.arange(window), total - 1))
 
 
+def windows_by_time(centres: Seconds, window: int, fps: float, seconds: Seconds) -> Indices:
+    """As `windows_around`, but of the frames on screen `fps` times a second."""
+    reach = (window - 1) / fps
+    starts = np.clip(centres - reach / 2, seconds[0], max(seconds[-1] - reach, seconds[0]))
+    # Containers round their timestamps, which would make the steps uneven.
+    slack = np.median(np.diff(seconds)) / 4 if len(seconds) > 1 else 0.0
+    return np.searchsorted(seconds, starts[:, None] + np.arange(window) / fps + slack, "right") - 1
+
+
+def _windows(request: FrameRequest, centres: Indices, seconds: Seconds) -> Indices:
+    """No window reaches out of its clip."""
+    shown = shown_in(seconds, request.span)
+    if request.window_fps is None:
+        return shown.start + windows_around(
+            centres - shown.start, request.window, request.stride, len(shown)
+        )
+    first, stop = (0, len(seconds)) if request.is_piece else (shown.start, shown.stop)
+    return first + windows_by_time(
+        seconds[centres], request.window, request.window_fps, seconds[first:stop]
+    )
+
+
 class Selection:
     """The frames that answer one request, with repeats taken out."""
 
@@ -70,10 +92,7 @@ class Selection:
         centres = [
             evenly_spaced_frames(seconds, duration, count, request.span) for count in request.counts
         ]
-        shown = shown_in(seconds, request.span)  # no window reaches out of its span
-        every = shown.start + windows_around(
-            np.concatenate(centres) - shown.start, request.window, request.stride, len(shown)
-        )
+        every = _windows(request, np.concatenate(centres), seconds)
         distinct, window_numbers = np.unique(every, axis=0, return_inverse=True)
         self.frames: Indices = np.unique(distinct)
         self.windows: Indices = np.searchsorted(self.frames, distinct)

@@ -88,10 +88,10 @@ def pieces_of(
         yield key, np.zeros(0, np.float32), True
 
 
-def sample_range(span: Span | None, timeline: Timeline) -> tuple[int, int]:
+def sample_range(span: Span | None, timeline: Timeline, rate: int = RATE) -> tuple[int, int]:
     """The first sample of a span, and the one after its last."""
     start, end = span or (0.0, timeline.duration)
-    return round(start * RATE), round(min(end, timeline.duration) * RATE)
+    return round(start * rate), round(min(end, timeline.duration) * rate)
 
 
 def _silence(count: int) -> Iterator[Wave]:

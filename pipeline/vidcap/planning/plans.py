@@ -130,10 +130,14 @@ def _extract_plan(
 
 def _image_text_plan(params: Params, plans: Mapping[Path, BaseModel]) -> ImageTextPlan:
     for name, feature in params.features.items():
-        if isinstance(feature, Feature) and embeds_text(feature):
+        if (
+            isinstance(feature, Feature)
+            and embeds_text(feature)
+            and describe(feature).takes_single_frames
+        ):
             plan = plans[plan_file("extract", name)].model_dump(mode="json")
             return ImageTextPlan(name=name, content=digest(plan))
     raise VidcapError(
-        "CLIPScore needs a feature whose backbone embeds captions too, such as "
+        "CLIPScore needs a feature whose backbone embeds single frames and captions, such as "
         "{backbone: hf:google/siglip2-base-patch16-224}"
     )

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from vidcap.catalog.backbones import Input, input_of
-from vidcap.catalog.preprocess import Preprocess
+from vidcap.catalog.preprocess import Preprocess, SoundWindow
 from vidcap.support.files import digest
 from vidcap.support.strict import Strict
 
@@ -24,6 +24,7 @@ class Recipe(Strict):
     grid: int | None = None  # None for a vector
     decoder: str | None = None
     preprocess: Preprocess | None = None
+    sound_window: SoundWindow | None = None
     precision: str | None = None
     revision: int | None = None  # of the backbone's family
     decoder_revision: int | None = None
