@@ -145,8 +145,8 @@ def test_a_window_covers_the_same_time_at_any_frame_rate(rate, step):
 
 def test_a_window_stays_in_its_span_but_crosses_the_pieces_of_a_file():
     seconds = np.arange(330) / 10
-    short = FrameRequest((1,), window=4, span=(1, 1.5), window_fps=5)
-    assert frames_of(short, seconds).tolist() == [[10, 12, 14, 14]]
+    short = FrameRequest((1,), window=4, span=(1, 1.7), window_fps=1)
+    assert frames_of(short, seconds).tolist() == [[10, 12, 14, 16]]
     recipe = resolve(Feature(backbone="c3d", weights="random", window_fps=5)).recipe
     by_time = rate_request("frames", Sampling((1,), None, recipe.preprocess, None, False, None), 1)
     in_pieces = np.concatenate([frames_of(piece, seconds) for piece in by_time.pieces(33)])

@@ -64,12 +64,17 @@ def windows_around(centres: Indices, window: int, stride: int, total: int) -> In
 
 
 def windows_by_time(centres: Seconds, window: int, fps: float, seconds: Seconds) -> Indices:
-    """As `windows_around`, but of the frames on screen `fps` times a second."""
-    reach = (window - 1) / fps
-    starts = np.clip(centres - reach / 2, seconds[0], max(seconds[-1] - reach, seconds[0]))
+    """For each centre, the frames on screen `fps` times a second, moved to fit in the clip.
+
+    Such a window can last far longer than a clip. It is then spread over the clip, since it would
+    otherwise be mostly the last frame.
+    """
+    reach = min((window - 1) / fps, seconds[-1] - seconds[0])
+    starts = np.maximum(np.minimum(centres - reach / 2, seconds[-1] - reach), seconds[0])
+    times = starts[:, None] + np.linspace(0, reach, window)
     # Containers round their timestamps, which would make the steps uneven.
     slack = np.median(np.diff(seconds)) / 4 if len(seconds) > 1 else 0.0
-    return np.searchsorted(seconds, starts[:, None] + np.arange(window) / fps + slack, "right") - 1
+    return np.searchsorted(seconds, times + slack, "right") - 1
 
 
 def _windows(request: FrameRequest, centres: Indices, seconds: Seconds) -> Indices:
