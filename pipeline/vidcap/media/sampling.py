@@ -74,7 +74,7 @@ def windows_by_time(centres: Seconds, window: int, fps: float, seconds: Seconds)
     times = starts[:, None] + np.linspace(0, reach, window)
     # Containers round their timestamps, which would make the steps uneven.
     slack = np.median(np.diff(seconds)) / 4 if len(seconds) > 1 else 0.0
-    return np.searchsorted(seconds, times + slack, "right") - 1
+    return np.asarray(np.searchsorted(seconds, times + slack, "right") - 1)
 
 
 def _windows(request: FrameRequest, centres: Indices, seconds: Seconds) -> Indices:
