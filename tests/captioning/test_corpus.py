@@ -113,9 +113,11 @@ def test_two_devices_load_once_each_and_share_two_videos(corpus, monkeypatch, ca
         return rank(runner, clips)
 
     monkeypatch.setattr(SystemRunner, "rank", noting)
-    caption("v --every 2 --json", TRAINED)
-    records = json.loads(capsys.readouterr().out)
-    assert [(r["video"][2], r["start"], r["end"]) for r in records if "caption" in r] == SHOWN
+    caption("v --every 2 --out v/all.jsonl", TRAINED)
+    records = [
+        r for r in map(json.loads, Path("v/all.jsonl").read_text().splitlines()) if "caption" in r
+    ]
+    assert sorted((r["file_name"][0], r["start"], r["end"]) for r in records) == SHOWN
     assert [len(used) for used in threads.values()] == [2, 2]  # only the first clips take turns
 
 

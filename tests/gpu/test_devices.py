@@ -50,6 +50,7 @@ def test_a_gpu_that_torch_has_no_kernels_for_is_named(monkeypatch, gpu_with_an_o
 
     monkeypatch.delenv("VIDCAP_DEVICES")
     monkeypatch.setattr(torch.cuda, "init", lambda: None)
+    monkeypatch.setattr(torch.cuda, "set_device", lambda device: None)
     monkeypatch.setattr(torch, "ones", fail)
     with pytest.raises(VidcapError, match=r"no kernel image.*the GPU is too old"):
         devices()

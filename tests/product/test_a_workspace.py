@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,7 @@ def test_a_raw_video_and_its_stored_features_give_the_same_caption(lab, monkeypa
         assert captioner.caption(lab.root / f"{entry['image_id']}.mp4") == entry["caption"]
     jobs, run = [], pool._Worker.run
     monkeypatch.setattr(
-        pool._Worker, "run", lambda worker, job: jobs.append(job) or run(worker, job)
+        pool._Worker, "run", lambda worker, tag, job: jobs.append(job) or run(worker, tag, job)
     )
     for name, features in zip(STREAMS, captioner.features(lab.root / "clip4.mp4"), strict=True):
         assert np.array_equal(features.values, lab.store(name)["clip4"])
@@ -102,12 +103,13 @@ def test_captioning_a_folder_away_from_the_workspace(lab, tmp_path):
 
 
 def test_subtitles(lab):
-    from vidcap.report.subtitles import merged, to_subtitles
+    from vidcap.report.subtitles import to_subtitles
 
     video = write_video(Path("long.mp4").absolute(), 0, frames=34)
     printed = lab.run("vidcap", "caption", video, "--model", "models/two", "--every", 2).out
     cues = vidcap.Captioner.load(lab.folder / "models/two").cues(video, 2)
-    assert printed == to_subtitles(merged(cues), "vtt")  # the two captions may be the same
+    is_one_cue = cues[0].captions[0].text == cues[1].captions[0].text
+    assert printed == to_subtitles([replace(cues[0], end=4.25)] if is_one_cue else cues, "vtt")
     assert to_subtitles(cues, "vtt").splitlines()[:4] == [
         "WEBVTT",
         "",
@@ -225,8 +227,9 @@ def as_typed(lab, page, start):
 
 
 def test_the_manuals_commands_for_stores_and_audits(lab):
-    info, verified, _, _, _ = as_typed(lab, "store.md", "vidcap store")
+    info, verified, _, _, _, repaired = as_typed(lab, "store.md", "vidcap store")
     assert "3 x 3 x 3 x" in info and "all 21 entries are intact" in verified
+    assert repaired == verified.replace("regions", "motion")
     assert list(vidcap.FeatureStore(lab.folder / "imported")) == list(lab.store())
     (alike,) = as_typed(lab, "audit.md", "vidcap store search data/features/frames --like")
     assert len(json.loads(alike)) == 3

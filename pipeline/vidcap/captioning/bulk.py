@@ -53,6 +53,23 @@ class Outcome:
     def gave_nothing(self) -> bool:
         return bool(self.failures) and not any(clip.best for clip in self.clips)
 
+    def merged(self) -> "Outcome":
+        """Neighbouring stretches with the same caption become one, with the first one's scores."""
+        kept: list[Outcome] = []
+        for stretch in self.stretches:
+            last = kept[-1] if kept else Outcome(self.number, [])
+            is_same = (
+                last.best and stretch.best and last.best[0]["caption"] == stretch.best[0]["caption"]
+            )
+            if is_same and last.span and stretch.span:
+                speech = (
+                    last.speech if not stretch.speech else f"{last.speech} {stretch.speech}".strip()
+                )
+                kept[-1] = replace(last, span=(last.span[0], stretch.span[1]), speech=speech)
+            else:
+                kept.append(stretch)
+        return replace(self, stretches=tuple(kept))
+
     def fields(self) -> dict[str, Any]:
         """As JSON holds it."""
         times = {"start": self.span[0], "end": self.span[1]} if self.span else {}

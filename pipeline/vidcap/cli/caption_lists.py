@@ -71,10 +71,10 @@ def subtitles_of(file: Path, outcome: Outcome, form: str, merges: bool) -> str:
     from vidcap.report import subtitles
     from vidcap.systems.system import Caption
 
-    captioned = (clip for clip in outcome.stretches if clip.best)
+    captioned = (clip for clip in (outcome.merged() if merges else outcome).stretches if clip.best)
     cues = [Cue(*clip.span, [Caption(clip.best[0]["caption"])]) for clip in captioned if clip.span]
     # Players count from the container's start.
-    cues = subtitles.delayed(subtitles.merged(cues) if merges else cues, playback_of(file).delay)
+    cues = subtitles.delayed(cues, playback_of(file).delay)
     if form in ("vtt", "srt"):
         return subtitles.to_subtitles(cues, form)
     return subtitles.to_chapters(cues) if form == "chapters" else subtitles.to_ffmetadata(cues)
@@ -91,6 +91,7 @@ def caption_list(
     lacking = output.lacking(files) if output else files
     printer = Printer(lacking, spec.best, as_json, as_subtitles) if as_json or not output else None
     failed, blank_count = [], 0
+    merges = spec.cutting and not spec.cutting.events  # two events stay two, whatever their words
 
     def report(outcome: Outcome) -> None:
         nonlocal blank_count
@@ -98,7 +99,7 @@ def caption_list(
         if output:
             output.add(file, outcome)
         if printer:
-            printer.add(outcome)
+            printer.add(outcome.merged() if merges else outcome)
         blank_count += sum(clip.error == BLANK for clip in outcome.stretches)
         if outcome.failures:
             failed.append(_on_one_line(file))

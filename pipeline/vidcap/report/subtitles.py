@@ -8,18 +8,6 @@ from dataclasses import replace
 from vidcap.captioning.captioner import Cue
 
 
-def merged(cues: Sequence[Cue]) -> list[Cue]:
-    """Neighbours that say the same become one cue, with the first one's scores."""
-    result: list[Cue] = []
-    for cue in cues:
-        follows_on = result and result[-1].end == cue.start
-        if follows_on and result[-1].captions[0].text == cue.captions[0].text:
-            result[-1] = replace(result[-1], end=cue.end)
-        else:
-            result.append(cue)
-    return result
-
-
 def delayed(cues: Sequence[Cue], seconds: float) -> list[Cue]:
     return [replace(cue, start=cue.start + seconds, end=cue.end + seconds) for cue in cues]
 
