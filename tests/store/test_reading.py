@@ -1,5 +1,6 @@
 """What an open store gives when its files are damaged or replaced."""
 
+import json
 import os
 from pathlib import Path
 
@@ -12,9 +13,11 @@ from support.stores import flip, import_arrays
 from support.videos import write_video
 from vidcap import FeatureStore, VidcapError
 from vidcap.backbones.resolve import resolve
+from vidcap.catalog.preprocess import Preprocess, View
 from vidcap.config.sections import Feature
 from vidcap.extraction.stores import extract_store, hash_videos
 from vidcap.store import reader, writer
+from vidcap.store.recipe import Recipe
 from vidcap.training.features import load
 
 READS = {
@@ -111,3 +114,14 @@ def test_format_2_keeps_the_bytes_that_were_released(monkeypatch):
     for read in READS.values():
         assert all(np.array_equal(read(store, id), array) for id, array in arrays.items())
     assert contents(import_arrays(arrays).folder) == contents(released)
+
+
+def test_a_released_recipe_is_written_with_no_new_field():
+    released = Path(__file__).parents[1] / "released"
+    for index in released.glob("cbf2d43/**/index.json"):
+        written = json.loads(FeatureStore(index.parent).recipe.model_dump_json())
+        assert written == json.loads(index.read_text())["recipe"]
+    assert (
+        "window_fps"
+        not in Recipe(backbone="a", preprocess=Preprocess(View(8, 8))).model_dump_json()
+    )

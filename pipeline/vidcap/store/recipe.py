@@ -1,6 +1,9 @@
 """All that decides a video's features, besides the video."""
 
 from functools import lru_cache
+from typing import Any
+
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from vidcap.catalog.backbones import Input, input_of
 from vidcap.catalog.preprocess import Preprocess, SoundWindow
@@ -29,6 +32,16 @@ class Recipe(Strict):
     revision: int | None = None  # of the backbone's family
     decoder_revision: int | None = None
     runner_revision: int | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_unused_new_fields(self, serialize: SerializerFunctionWrapHandler) -> Any:
+        """So that an index keeps its bytes, and a colleague's earlier release still opens it."""
+        fields = serialize(self)
+        if self.sound_window is None:
+            fields.pop("sound_window", None)
+        if self.preprocess and self.preprocess.window_fps is None:
+            fields.get("preprocess", {}).pop("window_fps", None)
+        return fields
 
     @property
     def key(self) -> str:
