@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from textwrap import dedent, indent
 
 import pytest
 
@@ -70,6 +71,13 @@ def lab(tmp_path, monkeypatch):
 
 def brightness(path, **span):
     return f"brightness {vidcap.read_frames(path, 2, **span).pixels.mean():.0f}"
+
+
+def use_plugin(lab, body, **row):
+    """The row `one` gets a subclass of the manual's plugin, with this body."""
+    with Path("my_systems.py").open("a") as file:
+        file.write(f"\nimport numpy as np\nclass Own(Brightness):\n{indent(dedent(body), '    ')}")
+    lab.set("experiments", {"one": {"model": "my_systems:Own", **row}})
 
 
 def decoded(name):
@@ -147,3 +155,8 @@ def test_asking_what_a_plugin_needs_loads_no_torch(lab):
     lab.set("experiments", {"one": {"model": "my_systems:Brightness"}})
     without_torch = "import sys, runpy; sys.modules['torch'] = None; "
     lab.run("python", "-c", without_torch + "runpy.run_path('stages/prepare.py', None, '__main__')")
+
+
+def test_captions_may_be_numpys_strings(lab):
+    use_plugin(lab, "def caption(self, clips): return np.array(['a dog'] * len(clips))")
+    assert set(decoded("one").values()) == {"a dog"}

@@ -87,7 +87,8 @@ class System:
             raise VidcapError(
                 f"{self.title}: caption() must return a list with a text for each clip"
             )
-        return [text if isinstance(text, ClipError) else [Caption(text)] for text in texts]
+        # NumPy's strings, as a classifier's labels are, cannot be written as JSON.
+        return [text if isinstance(text, ClipError) else [Caption(str(text))] for text in texts]
 
     def trace(self, clip: Clip, caption: Caption, times: int) -> "Trace":
         """Where it looked for each token, with the clip cut into `times` equal parts."""
