@@ -160,3 +160,8 @@ def test_asking_what_a_plugin_needs_loads_no_torch(lab):
 def test_captions_may_be_numpys_strings(lab):
     use_plugin(lab, "def caption(self, clips): return np.array(['a dog'] * len(clips))")
     assert set(decoded("one").values()) == {"a dog"}
+
+
+def test_a_readme_that_fit_writes_is_no_damage(lab):
+    use_plugin(lab, "def fit(self, clips): (self.folder / 'README.md').write_text('adapters')")
+    assert decoded("one") == decoded("one")

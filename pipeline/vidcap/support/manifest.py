@@ -7,10 +7,13 @@ from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest, file_digest, read_json, write_json
 
 MANIFEST = "checksums.json"
+_UNCHECKED = (MANIFEST, "README.md")  # the model card is written last, and may be edited
 
 
 def write_manifest(folder: Path) -> None:
-    files = sorted(path for path in folder.iterdir() if path.is_file() and path.name != MANIFEST)
+    files = sorted(
+        path for path in folder.iterdir() if path.is_file() and path.name not in _UNCHECKED
+    )
     write_json(folder / MANIFEST, {path.name: file_digest(path) for path in files})
 
 
@@ -22,7 +25,7 @@ def add_to_manifest(path: Path) -> None:
 def folder_checksum(folder: Path) -> str:
     """Of all in a model folder that may decide a caption."""
     paths = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
-    return digest([file_digest(path) for path in paths if path.name not in (MANIFEST, "README.md")])
+    return digest([file_digest(path) for path in paths if path.name not in _UNCHECKED])
 
 
 def is_damaged(path: Path, checksum: Callable[[Path], str] = file_digest) -> bool:
