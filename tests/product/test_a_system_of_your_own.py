@@ -1,6 +1,7 @@
 """The manual's plugin, and one that learns, in the pipeline and on new videos."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 from textwrap import dedent, indent
@@ -165,3 +166,15 @@ def test_captions_may_be_numpys_strings(lab):
 def test_a_readme_that_fit_writes_is_no_damage(lab):
     use_plugin(lab, "def fit(self, clips): (self.folder / 'README.md').write_text('adapters')")
     assert decoded("one") == decoded("one")
+
+
+def test_the_names_of_fitted_files_decide_captions_too(lab):
+    body = """
+        def fit(self, clips): (self.folder / f"{next(clips).captions[0]}.label").touch()
+        def caption(self, clips): return [next(self.folder.glob("*.label")).stem] * len(clips)
+    """
+    use_plugin(lab, body)
+    assert set(decoded("one").values()) == {"it slides up"}
+    lab.edit_captions("slides", "glides")
+    shutil.rmtree("data/trained/one")  # as DVC does
+    assert set(decoded("one").values()) == {"it glides up"}

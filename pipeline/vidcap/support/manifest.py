@@ -25,7 +25,8 @@ def add_to_manifest(path: Path) -> None:
 def folder_checksum(folder: Path) -> str:
     """Of all in a model folder that may decide a caption."""
     paths = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
-    return digest([file_digest(path) for path in paths if path.name not in _UNCHECKED])
+    names = {path: path.relative_to(folder).as_posix() for path in paths}
+    return digest({name: file_digest(p) for p, name in names.items() if name not in _UNCHECKED})
 
 
 def is_damaged(path: Path, checksum: Callable[[Path], str] = file_digest) -> bool:
