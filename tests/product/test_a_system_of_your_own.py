@@ -178,3 +178,13 @@ def test_the_names_of_fitted_files_decide_captions_too(lab):
     lab.edit_captions("slides", "glides")
     shutil.rmtree("data/trained/one")  # as DVC does
     assert set(decoded("one").values()) == {"it glides up"}
+
+
+def test_a_missing_module_is_named(lab):
+    lab.set("experiments", {"one": {"model": "my_systems:Brightness"}})
+    decoded("one")
+    Path("my_systems.py").unlink()
+    del sys.modules["my_systems"]
+    for use in (lambda: vidcap.Captioner.load("models/one"), lambda: decoded("one")):
+        with pytest.raises(vidcap.VidcapError, match="no module 'my_systems'"):
+            use()

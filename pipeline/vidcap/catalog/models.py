@@ -178,6 +178,11 @@ class PluginSettings(NeuralSettings):
     model_config = ConfigDict(extra="allow")
 
 
+class _MissingPluginSettings(PluginSettings):
+    def check_streams(self, streams: Sequence[str]) -> None:
+        """It may be a `System`, which needs none."""
+
+
 @dataclass(frozen=True)
 class ModelEntry:
     target: str  # module:Class of its own code, which is a `CaptionModel` or its `System`
@@ -250,7 +255,7 @@ def _plugin_entry(name: str) -> ModelEntry:
     try:
         plugin_file(name)
     except MissingPlugin:  # whatever needs the model itself will say so
-        return ModelEntry(name, PluginSettings)
+        return ModelEntry(name, _MissingPluginSettings)
     settings = declared(name, "Settings", inherited_from="System")
     if (reads_video := declared(name, "reads_video", inherited_from="System")) is not None:
         return _system_entry(name, settings, reads_video)

@@ -14,7 +14,7 @@ from vidcap.store.index import read_index
 from vidcap.store.recipe import Recipe
 from vidcap.support.errors import VidcapError, some, unknown
 from vidcap.support.manifest import write_manifest
-from vidcap.support.plugins import load_plugin
+from vidcap.support.plugins import is_plugin, load_plugin, plugin_file
 from vidcap.systems.clip import Clip, ClipError
 from vidcap.systems.speech import Transcriber
 from vidcap.training.card import ModelCard, StreamCard, write_card
@@ -160,6 +160,8 @@ class System:
 
 
 def system_class(model: str) -> type[System]:
+    if is_plugin(model):
+        plugin_file(model)  # only its code tells which kind it is
     system: type[System] = load_plugin(model_entry(model).system)
     return system
 
