@@ -188,3 +188,10 @@ def test_a_missing_module_is_named(lab):
     for use in (lambda: vidcap.Captioner.load("models/one"), lambda: decoded("one")):
         with pytest.raises(vidcap.VidcapError, match="no module 'my_systems'"):
             use()
+
+
+def test_a_broken_training_video_is_named(lab):
+    use_plugin(lab, "def fit(self, clips): [clip.frames(1) for clip in clips]")
+    (lab.root / "clip1.mp4").write_text("no video")
+    with pytest.raises(vidcap.VidcapError, match=r"clip1\.mp4: it is not a video"):
+        decoded("one")

@@ -130,7 +130,10 @@ class System:
         if job.model.needs.training:
             system = cls()
             system.card, system.folder = card, folder
-            system.fit(map(system.with_speech, clips))
+            try:
+                system.fit(map(system.with_speech, clips))
+            except ClipError as error:
+                raise VidcapError(f"{error.clip.path}: {error}" if error.clip else error) from None
             write_manifest(folder)
         return {}
 
