@@ -195,3 +195,20 @@ def test_a_broken_training_video_is_named(lab):
     (lab.root / "clip1.mp4").write_text("no video")
     with pytest.raises(vidcap.VidcapError, match=r"clip1\.mp4: it is not a video"):
         decoded("one")
+
+
+def test_a_shuffled_stream_keeps_in_step_with_the_others(lab):
+    lab.add([14], frames=40)
+    timed = {"backbone": "flow", "fps": 4, "size": 32}
+    lab.set("features", {"a": timed, "b": timed})
+    body = """
+        def caption(self, clips):
+            return [str(np.hstack([*clip.features.values()]).shape) for clip in clips]
+    """
+    use_plugin(lab, body, streams=["a", "b"])
+    lab.extract()
+    captions = decoded("one")
+    assert captions["clip14"] != captions["clip4"]
+    tested = {id: captions[id] for id in ("clip4", "clip9", "clip14")}
+    predictions = json.loads(Path("data/predictions/one/predictions.json").read_text())
+    assert predictions["shuffled"]["pretrained"] == {"a": tested, "b": tested}

@@ -8,6 +8,7 @@ import numpy as np
 
 from vidcap.evaluation.results import Predictions
 from vidcap.extraction.stores import Videos
+from vidcap.media.jobs import Features
 from vidcap.planning import layout
 from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError, some
@@ -63,10 +64,20 @@ def _with_each_stream_shuffled(
 
     def shuffled(name: str) -> Iterator[Clip]:
         for clip in stored_clips(stores, dict.fromkeys(ids, "test"), videos):
-            borrowed = stores[name].with_times(donors[clip.id])
+            borrowed = _at_times_of(clip.streams[name], stores[name].with_times(donors[clip.id]))
             yield replace(clip, streams={**clip.streams, name: borrowed})
 
     return {name: _captions(system, shuffled(name), len(ids), skips_errors=True) for name in stores}
+
+
+def _at_times_of(own: Features, other: Features) -> Features:
+    """The other's values at the clip's own times, since a model may pair its streams by time."""
+    count, total = len(own.values), len(other.values)
+    if not (count and total):  # one of them has no sound
+        return other
+    return replace(
+        own, values=other.values[((np.arange(count) + 0.5) * total // count).astype(int)]
+    )
 
 
 def stored_clips(
