@@ -212,3 +212,13 @@ def test_a_shuffled_stream_keeps_in_step_with_the_others(lab):
     tested = {id: captions[id] for id in ("clip4", "clip9", "clip14")}
     predictions = json.loads(Path("data/predictions/one/predictions.json").read_text())
     assert predictions["shuffled"]["pretrained"] == {"a": tested, "b": tested}
+
+
+def test_a_program_that_runs_through_an_edit_leaves_no_stale_caption(lab):
+    lab.set("experiments", {"one": {"model": "my_systems:Brightness"}})
+    decoded("one")
+    code, video = Path("my_systems.py"), lab.root / "clip0.mp4"
+    code.write_text(code.read_text().replace('f"brightness', 'f"glow'))
+    assert vidcap.Captioner.load("models/one").caption(video).startswith("brightness")
+    del sys.modules["my_systems"]  # as in a new program
+    assert vidcap.Captioner.load("models/one").caption(video).startswith("glow")

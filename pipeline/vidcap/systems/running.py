@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,7 +19,8 @@ from vidcap.datasets.dataset import footage_key
 from vidcap.store.cache import WorkCache
 from vidcap.support.files import digest
 from vidcap.support.manifest import folder_checksum
-from vidcap.support.plugins import plugin_checksum
+from vidcap.support.plugins import plugin_checksum, plugin_sources
+from vidcap.support.source_code import code_checksum
 from vidcap.systems.clip import Clip, ClipError, video_checksum
 from vidcap.systems.system import Caption, Ranking, System
 
@@ -33,7 +34,8 @@ class SystemRunner:
 
     def __init__(self, system: System) -> None:
         self.system, self._cache = system, WorkCache()
-        self._reads_video = system.card.model.needs.videos
+        # It is taken now, since the system's code and folder may be edited while it is in use.
+        self._system_key = _key_of(system) if system.card.model.needs.videos else None
 
     def rank(self, clips: Sequence[Clip]) -> list[Ranking]:
         files = {clip: self._cache_file(clip) for clip in clips}
@@ -62,7 +64,7 @@ class SystemRunner:
         return [rankings[clip] for clip in clips]
 
     def _cache_file(self, clip: Clip) -> Path | None:
-        if not self._reads_video or not (footage := clip.footage or _footage_of(clip)):
+        if not self._system_key or not (footage := clip.footage or _footage_of(clip)):
             return None
         features = [
             hashlib.sha256(values.tobytes()).hexdigest() for values in clip.features.values()
@@ -70,22 +72,29 @@ class SystemRunner:
         key = digest([footage, features])
         return self._cache.folder / "captions" / self._system_key / key[:2] / f"{key}.json"
 
-    @cached_property
-    def _system_key(self) -> str:
-        """All that decides its captions, besides the clip."""
-        system, model = self.system, self.system.card.model
-        has_learned = model.needs.training and system.folder
-        parts = [
-            model.model_dump(mode="json"),
-            system.options.model_dump(mode="json"),
-            plugin_checksum(model_entry(model.name).system),
-            identity(model.needs.checkpoint) if model.needs.checkpoint else "",
-            folder_checksum(has_learned) if has_learned else "",
-            REVISIONS["frame_decoder"],
-        ]
-        if system.transcriber:
-            parts.append(system.transcriber.key)
-        return digest(parts)[:32]
+
+def _key_of(system: System) -> str:
+    """All that decides its captions, besides the clip."""
+    model = system.card.model
+    has_learned, name = model.needs.training and system.folder, model_entry(model.name).system
+    parts = [
+        model.model_dump(mode="json"),
+        system.options.model_dump(mode="json"),
+        plugin_checksum(name),
+        _code_as_imported(type(system), name),
+        identity(model.needs.checkpoint) if model.needs.checkpoint else "",
+        folder_checksum(has_learned) if has_learned else "",
+        REVISIONS["frame_decoder"],
+    ]
+    if system.transcriber:
+        parts.append(system.transcriber.key)
+    return digest(parts)[:32]
+
+
+@cache
+def _code_as_imported(imported: type, name: str) -> str:
+    """After an edit, a notebook goes on running the class that it imported before."""
+    return code_checksum(plugin_sources(name))
 
 
 def _footage_of(clip: Clip) -> str:
