@@ -222,3 +222,12 @@ def test_a_program_that_runs_through_an_edit_leaves_no_stale_caption(lab):
     assert vidcap.Captioner.load("models/one").caption(video).startswith("brightness")
     del sys.modules["my_systems"]  # as in a new program
     assert vidcap.Captioner.load("models/one").caption(video).startswith("glow")
+
+
+def test_a_renamed_stream_is_captioned_again(lab):
+    use_plugin(lab, "def caption(self, clips): return [min(clip.features) for clip in clips]")
+    for name in ("moves", "motion"):
+        lab.set("features", {name: FLOW})
+        lab.set("experiments.one.streams", [name])
+        lab.extract()
+        assert set(decoded("one").values()) == {name}

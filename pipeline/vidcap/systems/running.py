@@ -67,7 +67,8 @@ class SystemRunner:
         if not self._system_key or not (footage := clip.footage or _footage_of(clip)):
             return None
         features = [
-            hashlib.sha256(values.tobytes()).hexdigest() for values in clip.features.values()
+            (name, hashlib.sha256(values.tobytes()).hexdigest())
+            for name, values in clip.features.items()
         ]
         key = digest([footage, features])
         return self._cache.folder / "captions" / self._system_key / key[:2] / f"{key}.json"
