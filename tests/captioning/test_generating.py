@@ -18,7 +18,7 @@ from support.pretrained import tiny_language_model
 from support.servers import Hub
 from support.videos import write_video
 from vidcap import VidcapError
-from vidcap.config.params import load_params
+from vidcap.config.params import load_params, parse_params
 from vidcap.media.frames import Frames
 from vidcap.support.devices import only_device
 from vidcap.systems import generating
@@ -275,6 +275,12 @@ def test_what_check_refuses(tmp_path, monkeypatch):
         load_params(Path("params.yaml"))
     with pytest.raises(VidcapError, match="consensus needs streams"):
         system_of("LLaVA", beam=2, consensus=4)
+
+
+def test_a_row_joins_those_that_share_retrieved_consensus():
+    dataset, decode = {"format": "demo", "root": "data"}, {"beam": 8, "retrieved_consensus": True}
+    values = {"dataset": dataset, "experiments": {"row": {"model": "vlm"}}, "decode": decode}
+    assert parse_params(values).experiments["row"].decode.beam == 8
 
 
 def test_the_command_with_shards_on_a_hub(tmp_path):

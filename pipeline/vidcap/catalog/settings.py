@@ -100,12 +100,12 @@ class GeneratingSettings(AnswerSettings):
         return replace(super().needs(), videos=True, chat=True)
 
     def check_decoding(self, decode: Mapping[str, object]) -> None:
-        for key in ("consensus", "retrieved_consensus"):
-            if decode[key]:
-                raise VidcapError(
-                    f"{key} needs streams, which only a SmolVLM2 can read. Turn it off for "
-                    f"{self.checkpoint}"
-                )
+        """It has nothing to retrieve, so it passes over a shared `retrieved_consensus`."""
+        if decode["consensus"]:
+            raise VidcapError(
+                "consensus needs streams, which only a SmolVLM2 can read. Turn it off for "
+                f"{self.checkpoint}"
+            )
 
 
 class ServedSettings(AnswerSettings):
