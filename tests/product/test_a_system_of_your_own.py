@@ -231,3 +231,10 @@ def test_a_renamed_stream_is_captioned_again(lab):
         lab.set("experiments.one.streams", [name])
         lab.extract()
         assert set(decoded("one").values()) == {name}
+
+
+def test_a_fitted_plugins_card_says_that_it_may_hold_captions(lab):
+    use_plugin(lab, "def fit(self, clips): pass")
+    decoded("one")
+    card = Path("models/one/README.md").read_text()
+    assert "may hold the training captions" in card and "vocabulary" not in card

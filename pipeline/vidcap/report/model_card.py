@@ -8,7 +8,7 @@ from vidcap.support.files import digest, write_text
 from vidcap.support.version import __version__
 from vidcap.training.curves import kept_epochs
 from vidcap.training.job import TrainingJob
-from vidcap.training.model_folder import ModelFolder
+from vidcap.training.model_folder import ModelFolder, weights_file
 
 _USAGE = (
     "To caption a video, with the settings in decode.json that it was scored with:\n\n"
@@ -18,6 +18,7 @@ _WORDS = (
     "A model can repeat what it was trained on. Its folder has a vocabulary, and counts of the "
     "phrases of up to four words that several training clips share."
 )
+_FITTED = "Its folder has whatever its own `fit` wrote, which may hold the training captions."
 _WARM_START = " This one started from another model, and has the words of that one too."
 _NO_TEST_SCORES = (
     "These are greedy captions of the validation clips, which also chose the epoch. Training never "
@@ -34,6 +35,7 @@ def write_model_card(
     splits = {"Training": job.train_captions, "Validation": job.val_captions}
     train_settings = {f"train.{key}": value for key, value in card.train if card.curves}
     settings = card.model.settings | train_settings
+    held = _WORDS if weights_file(folder, card.train.seeds[0]).exists() else _FITTED
     tables = [
         Table(
             "Data",
@@ -46,7 +48,7 @@ def write_model_card(
             [
                 f"The data set's format is {data_format}."
                 + " It is synthetic." * (data_format == "demo"),
-                _WORDS + _WARM_START * bool(card.is_warm_start),
+                held + _WARM_START * bool(card.is_warm_start),
             ],
         ),
         Table(
