@@ -19,7 +19,7 @@ from vidcap.datasets.dataset import footage_key
 from vidcap.store.cache import WorkCache
 from vidcap.support.files import digest
 from vidcap.support.manifest import folder_checksum
-from vidcap.support.plugins import plugin_checksum, plugin_sources
+from vidcap.support.plugins import load_plugin, plugin_checksum, plugin_sources
 from vidcap.support.source_code import code_checksum
 from vidcap.systems.clip import Clip, ClipError, video_checksum
 from vidcap.systems.system import Caption, Ranking, System
@@ -82,7 +82,7 @@ def _key_of(system: System) -> str:
         model.model_dump(mode="json"),
         system.options.model_dump(mode="json"),
         plugin_checksum(name),
-        _code_as_imported(type(system), name),
+        _code_as_imported(load_plugin(name), name),
         identity(model.needs.checkpoint) if model.needs.checkpoint else "",
         folder_checksum(has_learned) if has_learned else "",
         REVISIONS["frame_decoder"],
