@@ -131,9 +131,9 @@ def test_a_video_that_hangs_holds_no_other_back(expected, monkeypatch):
 
     release, run_job = threading.Event(), pool._Worker.run
 
-    def hanging(worker, job):
+    def hanging(worker, tag, job):
         assert job.path.name != "2.mp4" or release.wait(60)
-        return run_job(worker, job)
+        return run_job(worker, tag, job)
 
     monkeypatch.setattr(pool._Worker, "run", hanging)
     monkeypatch.setattr(pace, "_LONGEST_WAIT", 0.5)

@@ -1,8 +1,10 @@
 """The manual's plugin, and one that learns, in the pipeline and on new videos."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
+from textwrap import dedent, indent
 
 import pytest
 
@@ -70,6 +72,13 @@ def lab(tmp_path, monkeypatch):
 
 def brightness(path, **span):
     return f"brightness {vidcap.read_frames(path, 2, **span).pixels.mean():.0f}"
+
+
+def use_plugin(lab, body, **row):
+    """The row `one` gets a subclass of the manual's plugin, with this body."""
+    with Path("my_systems.py").open("a") as file:
+        file.write(f"\nimport numpy as np\nclass Own(Brightness):\n{indent(dedent(body), '    ')}")
+    lab.set("experiments", {"one": {"model": "my_systems:Own", **row}})
 
 
 def decoded(name):
@@ -147,3 +156,85 @@ def test_asking_what_a_plugin_needs_loads_no_torch(lab):
     lab.set("experiments", {"one": {"model": "my_systems:Brightness"}})
     without_torch = "import sys, runpy; sys.modules['torch'] = None; "
     lab.run("python", "-c", without_torch + "runpy.run_path('stages/prepare.py', None, '__main__')")
+
+
+def test_captions_may_be_numpys_strings(lab):
+    use_plugin(lab, "def caption(self, clips): return np.array(['a dog'] * len(clips))")
+    assert set(decoded("one").values()) == {"a dog"}
+
+
+def test_a_readme_that_fit_writes_is_no_damage(lab):
+    use_plugin(lab, "def fit(self, clips): (self.folder / 'README.md').write_text('adapters')")
+    assert decoded("one") == decoded("one")
+
+
+def test_the_names_of_fitted_files_decide_captions_too(lab):
+    body = """
+        def fit(self, clips): (self.folder / f"{next(clips).captions[0]}.label").touch()
+        def caption(self, clips): return [next(self.folder.glob("*.label")).stem] * len(clips)
+    """
+    use_plugin(lab, body)
+    assert set(decoded("one").values()) == {"it slides up"}
+    lab.edit_captions("slides", "glides")
+    shutil.rmtree("data/trained/one")  # as DVC does
+    assert set(decoded("one").values()) == {"it glides up"}
+
+
+def test_a_missing_module_is_named(lab):
+    lab.set("experiments", {"one": {"model": "my_systems:Brightness"}})
+    decoded("one")
+    Path("my_systems.py").unlink()
+    del sys.modules["my_systems"]
+    for use in (lambda: vidcap.Captioner.load("models/one"), lambda: decoded("one")):
+        with pytest.raises(vidcap.VidcapError, match="no module 'my_systems'"):
+            use()
+
+
+def test_a_broken_training_video_is_named(lab):
+    use_plugin(lab, "def fit(self, clips): [clip.frames(1) for clip in clips]")
+    (lab.root / "clip1.mp4").write_text("no video")
+    with pytest.raises(vidcap.VidcapError, match=r"clip1\.mp4: it is not a video"):
+        decoded("one")
+
+
+def test_a_shuffled_stream_keeps_in_step_with_the_others(lab):
+    lab.add([14], frames=40)
+    timed = {"backbone": "flow", "fps": 4, "size": 32}
+    lab.set("features", {"a": timed, "b": timed})
+    body = """
+        def caption(self, clips):
+            return [str(np.hstack([*clip.features.values()]).shape) for clip in clips]
+    """
+    use_plugin(lab, body, streams=["a", "b"])
+    lab.extract()
+    captions = decoded("one")
+    assert captions["clip14"] != captions["clip4"]
+    tested = {id: captions[id] for id in ("clip4", "clip9", "clip14")}
+    predictions = json.loads(Path("data/predictions/one/predictions.json").read_text())
+    assert predictions["shuffled"]["pretrained"] == {"a": tested, "b": tested}
+
+
+def test_a_program_that_runs_through_an_edit_leaves_no_stale_caption(lab):
+    lab.set("experiments", {"one": {"model": "my_systems:Brightness"}})
+    decoded("one")
+    code, video = Path("my_systems.py"), lab.root / "clip0.mp4"
+    code.write_text(code.read_text().replace('f"brightness', 'f"glow'))
+    assert vidcap.Captioner.load("models/one").caption(video).startswith("brightness")
+    del sys.modules["my_systems"]  # as in a new program
+    assert vidcap.Captioner.load("models/one").caption(video).startswith("glow")
+
+
+def test_a_renamed_stream_is_captioned_again(lab):
+    use_plugin(lab, "def caption(self, clips): return [min(clip.features) for clip in clips]")
+    for name in ("moves", "motion"):
+        lab.set("features", {name: FLOW})
+        lab.set("experiments.one.streams", [name])
+        lab.extract()
+        assert set(decoded("one").values()) == {name}
+
+
+def test_a_fitted_plugins_card_says_that_it_may_hold_captions(lab):
+    use_plugin(lab, "def fit(self, clips): pass")
+    decoded("one")
+    card = Path("models/one/README.md").read_text()
+    assert "may hold the training captions" in card and "vocabulary" not in card

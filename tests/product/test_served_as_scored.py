@@ -86,6 +86,7 @@ def test_a_colleague_who_pulled_the_models_changes_the_beam_and_trains_nothing(l
 
 def test_no_code_outside_the_catalog_names_a_model():
     package = Path(vidcap.__file__).parent
-    names = re.compile(rf"(==|!=|\bin|\bis) \(?\"({'|'.join(MODELS)})\"")
+    # A reader's `purpose` is a side of a score, and no model.
+    names = re.compile(rf"(?<!purpose )(==|!=|\bin|\bis) \(?\"({'|'.join(MODELS)})\"")
     files = (path for path in package.rglob("*.py") if path.parent.name != "catalog")
     assert [path.name for path in files if names.search(path.read_text())] == []

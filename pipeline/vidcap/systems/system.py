@@ -14,7 +14,7 @@ from vidcap.store.index import read_index
 from vidcap.store.recipe import Recipe
 from vidcap.support.errors import VidcapError, some, unknown
 from vidcap.support.manifest import write_manifest
-from vidcap.support.plugins import load_plugin
+from vidcap.support.plugins import is_plugin, load_plugin, plugin_file
 from vidcap.systems.clip import Clip, ClipError
 from vidcap.systems.speech import Transcriber
 from vidcap.training.card import ModelCard, StreamCard, write_card
@@ -87,7 +87,8 @@ class System:
             raise VidcapError(
                 f"{self.title}: caption() must return a list with a text for each clip"
             )
-        return [text if isinstance(text, ClipError) else [Caption(text)] for text in texts]
+        # NumPy's strings, as a classifier's labels are, cannot be written as JSON.
+        return [text if isinstance(text, ClipError) else [Caption(str(text))] for text in texts]
 
     def trace(self, clip: Clip, caption: Caption, times: int) -> "Trace":
         """Where it looked for each token, with the clip cut into `times` equal parts."""
@@ -129,7 +130,10 @@ class System:
         if job.model.needs.training:
             system = cls()
             system.card, system.folder = card, folder
-            system.fit(map(system.with_speech, clips))
+            try:
+                system.fit(map(system.with_speech, clips))
+            except ClipError as error:
+                raise VidcapError(f"{error.clip.path}: {error}" if error.clip else error) from None
             write_manifest(folder)
         return {}
 
@@ -159,6 +163,8 @@ class System:
 
 
 def system_class(model: str) -> type[System]:
+    if is_plugin(model):
+        plugin_file(model)  # only its code tells which kind it is
     system: type[System] = load_plugin(model_entry(model).system)
     return system
 
