@@ -34,7 +34,7 @@ FAULTS = {
         "test_search[mean_pool]",
     ),
     "captioning": (
-        "captioning/searching.py",
+        "systems/searching.py",
         "moved(streams, self.device)",
         "list(streams)",
         "test_captioning_a_file",

@@ -103,7 +103,7 @@ def test_extraction_needs_no_flock(monkeypatch, code):
 
 @pytest.mark.parametrize("host", ["", "another-machine"])
 def test_a_killed_holder_blocks_nobody_for_good(monkeypatch, host):
-    monkeypatch.setattr("vidcap.support.locks.LEASE_SECONDS", seconds := 2 if host else 3600)
+    monkeypatch.setattr("vidcap.support.locks.LEASE_SECONDS", seconds := 2 if host else 600)
     with holder(host, seconds):
         with pytest.raises(VidcapError, match="an extraction is using"):
             prune()
