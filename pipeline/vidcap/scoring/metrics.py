@@ -49,14 +49,11 @@ class Comparison:
     image_text: ImageTextSpace | None
     with_jars: bool
     meanings: Sequence[Meaning]  # of each of `captions`, if a metric needs them
+    cider: Cider  # weighted by `references`
 
     @cached_property
     def overlaps(self) -> list[Overlap]:
         return [Overlap(references) for references in self.references]
-
-    @cached_property
-    def cider(self) -> Cider:
-        return Cider([[text.split() for text in references] for references in self.references])
 
 
 @dataclass(frozen=True)

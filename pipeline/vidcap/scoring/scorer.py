@@ -101,6 +101,7 @@ class Scorer:
                 self._image_text,
                 self._with_jars,
                 meanings,
+                self._cider,
             )
             statistics = statistic_columns(self.metrics)
             columns = list(threads.map(lambda part: part.measure(comparison), statistics))
@@ -111,7 +112,7 @@ class Scorer:
         return [
             Scored(
                 np.array([by_caption[pair] for pair in pairs]),
-                _shuffled(comparison.cider, [tokenized[pair] for pair in pairs]),
+                _shuffled(self._cider, [tokenized[pair] for pair in pairs]),
                 [words[pair] for pair in pairs] if "Support" in self.metrics else None,
             )
             for pairs in by_system
