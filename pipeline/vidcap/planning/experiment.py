@@ -76,15 +76,15 @@ class PlannedExperiment:
         """Write the model folder, and caption with it as anyone who loads it will."""
         from vidcap.planning.predictions import predict
 
-        folder, skips_errors = self._write_model_folder(), self._decode_plan().skips_errors
+        folder, decoding = self._write_model_folder(), self._decode_plan()
         # An address is taken from this user's own file, and never from a plan that was pulled.
         has_unstored = self.plan.model.typed_settings().unstored_keys()
         unstored = (
             load_params(layout.PARAMS).experiments[self.name].unstored if has_unstored else {}
         )
         scored, videos = self._scored_clips(), self._videos()
-        predictions = predict(folder, unstored, self.stores, scored, videos, skips_errors)
-        if plan := self._decode_plan().events:
+        predictions = predict(folder, unstored, self.stores, scored, videos, decoding.skips_errors)
+        if plan := decoding.events:
             from vidcap.planning.events import caption_events
 
             def caption(clips: Videos) -> dict[str, dict[str, str]]:
