@@ -6,10 +6,11 @@ from pathlib import Path
 from vidcap.captioning.captioner import Captioner
 from vidcap.catalog.preprocess import View
 from vidcap.media.frames import Frames, read_frames
+from vidcap.media.sampling import middles
 from vidcap.support.errors import VidcapError
 from vidcap.systems.clip import ClipError
 from vidcap.systems.system import Caption
-from vidcap.systems.trace import Trace, middles
+from vidcap.systems.trace import Trace
 
 _MOST_FRAMES = 16
 _SHOWN_SIZE = 224

@@ -110,6 +110,6 @@ class Selection:
         )
 
 
-def spread_evenly(total: int, count: int) -> Indices:
-    """The places at the centres of `count` equal parts of `total` items, each given once."""
-    return np.unique(((np.arange(count) + 0.5) * total / count).astype(np.int64))
+def middles(length: int, parts: int) -> Indices:
+    """The place at the middle of each of so many equal parts."""
+    return ((np.arange(parts) + 0.5) * length / parts).astype(np.int64)

@@ -9,6 +9,7 @@ import numpy as np
 from vidcap.evaluation.results import Predictions
 from vidcap.extraction.stores import Videos
 from vidcap.media.jobs import Features
+from vidcap.media.sampling import middles
 from vidcap.planning import layout
 from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError, some
@@ -75,9 +76,7 @@ def _at_times_of(own: Features, other: Features) -> Features:
     count, total = len(own.values), len(other.values)
     if not (count and total):  # one of them has no sound
         return other
-    return replace(
-        own, values=other.values[((np.arange(count) + 0.5) * total // count).astype(int)]
-    )
+    return replace(own, values=other.values[middles(total, count)])
 
 
 def stored_clips(

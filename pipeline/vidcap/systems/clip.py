@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from vidcap.media.finding import frame_files, video_digest
 from vidcap.media.frames import Frames, read_frames
 from vidcap.media.jobs import BadVideo, Features, Span
-from vidcap.media.sampling import spread_evenly
+from vidcap.media.sampling import middles
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import file_stamp
 
@@ -62,7 +62,7 @@ class Clip:
         """As `read_frames` gives them. Their `span` is the clip's, also for a whole file."""
         if self.in_memory:
             every = self.in_memory
-            kept = spread_evenly(len(every.pixels), count)
+            kept = np.unique(middles(len(every.pixels), count))
             return Frames(every.pixels[kept], every.indices[kept], every.seconds[kept], every.span)
         if self.path is None:
             raise VidcapError(f"the system looks at the video of {self.id}, which is not here")

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from vidcap.media.sampling import middles
 from vidcap.models.base import CaptionModel, Captions
 from vidcap.models.streams import Stream
 
@@ -55,11 +56,6 @@ def trace(
         nearest = middles(region_weights.shape[1], times)
         regions = np.array(region_weights[0].tolist())[nearest].reshape(times, side, side)
     return Trace(frames, shares, regions)
-
-
-def middles(length: int, parts: int) -> NDArray[np.int64]:
-    """The place at the middle of each of so many equal parts."""
-    return ((np.arange(parts) + 0.5) * length / parts).astype(np.int64)
 
 
 def _rebinned(weights: Sequence[float], lengths: Sequence[int] | None, count: int) -> Weights:
