@@ -172,5 +172,6 @@ def test_a_workspace_keeps_them_from_git_and_dvc_and_the_switch_reruns_nothing(t
     (log,) = curves.glob("one/*/seed-1")
     assert epochs(log) == [1, 2]
     assert contents(lab.folder / "models") == without_logs
-    assert lab.run("git", "status", "--porcelain").out == " M dvc.lock\n"  # for the training's time
+    # The lock holds a checksum of the training's time, which may or may not round the same.
+    assert lab.run("git", "status", "--porcelain").out in {"", " M dvc.lock\n"}
     assert lab.run("dvc", "repro", "train", VIDCAP_TENSORBOARD=0).stages == {"prepare"}
