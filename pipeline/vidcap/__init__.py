@@ -4,13 +4,10 @@ Names are imported on first use, so that decode workers and quick commands never
 """
 
 import os
-import sys
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vidcap.support.errors import VidcapError, exit_on_error
-from vidcap.support.paths import require_current_stages
+from vidcap.support.errors import VidcapError
 from vidcap.support.version import __version__
 
 if TYPE_CHECKING:
@@ -62,11 +59,6 @@ os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 # same cores all but stop. Sleeping at once slows one alone, so they first spin for microseconds.
 if os.environ.keys().isdisjoint(("OMP_WAIT_POLICY", "GOMP_SPINCOUNT")):
     os.environ |= {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "800"}
-
-# An earlier release's stage script would fail at its first import, so it is stopped here.
-if sys.argv and Path(sys.argv[0]).parent.name == "stages":
-    with exit_on_error():
-        require_current_stages()
 
 
 def __getattr__(name: str) -> object:

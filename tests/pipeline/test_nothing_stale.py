@@ -36,14 +36,9 @@ def work(ran):
     return {stage for stage in ran.stages if not stage.startswith(("prepare", "inputs", "valid"))}
 
 
-@pytest.mark.parametrize("release", ["819b125", "8fa2101"])
-def test_an_earlier_workspace_gets_one_message_and_upgrading_it_works(lab, release):
-    script = lab.folder / "stages/prepare.py"
-    shutil.copy(RELEASED / f"prepare-{release}.py", script)
-    for command in (("python", script), ("vidcap", "check")):
-        (line,) = lab.run(*command, fails=True).text.splitlines()
-        assert line.endswith("run vidcap upgrade")
-    assert "run vidcap upgrade" in lab.run("dvc", "repro", fails=True).text
+def test_check_names_an_earlier_workspaces_stages_and_upgrading_it_works(lab):
+    shutil.copy(RELEASED / "prepare-8fa2101.py", lab.folder / "stages/prepare.py")
+    assert "stages/prepare.py. Run vidcap upgrade" in lab.run("vidcap", "check").out
     assert re.search(r"prepare\.py\.\d\.bak", lab.run("vidcap", "upgrade").text)
     assert work(lab.run("dvc", "repro")) == set()
 

@@ -1,35 +1,33 @@
 """`vidcap check` before a run: what is missing, and about how much time and disk it will take."""
 
-import json
 import re
 import shutil
-import time
 from dataclasses import astuple
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from support.lab import Lab
-from support.models import NEURAL, architecture
-from support.pretrained import image_text_feature
+from support.models import NEURAL, SENTENCES, architecture
+from support.pretrained import image_text_feature, tiny_language_model, tiny_vlm
 from support.videos import write_video
 from vidcap.backbones.resolve import resolve
-from vidcap.catalog.published import DATASETS, DataSize
+from vidcap.catalog.published import DATASETS
 from vidcap.config.params import load_params, parse_params, read_yaml
 from vidcap.config.presets import PRESETS
-from vidcap.config.sections import Experiment, Feature
+from vidcap.config.sections import Experiment, Feature, TrainParams
 from vidcap.planning.inventory import take_inventory
 from vidcap.planning.prepare import prepare
 from vidcap.store.cache import WorkCache
-from vidcap.workspace import check, estimates
-from vidcap.workspace.operations import Operations, seconds_for
+from vidcap.text.tokens import tokenize
+from vidcap.workspace import check, timing
 from vidcap.workspace.reruns import Reruns
 from vidcap.workspace.workload import imported_clips, workload_of
 
-SMALL = DataSize(clips=12, train_clips=8, captions=20, words=60, distinct_words=9)
+CPU = torch.device("cpu")
 
 
 @pytest.fixture(autouse=True)
@@ -71,7 +69,8 @@ def test_with_no_data_it_says_what_goes_where_and_what_the_run_will_take(tmp_pat
     assert not (tmp_path / "torch").exists()
 
 
-def test_as_the_data_arrives():
+def test_as_the_data_arrives(monkeypatch):
+    monkeypatch.setattr(timing, "seconds_for_a_frame", lambda features, device: 1)
     params = msvd_preset()
     write_msvd({"train": 1})
     assert re.search(r"no clip is in val or test.*sents_val_lc_nopunc.txt", said(params))
@@ -93,8 +92,11 @@ def test_a_published_data_sets_size_is_that_of_its_files(format, real):
             "experiments": {"one": {"model": "nearest", "streams": ["flow"]}},
         }
     )
-    size = workload_of(params, take_inventory(params)).size
-    assert astuple(size) == pytest.approx(astuple(DATASETS[format].size), rel=0.01)
+    workload = workload_of(params, take_inventory(params))
+    captions = [*chain(*workload.train_captions)]
+    words = tokenize("\n".join(captions))
+    size = workload.videos, len(workload.train_captions), len(captions), len(words), len({*words})
+    assert size == pytest.approx(astuple(DATASETS[format].size), rel=0.01)
 
 
 def test_what_is_in_the_cache_costs_nothing(tmp_path):
@@ -134,7 +136,7 @@ def test_it_counts_the_clips_that_have_imported_features(tmp_path):
     assert re.search(r"warning data 6 clips have no features in motion .* goes on", text)
     inventory = take_inventory(params)
     workload = workload_of(params, inventory, imported_clips(params, inventory))
-    assert (workload.size.train_clips, workload.scope) == (2, "the 4 clips that have features")
+    assert (len(workload.train_captions), workload.scope) == (2, "the 4 clips that have features")
     np.savez("theirs.npz", clip0=np.ones(4))
     assert re.search(r"error data 9 clips .* none for val or test", said(params))
     Path("theirs.npz").write_text("half a download")
@@ -148,47 +150,49 @@ def test_what_cannot_be_estimated_is_no_error(tmp_path):
     text = said(load_params(Path("params.yaml")))
     assert "ok time not estimated: one (its features are not imported yet)" in text
     assert "error " not in text
-    Path("mine.py").write_text("raise SystemExit('it must not be run')")
-    for name, why in (("mine:Model", "your own code"), ("language_model", "a pretrained model")):
-        experiment = Experiment.model_validate({"model": {"name": name, "settings": {}}})
-        with pytest.raises(estimates.NoEstimate, match=why):
-            estimates.training_cost(experiment, [(2, 5)], SMALL)
 
 
-@pytest.mark.parametrize("name", sorted(set(NEURAL) - {"language_model"}))
-def test_every_model_has_an_estimate(name):
-    experiment = Experiment(model=architecture(name))
-    cost = estimates.training_cost(experiment, [(3, 2, 2, 6), (2, 5)], SMALL)
-    assert cost.epoch_seconds > 0 and cost.parameters > 0
+@pytest.fixture
+def a_batch_takes_a_second(monkeypatch):
+    monkeypatch.setattr(timing, "perf_counter", count().__next__)
 
 
-def test_a_transformers_folder_has_an_estimate():
-    assert estimates.seconds_for_a_frame([Feature(**image_text_feature())]) > 0
+@pytest.mark.parametrize("name", NEURAL)
+def test_every_model_has_the_batches_of_a_real_epoch(name, a_batch_takes_a_second):
+    train = TrainParams(batch_size=4, captions_per_video=2, typical_captions=2, min_count=1)
+    experiment = Experiment(model=architecture(name), train=train)
+    cost = timing.training_cost(experiment, [(3, 2, 2, 6), (2, 5)], [SENTENCES] * 600, CPU)
+    assert cost.epoch_seconds == 600 * 2 / 4 and cost.model_bytes > 0
 
 
-def test_vgg16_has_its_known_count_of_operations():
-    estimates.seconds_for_a_frame([Feature(backbone="vgg16", layer="pool5")])
-    (memo,) = Path(".vidcap/operations").iterdir()
-    counts = json.loads(memo.read_text())
-    assert counts["convolutions"] == pytest.approx(2 * 15.35e9, rel=1e-3)
-    assert "products" not in counts  # the pass stops before fc6
+def test_the_clock_covers_every_frame_that_it_is_divided_by(a_batch_takes_a_second, monkeypatch):
+    frames, submit = [], timing.Runner.submit
+    monkeypatch.setattr(
+        timing.Runner, "submit", lambda self, inputs: frames.extend(inputs) or submit(self, inputs)
+    )
+    seconds = timing.seconds_for_a_frame([Feature(**image_text_feature())], CPU)
+    assert seconds == 2 / len(frames)
 
 
-def test_the_count_is_torchs_and_the_time_is_near_the_clocks(monkeypatch):
-    def lstm(device):
-        network, inputs = torch.nn.LSTM(512, 512, device=device), torch.ones(8, 128, 512)
-        return lambda: network(inputs.to(device))
-
-    real, shapes_only, times = lstm("cpu"), lstm("meta"), []
-    with Operations() as operations, torch.inference_mode():
-        shapes_only()
-    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # its LSTM is not counted
-    with FlopCounterMode(display=False) as counter:
-        real()
-    assert operations.counts["products"] == counter.get_total_flops()
-    for _ in range(5):
-        start = time.process_time()
-        real()
-        times.append(time.process_time() - start)
-    estimate = seconds_for(operations.counts, torch.device("cpu"), torch.float32)
-    assert 1 / 5 < estimate / min(times) < 5
+@pytest.mark.parametrize("preset", ["few-clips", "papers-today", "vlm"])
+def test_the_recommended_presets_get_their_times(tmp_path, preset):
+    """With tiny checkpoints in the place of the published ones."""
+    Lab.create(tmp_path, 5)
+    params = read_yaml(PRESETS[preset]) | {"report": {}}
+    params["dataset"]["root"] = "data/own"
+    for feature in params["features"].values():
+        is_tokens = feature.get("layer") == "tokens"
+        feature |= (
+            {"weights": tiny_vlm()}
+            if is_tokens
+            else image_text_feature() | {"layer": feature.get("layer", "pool")}
+        )
+    checkpoints = {"language_model": tiny_language_model(), "vlm": tiny_vlm()}
+    for row in params["experiments"].values():
+        row.pop("extra_text", None)
+        if row["model"] in checkpoints:
+            row["checkpoint"] = checkpoints[row["model"]]
+    text = said(parse_params(params))
+    assert re.search(r"in all, .*: about .* of extraction and up to about .* of training", text)
+    (left_out,) = re.findall(r"not estimated: (.*)", text)
+    assert re.fullmatch(r"(retrieval|nearest|vlm) \(no epochs\)", left_out)

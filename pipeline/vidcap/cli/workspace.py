@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from vidcap.support.errors import VidcapError
-from vidcap.support.paths import require_current_stages
 from vidcap.support.progress import note
 
 
@@ -56,7 +55,6 @@ def check() -> None:
     from vidcap.planning.layout import PARAMS
     from vidcap.workspace.check import check
 
-    require_current_stages()
     errors = 0
     for finding in check(load_params(PARAMS)):
         print(f"{finding.level:8}{finding.topic:8}{finding.text}", flush=True)

@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-from vidcap.support.errors import VidcapError
-
 
 def home() -> Path:
     """The workspace. A queued DVC experiment runs in a copy, and `DVC_ROOT` is the original."""
@@ -27,10 +25,3 @@ def user_path(text: str, root: Path | None = None) -> Path:
 def path_below(folder: Path, path: Path) -> str:
     """Of a path that was found in `folder`. `Path.relative_to` takes ten times as long."""
     return "/".join(path.parts[len(folder.parts) :]) or "."
-
-
-def require_current_stages() -> None:
-    """An earlier release's stage scripts import modules that have since moved."""
-    script = Path("stages/prepare.py")
-    if script.is_file() and b"vidcap.workspace.prepare" in script.read_bytes():
-        raise VidcapError("this workspace's stages are an earlier vidcap's: run vidcap upgrade")

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Container, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from vidcap.backbones.pretrained import local_folder
@@ -43,6 +44,7 @@ from vidcap.support.paths import home, user_path
 from vidcap.support.progress import size_text
 from vidcap.systems.system import system_class
 from vidcap.text.glove import GLOVE
+from vidcap.workspace.creating import outdated_files
 from vidcap.workspace.reruns import reruns
 from vidcap.workspace.workload import (
     Workload,
@@ -51,7 +53,7 @@ from vidcap.workspace.workload import (
     passes,
     published_workload,
     pulled_workload,
-    stream_shapes,
+    stream_shape,
     workload_of,
 )
 
@@ -69,6 +71,8 @@ class Finding:
 
 
 def check(params: Params) -> Iterator[Finding]:
+    if outdated := some(str(path) for path in outdated_files(Path()) if path.exists()):
+        yield Finding("warning", "stages", f"not this vidcap's: {outdated}. Run vidcap upgrade")
     inventory, is_readable = None, True
     try:
         inventory = inventory_or_pulled(params)
@@ -227,10 +231,9 @@ def _manual_download(features: str, download: ManualDownload) -> Finding:
 def _time(
     params: Params, workload: Workload, stages: Collection[str] | None
 ) -> Generator[Finding, None, int]:
-    """Of the `stages` that may run, or of all. Return the bytes of the models that they train."""
+    """The times of the `stages` that may run, or of all. It returns their models' bytes."""
     from vidcap.support.devices import devices
-    from vidcap.workspace.estimates import seconds_for_a_frame, training_cost
-    from vidcap.workspace.operations import NoEstimate
+    from vidcap.workspace.timing import seconds_for_a_frame, training_cost
 
     def may_run(stage: str, names: Iterable[str]) -> list[str]:
         return [name for name in names if stages is None or f"{stage}@{name}" in stages]
@@ -240,40 +243,46 @@ def _time(
     except VidcapError:  # the line on the device says why
         return 0
     extraction, training, model_bytes, left_out = 0.0, 0.0, 0, []
-    for each in passes(params, may_run("extract", params.features), workload):
-        stage = f"extract@{', '.join(each.features)}"
-        features = list(each.features.values())
+    for one_pass in passes(params, may_run("extract", params.features), workload):
+        stage = f"extract@{', '.join(one_pass.features)}"
+        features = list(one_pass.features.values())
         try:
-            frame_seconds = seconds_for_a_frame(features)
-        except NoEstimate as why:
-            left_out.append(f"{stage} ({why})")
+            frame_seconds = seconds_for_a_frame(features, device)
+        except Exception as error:  # a user's own network may raise any kind
+            left_out.append(f"{stage} ({_first_line(error)})")
             continue
         if fps := features[0].fps:
             hourly = _duration(3600 * fps * frame_seconds)
             yield Finding("ok", "time", f"{stage}: about {hourly} for each hour of video")
             left_out.append(f"the whole of {stage} (it depends on the videos' lengths)")
             continue
-        seconds = each.frames * frame_seconds
+        seconds = one_pass.frames * frame_seconds
         extraction += seconds
-        yield Finding("ok", "time", f"{stage}: about {_duration(seconds)} for {each.clips} clips")
+        text = f"{stage}: about {_duration(seconds)} for {one_pass.clips} clips"
+        yield Finding("ok", "time", text)
     for name in may_run("train", params.experiments):
         experiment = params.experiments[name]
         train = experiment.train
+        if not (experiment.model.needs.training and experiment.model.typed_settings().searches):
+            left_out.append(f"{name} (no epochs)")
+            continue
         try:
-            cost = training_cost(experiment, stream_shapes(params, experiment), workload.size)
-        except NoEstimate as why:
-            left_out.append(f"{name} ({why})")
+            shapes = [stream_shape(stream, params) for stream in experiment.streams]
+            cost = training_cost(experiment, shapes, workload.train_captions, device)
+        except Exception as error:  # and so may a user's own model
+            left_out.append(f"{name} ({_first_line(error)})")
             continue
         most = cost.epoch_seconds * train.epochs * len(train.seeds)
         training += most
-        model_bytes += 4 * cost.parameters * len(train.seeds)
-        left_out += [f"{name}'s self-critical phase"] * bool(train.self_critical_epochs)
+        model_bytes += cost.model_bytes * len(train.seeds)
+        if train.self_critical_epochs:
+            left_out.append(f"{name}'s self-critical phase")
         yield Finding(
             "ok",
             "time",
             f"train@{name}: about {_duration(cost.epoch_seconds)} an epoch, so up to "
             f"{_duration(most)} for {train.epochs} epochs x {len(train.seeds)} "
-            f"seed{'s' * (len(train.seeds) > 1)}",
+            f"{'seeds' if len(train.seeds) > 1 else 'seed'}",
         )
     if left_out:
         yield Finding("ok", "time", f"not estimated: {'; '.join(left_out)}")
@@ -289,8 +298,12 @@ def _time(
     return model_bytes
 
 
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0][:80]
+
+
 def _duration(seconds: float) -> str:
-    """To two figures, which is more than an estimate deserves."""
+    """The time in words, to two figures, which is more than an estimate deserves."""
     unit, length = next(
         (unit, length) for unit, length in _UNITS.items() if seconds >= 2 * length or length == 1
     )

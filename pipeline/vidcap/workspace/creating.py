@@ -72,14 +72,22 @@ def create_workspace(folder: Path, preset: str) -> None:
             raise VidcapError(f"git {arguments[0]} failed in {folder}: {done.stderr.strip()}")
 
 
+def outdated_files(folder: Path) -> dict[Path, str]:
+    """The workspace's pipeline files that are not this release's, each with its new text."""
+    texts = {folder / name: text for name, text in _template_files(*_PIPELINE_FILES).items()}
+    return {
+        path: text
+        for path, text in texts.items()
+        if not path.exists() or path.read_bytes() != text.encode()
+    }
+
+
 def upgrade_workspace(folder: Path) -> dict[Path, Path | None]:
     """Write this release's pipeline files. Return those written, and where the old ones went."""
     written = {}
-    for name, text in _template_files(*_PIPELINE_FILES).items():
-        path = folder / name
-        if not path.exists() or path.read_bytes() != text.encode():
-            written[path] = _moved_aside(path) if path.exists() else None
-            write_text(path, text)
+    for path, text in outdated_files(folder).items():
+        written[path] = _moved_aside(path) if path.exists() else None
+        write_text(path, text)
     return written
 
 

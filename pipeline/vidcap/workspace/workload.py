@@ -3,28 +3,36 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
 
 from vidcap.backbones.resolve import describe, resolve, with_commit
 from vidcap.backbones.weights import local_copy
 from vidcap.catalog.published import DATASETS, DataSize
 from vidcap.config.params import Params
-from vidcap.config.sections import Experiment, Feature, ImportedFeature
+from vidcap.config.sections import Feature, ImportedFeature
 from vidcap.planning import layout
 from vidcap.planning.features import shares_pass
 from vidcap.planning.inventory import Inventory
 from vidcap.reading.clips import Clip
 from vidcap.reading.matching import match_names
 from vidcap.store.cache import WorkCache
+from vidcap.store.index import INDEX, read_index
 from vidcap.store.reader import FeatureStore
 from vidcap.store.sources import opened
 from vidcap.support.errors import VidcapError, at
 from vidcap.support.paths import user_path
-from vidcap.text.tokens import tokenize
+
+_ZIPF_EXPONENT = 1.3  # it gives about the vocabularies of MSVD and MSR-VTT
+
+CaptionsByClip = Sequence[Sequence[str]]
+Shape = tuple[int, ...]  # of one clip's features: (times, width) or (times, rows, columns, width)
 
 
 @dataclass(frozen=True)
 class Workload:
-    size: DataSize
+    train_captions: CaptionsByClip
     videos: int  # the clips to extract from
     checksums: dict[str, str]  # of those that are here already, by id
     scope: str  # which clips those are, for people
@@ -44,16 +52,26 @@ class Pass:
 
 
 def published_workload(params: Params) -> Workload | None:
-    """For annotations that are not here yet."""
+    """A published data set's size, for annotations that are not here yet."""
     if (published := DATASETS.get(params.dataset.format)) is None:
         return None
-    clips = published.size.clips
-    return Workload(published.size, clips, {}, f"all {clips} clips of {params.dataset.format}")
+    clips, captions = published.size.clips, _made_up_captions(published.size)
+    return Workload(captions, clips, {}, f"all {clips} clips of {params.dataset.format}")
+
+
+def _made_up_captions(size: DataSize) -> CaptionsByClip:
+    """Captions as many and as long as the real ones, whose words follow Zipf's law."""
+    random = np.random.default_rng(0)
+    lengths = random.gamma(6, size.words / size.captions / 6, size.captions).round().astype(int)
+    shares = 1 / np.arange(1, size.distinct_words + 1) ** _ZIPF_EXPONENT
+    words = map(str, random.choice(len(shares), lengths.sum(), p=shares / shares.sum()).tolist())
+    by_clip = np.array_split(lengths, size.train_clips)
+    return [[" ".join(islice(words, length)) for length in clip] for clip in by_clip]
 
 
 def pulled_workload() -> Workload:
     captions = list(layout.read_captions("train").values())
-    return Workload(_size(len(captions), captions), 0, {}, "the clips that were pulled")
+    return Workload(captions, 0, {}, "the clips that were pulled")
 
 
 def imported_clips(params: Params, inventory: Inventory) -> dict[str, set[str]]:
@@ -86,16 +104,15 @@ def workload_of(
     if not (params.needs_videos and (usable if params.needs_training else listed)):
         count = len(with_features)
         scope = f"all {total} clips" if count == total else f"the {count} clips that have features"
-        return Workload(_size(count, [clip.captions for clip in train]), total, here, scope)
+        return Workload([clip.captions for clip in train], total, here, scope)
     scope = f"{len(listed)} clips"
     if (times := round(total / len(listed))) > 1:
         scope += f" (all {total} would take about {times} times the time and disk)"
-    size = _size(len(listed & with_features), [clip.captions for clip in usable])
-    return Workload(size, len(here), here, scope)
+    return Workload([clip.captions for clip in usable], len(here), here, scope)
 
 
 def passes(params: Params, names: Collection[str], workload: Workload) -> Iterator[Pass]:
-    """For the features with those names, in the order of `params.yaml`."""
+    """The passes that the features with those names need, in the order of `params.yaml`."""
     features = {name: f for name, f in params.features.items() if isinstance(f, Feature)}
     done: set[str] = set()
     for name, feature in features.items():
@@ -109,8 +126,8 @@ def passes(params: Params, names: Collection[str], workload: Workload) -> Iterat
             yield Pass(shared, workload.videos - stored)
 
 
-def feature_shape(feature: Feature) -> tuple[int, ...]:
-    """Of one clip, at most: (times, width) or (times, rows, columns, width)."""
+def feature_shape(feature: Feature) -> Shape:
+    """The largest shape that a clip can have."""
     backbone = describe(feature)
     layer = backbone.layer(feature.layer)
     if side := backbone.grid(layer, feature.grid):
@@ -118,20 +135,14 @@ def feature_shape(feature: Feature) -> tuple[int, ...]:
     return feature.frames, backbone.vectors[layer]
 
 
-def stream_shapes(params: Params, experiment: Experiment) -> list[tuple[int, ...]] | None:
-    """None until its imported features are here. Without the videos, a pulled store tells."""
-    shapes = []
-    for name in experiment.streams:
-        shape, feature = None, params.features[name]
-        with suppress(VidcapError):
-            entries = FeatureStore(layout.FEATURES / name).index.entries.values()
-            shape = max((entry.shape for entry in entries), default=None)
-        with suppress(VidcapError):
-            shape = feature_shape(feature) if isinstance(feature, Feature) else shape
-        if shape is None:
-            return None
-        shapes.append(shape)
-    return shapes
+def stream_shape(name: str, params: Params) -> Shape:
+    """The largest shape that a clip can have. A store tells where the settings cannot."""
+    if isinstance(feature := params.features[name], Feature):
+        with suppress(VidcapError):  # its backbone is not on this machine
+            return feature_shape(feature)
+    if not (layout.FEATURES / name / INDEX).exists():
+        raise VidcapError("its features are not imported yet")
+    return max(entry.shape for entry in read_index(layout.FEATURES / name).entries.values())
 
 
 def _with_features(params: Params, ids: set[str], imported: Mapping[str, set[str]]) -> set[str]:
@@ -141,12 +152,6 @@ def _with_features(params: Params, ids: set[str], imported: Mapping[str, set[str
         if row.streams
     )
     return set[str]().union(*by_experiment) or ids  # with none, the run stops before it trains
-
-
-def _size(clips: int, train_captions: Sequence[Sequence[str]]) -> DataSize:
-    captions = [caption for of_a_clip in train_captions for caption in of_a_clip]
-    words = tokenize("\n".join(captions))
-    return DataSize(clips, len(train_captions), len(captions), len(words), len(set(words)))
 
 
 def _stored(name: str, feature: Feature, checksums: dict[str, str]) -> int:
