@@ -39,7 +39,7 @@ SPEECH = files("media/listening", "systems/whisper")
 SOUND_ONLY = files("media/waves", "media/segments")
 FRAMES_ONLY = files(
     "catalog/preprocess",
-    *(f"media/{name}" for name in ("colours", "gathering", "resize", "seeking", "skipping")),
+    *(f"media/{name}" for name in ("colours", "gathering", "resize", "seeking")),
 )
 DECODING = files("media/*", "extraction/extractor") - DECIDE_NO_FEATURE - FLOW - MFCC - SPEECH
 NETWORKS = ("c3d", "custom", "googlenet", "hf", "kinetics", "timm_model", "vgg")

@@ -18,8 +18,7 @@ from vidcap.config.sections import Feature
 from vidcap.extraction.caption_embeddings import TextEncoder
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.inspection.search import Search
-from vidcap.media.inputs import Sampling, rate_request
-from vidcap.media.jobs import FrameRequest
+from vidcap.media.jobs import FrameRequest, RateRequest
 from vidcap.media.sampling import Selection
 
 LOCAL = {"backbone": "hf:lab/tiny", "weights": "local"}
@@ -147,10 +146,9 @@ def test_a_window_stays_in_its_span_but_crosses_the_pieces_of_a_file():
     seconds = np.arange(330) / 10
     short = FrameRequest((1,), window=4, span=(1, 1.7), window_fps=1)
     assert frames_of(short, seconds).tolist() == [[10, 12, 14, 16]]
-    recipe = resolve(Feature(backbone="c3d", weights="random", window_fps=5)).recipe
-    by_time = rate_request("frames", Sampling((1,), None, recipe.preprocess, None, False, None), 1)
+    by_time = RateRequest(1, FrameRequest((1,), window=16, window_fps=5))
     in_pieces = np.concatenate([frames_of(piece, seconds) for piece in by_time.pieces(33)])
-    assert np.array_equal(in_pieces, frames_of(by_time.request_for(None, 33), seconds))
+    assert np.array_equal(in_pieces, frames_of(by_time.piece(None, 33), seconds))
 
 
 def assert_embeds_text(model, tokenizer, longest):

@@ -7,7 +7,7 @@ import pytest
 from support.videos import write_video
 from vidcap.catalog.preprocess import View
 from vidcap.media import pool, sound
-from vidcap.media.jobs import FlowRequest, FrameRequest, Job, SoundRequest
+from vidcap.media.jobs import FlowRequest, Job, MfccRequest
 from vidcap.media.pool import decode_one
 from vidcap.media.probe import probe
 from vidcap.media.sound import mfcc, with_deltas
@@ -17,8 +17,8 @@ from vidcap.media.waves import aligned_wave
 @pytest.mark.parametrize(("seed", "direction"), [(0, 6), (1, 2), (2, 4), (3, 0)])
 def test_flow_points_where_the_picture_moves(seed, direction):
     """Bins go clockwise from the right. The clips move 2 of 48 pixels, 8 times a second."""
-    pairs = FrameRequest((3,), View((48, 48), 48), window=2)
-    requests = (FlowRequest(pairs, None), FlowRequest(pairs, 7))
+    view = View((48, 48), 48)
+    requests = tuple(FlowRequest((3,), view, window=2, grid=grid) for grid in (None, 7))
     pooled, grid = decode_one(Job(write_video(Path("a.mp4"), seed), requests))
     assert (pooled.values.shape, grid.values.shape) == ((3, 120), (3, 7, 7, 24))
     assert (pooled.values[:, :8].argmax(1) == direction).all()
@@ -64,7 +64,7 @@ def test_cepstra_and_deltas_keep_their_values():
 )
 def test_mfcc_compiles_nothing_and_needs_no_cache(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
-    (pooled,) = decode_one(Job(write_video(Path("a.mp4"), tone=440), (SoundRequest(3),)))
+    (pooled,) = decode_one(Job(write_video(Path("a.mp4"), tone=440), (MfccRequest((3,)),)))
     assert pooled.values.shape == (3, 78)
     assert not list(Path(pool._NO_NUMBA["NUMBA_CACHE_DIR"]).rglob("*.nbi"))
 
@@ -80,12 +80,12 @@ def test_mfcc_in_blocks_equals_librosa_on_the_whole(monkeypatch):
         cepstra.add(piece)
     steps = cepstra.steps()
     assert np.allclose(steps, librosas_cepstra(wave), atol=0.5)
-    (pooled,) = decode_one(Job(path, (SoundRequest(25),)))
+    (pooled,) = decode_one(Job(path, (MfccRequest((25,)),)))
     assert pooled.values.shape == (25, 78)
     assert np.allclose(pooled.values[0, :39], steps[: len(steps) // 25].mean(0))
 
 
 @pytest.mark.parametrize("tone", [None, 0])
 def test_no_sound_track_and_a_silent_one_give_no_rows(tone):
-    (pooled,) = decode_one(Job(write_video(Path("a.mp4"), tone=tone), (SoundRequest(25),)))
+    (pooled,) = decode_one(Job(write_video(Path("a.mp4"), tone=tone), (MfccRequest((25,)),)))
     assert pooled.values.shape == (0, 78)

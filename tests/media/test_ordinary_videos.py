@@ -9,7 +9,7 @@ from PIL import Image
 
 from support.videos import ffmpeg
 from vidcap import read_frames
-from vidcap.media.jobs import DurationRequest, Job, SoundRequest
+from vidcap.media.jobs import DurationRequest, Job, MfccRequest
 from vidcap.media.pool import decode_one
 
 pytestmark = pytest.mark.usefixtures("needs_ffmpeg")
@@ -23,7 +23,7 @@ def tone(seconds):
 
 
 def loud_quarters(name):
-    (features,) = decode_one(Job(Path(name), (SoundRequest(4),)))
+    (features,) = decode_one(Job(Path(name), (MfccRequest((4,)),)))
     return (features.values[:, 0] > -1250).tolist()  # the level, which is -1308 in silence
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from support.videos import ffmpeg, ffmpeg_frames
-from vidcap.media.jobs import Job, PreviewRequest, SoundRequest, WaveformRequest
+from vidcap.media.jobs import Job, MfccRequest, PreviewRequest, WaveformRequest
 from vidcap.media.read_video import read_video
 
 pytestmark = pytest.mark.usefixtures("needs_ffmpeg")
@@ -38,7 +38,7 @@ def test_copies_of_a_sound_in_more_channels_have_its_features(channels, codec):
     ffmpeg(f"{PICTURE.format(1)} {NOISE} -c:v mpeg4 -c:a pcm_s16le mono.mkv")
     ffmpeg(f"-i mono.mkv -c:v copy -af pan={channels} -c:a {codec} copy.mkv")
     (cepstra, segments), (its_cepstra, its_segments) = (
-        answers(name, SoundRequest(2), WaveformRequest(1)) for name in ("mono.mkv", "copy.mkv")
+        answers(name, MfccRequest((2,)), WaveformRequest((1,))) for name in ("mono.mkv", "copy.mkv")
     )
     assert np.abs(its_segments.waves[0] - segments.waves[0]).max() < 1e-4
     assert its_cepstra.values == pytest.approx(cepstra.values, abs=0.01)

@@ -23,7 +23,7 @@ def duration(name):
 
 
 def waves(name, count):
-    return decode_one(Job(Path(name), (WaveformRequest(count),)))[0].waves
+    return decode_one(Job(Path(name), (WaveformRequest((count,)),)))[0].waves
 
 
 def pitches(name, count):

@@ -14,9 +14,9 @@ from vidcap.media.jobs import (
     BadSpan,
     FrameRequest,
     Job,
+    MfccRequest,
     Miscounted,
     PreviewRequest,
-    SoundRequest,
 )
 from vidcap.media.probe import probe
 from vidcap.media.read_video import read_video
@@ -54,7 +54,7 @@ def answered(job):
     try:
         return dict(read_video(job, lambda: None))
     except Miscounted:
-        return dict(read_video(replace(job, careful=True), lambda: None))
+        return dict(read_video(replace(job, count_by_decoding=True), lambda: None))
 
 
 def ffprobe_times(path):
@@ -159,7 +159,7 @@ def test_a_spans_sound_is_what_ffmpeg_plays_then(needs_ffmpeg, name):
     for start in range(RATE // 2, 7 * RATE, RATE):  # Matroska's times are whole milliseconds
         shifted = (ours[start + lag :][:RATE] for lag in range(-16, 17))
         assert min(np.abs(wave - played[start:][:RATE]).mean() for wave in shifted) < 0.04
-    by_place = answered(Job(Path(name), tuple(SoundRequest(3, span) for span in SPANS)))
+    by_place = answered(Job(Path(name), tuple(MfccRequest((3,), span=span) for span in SPANS)))
     for place, (start, end) in enumerate(SPANS):
         cut = Cepstra()
         cut.add(ours[round(start * RATE) : round(end * RATE)])

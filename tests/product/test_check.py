@@ -71,6 +71,7 @@ def test_with_no_data_it_says_what_goes_where_and_what_the_run_will_take(tmp_pat
 
 def test_as_the_data_arrives(monkeypatch):
     monkeypatch.setattr(timing, "seconds_for_a_frame", lambda features, device: 1)
+    monkeypatch.setattr(timing, "training_cost", lambda *_: timing.TrainingCost(1, 1))
     params = msvd_preset()
     write_msvd({"train": 1})
     assert re.search(r"no clip is in val or test.*sents_val_lc_nopunc.txt", said(params))

@@ -4,7 +4,6 @@ import os
 import random
 import sys
 import types
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +13,7 @@ import vidcap
 from support.lab import run
 from vidcap.scoring.alignment import phrases
 from vidcap.scoring.java import java
-from vidcap.scoring.meteor import Meteor, aligned_counts
-from vidcap.scoring.paraphrases import paraphrases_for
+from vidcap.scoring.meteor import aligned_counts, counts_by_the_jar
 from vidcap.scoring.ptb import ptb_tokenize
 
 AWKWARD = [
@@ -48,9 +46,7 @@ def test_every_real_caption_gives_the_jars_tokens(real, format, folder):
 
 
 def assert_counts_equal_the_jars(pairs):
-    texts = [text for caption, references in pairs for text in (caption, *references)]
-    with closing(Meteor(paraphrases_for(texts, Path("tables")))) as jar:
-        right = jar.counts(pairs)
+    right = counts_by_the_jar(pairs)
     assert (right[:, 4:20].reshape(-1, 4, 4).sum((0, 2)) > 0).all()  # every stage has matched
     assert np.array_equal(aligned_counts(pairs), right)
 

@@ -77,20 +77,18 @@ def test_all_published_systems_scores(real, name, references):
 def test_awkward_text_and_a_decimal_comma_locale_change_nothing(monkeypatch, jars):
     truth = {"a": ["a dog runs fast", "the dog is running"], "b": ["a cat sits"], "c": ["men sing"]}
     said = {"a": "a dog is running", "b": "a cat sits", "c": ""}
-    (clean,) = Scorer(truth, with_jars=jars).score([said], Path("tables"))
+    (clean,) = Scorer(truth, with_jars=jars).score([said])
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
     truth["a"] = ["a\rdog\vruns\ffast", "the\x85dog\u2028is\u2029running"]
     piped = {"a": ["a dog ||| runs"], "b": ["a cat sits"], "c": ["men sing"]}
-    (awkward,) = Scorer(truth, with_jars=jars).score(
-        [said | {"a": "A dog\r\nis running."}], Path("tables")
-    )
+    (awkward,) = Scorer(truth, with_jars=jars).score([said | {"a": "A dog\r\nis running."}])
     assert np.array_equal(awkward.statistics, clean.statistics)
-    (found,) = Scorer(piped, with_jars=jars).score([said | {"a": "a dog ||| runs"}], Path("tables"))
+    (found,) = Scorer(piped, with_jars=jars).score([said | {"a": "a dog ||| runs"}])
     assert np.array_equal(found.statistics[1:, :34], clean.statistics[1:, :34])
     assert corpus_scores(found.statistics[:1])["METEOR"] == pytest.approx(1)
 
     scorer = Scorer({"a": ["猫が寝る"], "b": ["犬が走る"]})
-    (other,) = scorer.score([{"a": "猫が寝る", "b": "猫が寝る"}], Path("tables"))
+    (other,) = scorer.score([{"a": "猫が寝る", "b": "猫が寝る"}])
     assert "tok:unicode" in scorer.signature
     assert corpus_scores(other.statistics, scorer.metrics)["Bleu_1"] == pytest.approx(6 / 8)
 

@@ -29,21 +29,21 @@ class Status(IntEnum):
     VIDEO_CHANGED = auto()
 
 
-class Version(NamedTuple):
+class VideoVersion(NamedTuple):
     """Of a video. The stamp saves reading it again; the checksum lets it be copied or touched."""
 
     stamp: str
     sha256: str
 
     @staticmethod
-    def of(video: Path) -> "Version":
+    def of(video: Path) -> "VideoVersion":
         with suppress(OSError):  # its decoder will give the cause
             if video.is_file() or video.is_dir():
-                return Version(_stamp(video), video_digest(video))
-        return Version("", "")
+                return VideoVersion(_stamp(video), video_digest(video))
+        return VideoVersion("", "")
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     """All that one run made of one video."""
 
     name: str  # what the caption is kept under
@@ -63,25 +63,25 @@ class Journal:
         self.path = path
         self._has_changed = cache(self._video_differs)  # each of a video's stretches asks
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[JournalEntry]:
         with suppress(FileNotFoundError), self.path.open("rb") as lines:
             for line in lines:
                 try:
-                    entry = Entry(**json.loads(line))
+                    entry = JournalEntry(**json.loads(line))
                 except (ValueError, TypeError):  # a kill tore it, so its caption was not written
                     continue
                 yield entry
 
     @cached_property
-    def latest(self) -> dict[str, Entry]:
+    def latest(self) -> dict[str, JournalEntry]:
         """Each name's last entry, without its text."""
         return {
             entry.name: entry._replace(text="", settings=sys.intern(entry.settings))
             for entry in self
         }
 
-    def add(self, entry: Entry) -> None:
-        append_line(self.path, json.dumps(entry._asdict()) + "\n")
+    def add(self, entry: JournalEntry) -> None:
+        append_line(self.path, json.dumps(entry._asdict()).encode() + b"\n")
 
     def status(self, name: str, caption: object, system: str, video: Path | None) -> Status:
         """Of the caption that is under `name` now. Without a `video`, that is not looked at."""
@@ -101,7 +101,7 @@ class Journal:
         """A video that cannot be read just now keeps its caption."""
         entry = self.latest[name]
         with suppress(OSError):
-            if _stamp(video) != entry.stamp and (now := Version.of(video)).sha256:
+            if _stamp(video) != entry.stamp and (now := VideoVersion.of(video)).sha256:
                 if now.sha256 != entry.sha256:
                     return True
                 self.add(entry._replace(stamp=now.stamp))
@@ -112,12 +112,12 @@ def checksum(caption: object) -> str:
     return digest(caption)[:16]
 
 
-def append_line(path: Path, line: str) -> None:
-    """The file is opened each time, since an editor may have put another in its place."""
+def append_line(path: Path, line: bytes) -> None:
+    # The file is opened each time, since an editor may have put another in its place.
     with path.open("a+b") as file:
         size = file.tell()
         is_unended = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-        file.write(b"\n" * is_unended + line.encode())
+        file.write(b"\n" + line if is_unended else line)
 
 
 def _stamp(video: Path) -> str:

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from vidcap.captioning.bulk import Outcome
-from vidcap.captioning.journal import Entry, Journal, Status, Version
+from vidcap.captioning.journal import Journal, JournalEntry, Status, VideoVersion
 from vidcap.captioning.spec import CaptionerSpec
 from vidcap.support.errors import VidcapError
 
@@ -16,7 +16,7 @@ class Output(ExitStack):
         super().__init__()
         self._system, self._settings, self._replace = spec.key(), str(spec), replace
         self.found: dict[Path, Status] = {}  # of the videos that had captions already
-        self._versions: dict[Path, Version] = {}
+        self._versions: dict[Path, VideoVersion] = {}
         self._unwritten: list[tuple[Path, Outcome]] = []
         self._awaits_first_caption = False
 
@@ -34,7 +34,7 @@ class Output(ExitStack):
     def with_versions_taken(self, files: Sequence[Path]) -> Iterator[Path]:
         """Each video's version is taken before it is read, in case it changes meanwhile."""
         for file in files:
-            self._versions[file] = Version.of(file)
+            self._versions[file] = VideoVersion.of(file)
             yield file
 
     def add(self, file: Path, outcome: Outcome) -> None:
@@ -76,8 +76,10 @@ class Output(ExitStack):
 
     def _entry(
         self, name: str, file: Path, outcome: Outcome, checksums: Iterable[str], text: str
-    ) -> Entry:
+    ) -> JournalEntry:
         origin = (self._system, self._settings, *self._versions.pop(file))
         spans = [clip.span for clip in outcome.stretches if clip.span]
         has_failures = bool(outcome.failures)
-        return Entry(name, file.name, " ".join(checksums), *origin, text, spans, has_failures)
+        return JournalEntry(
+            name, file.name, " ".join(checksums), *origin, text, spans, has_failures
+        )

@@ -8,11 +8,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Self
+from urllib.parse import quote
 
 from vidcap.captioning.bulk import BLANK, Outcome
 from vidcap.captioning.journal import Journal, Status, append_line, checksum
 from vidcap.captioning.outputs import Output
-from vidcap.captioning.record_formats import Csv, JsonLines, Record
+from vidcap.captioning.record_formats import Csv, JsonLines, OutputRecord
 from vidcap.captioning.spec import CaptionerSpec
 from vidcap.media.jobs import Span
 from vidcap.support.errors import VidcapError, some, unknown
@@ -21,7 +22,7 @@ from vidcap.support.locks import locked, require_lock
 from vidcap.support.progress import note
 
 _SUFFIXES = (".jsonl", ".csv")
-_NOT_UTF_8 = re.compile("[\udc80-\udcff]")  # such bytes, as `surrogateescape` gives them
+_STRAY_BYTES = re.compile("[\udc80-\udcff]+")  # in a name, as Python gives those that are no text
 
 
 class RecordFile(Output):
@@ -36,11 +37,11 @@ class RecordFile(Output):
         self.path, self._folder = path, path.absolute().parent
         self._journal = Journal(path.with_name(f".{path.name}.vidcap"))
         self._lock = path.with_name(f".{path.name}.vidcap.lock")
-        self._outdated: set[int] = set()  # hashes of records' texts
+        self._outdated: set[int] = set()  # hashes of records' bytes
         # Each video's records that stay, by their spans: the checksum, or nothing if a person's.
         self._kept = defaultdict[str, dict[Span | None, str]](dict)
         self._has_errors = False
-        self._torn = ""
+        self._torn = b""
 
     def __enter__(self) -> Self:
         if self._size() and not any(self._journal):
@@ -75,7 +76,7 @@ class RecordFile(Output):
             is_gone = not video and not os.path.lexists(self._folder / name)
             if _is_failure(record):
                 if video or is_gone:
-                    self._outdated.add(hash(record.text))
+                    self._outdated.add(hash(record.content))
                 continue
             caption = _caption(record)
             status = self._status(self._journal, name, caption, video, self.path)
@@ -86,7 +87,7 @@ class RecordFile(Output):
                 if is_gone:
                     gone[name] = None
             else:
-                self._outdated.add(hash(record.text))
+                self._outdated.add(hash(record.content))
                 if not video and not is_gone:
                     left_out[name] = None
         if left_out:
@@ -95,7 +96,8 @@ class RecordFile(Output):
                 "videos too, or name another file"
             )
         if self._torn:
-            note(f"{self.path}: its last record is cut short, and is made again: {self._torn!r}")
+            torn = _shown(self._torn)
+            note(f"{self.path}: its last record is cut short, and is made again: {torn}")
         if gone:
             note(f"{self.path} keeps the captions of videos that are gone: {some(gone)}")
         return [file for name, file in by_name.items() if not self._is_done(name)]
@@ -110,7 +112,7 @@ class RecordFile(Output):
 
     def _remove_outdated(self) -> None:
         if self._size():
-            self._rewrite(lambda record: hash(record.text) not in self._outdated)
+            self._rewrite(lambda record: hash(record.content) not in self._outdated)
 
     def _write(self, file: Path, outcome: Outcome) -> None:
         """Only the stretches that the file lacks are added."""
@@ -123,14 +125,15 @@ class RecordFile(Output):
                     self._format.record({c: fields[c] for c in self._columns if c in fields})
                 )
                 self._has_errors |= bool(clip.error)
-        text = "".join(record.text for record in records)
+        content = b"".join(record.content for record in records)
         written = [checksum(_caption(record)) for record in records if not _is_failure(record)]
-        entry = self._entry(name, file, outcome, [*filter(None, kept.values()), *written], text)
+        checksums = [*filter(None, kept.values()), *written]
+        entry = self._entry(name, file, outcome, checksums, content.decode())
         if kept and outcome.error:  # it could not be cut this time, and still lacks stretches
             entry = entry._replace(spans=self._known_spans(name))
         require_lock(self._lock)
         self._journal.add(entry)
-        append_line(self.path, ("" if self._size() else self._format.header) + text)
+        append_line(self.path, content if self._size() else self._format.header + content)
 
     def _name(self, file: Path) -> str:
         """Relative to the output's folder. A byte that is not UTF-8 is written as in a URL."""
@@ -140,45 +143,41 @@ class RecordFile(Output):
             name = os.path.relpath(file.parent.resolve() / file.name, self._folder.resolve())
         else:
             name = str(file.relative_to(self._folder))
-        text = os.fsencode(name).decode("utf-8", "surrogateescape")
-        return _NOT_UTF_8.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
+        return _STRAY_BYTES.sub(lambda stray: quote(os.fsencode(stray[0])), name)
 
-    def _records(self) -> Iterator[Record]:
-        """All but a last one that a kill has torn."""
+    def _records(self) -> Iterator[OutputRecord]:
+        """The file's records, but for a last one that a kill has torn."""
         if not self._size():
             return
-        # A kill may have cut the last character in two.
-        with self.path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
-            for number, record in enumerate(self._format.read(file), 1):
-                if (record.problem or not record.text.endswith("\n")) and self._is_torn(record):
-                    self._torn = record.text
+        with self.path.open("rb") as file:
+            lines = chain.from_iterable(line.splitlines(keepends=True) for line in file)
+            for number, record in enumerate(self._format.read(lines), 1):
+                is_whole = record.content.endswith(b"\n") and not record.problem
+                if not is_whole and self._is_torn(record):
+                    self._torn = record.content
                     return
-                if _NOT_UTF_8.search(self._format.header + record.text):
-                    raise VidcapError(f"{self.path} is no longer UTF-8: save it as that")
                 if record.problem:
                     raise VidcapError(
-                        f"{self.path}, record {number} ({record.text.strip()!r:.60}): "
+                        f"{self.path}, record {number} ({_shown(record.content):.60}): "
                         f"{record.problem}. Correct that, or name another file"
                     )
                 yield record
 
-    def _is_torn(self, record: Record) -> bool:
+    def _is_torn(self, record: OutputRecord) -> bool:
         """Whether it is the start, and no more, of a record that vidcap wrote."""
-        start = re.escape(record.text.encode("utf-8", "surrogateescape"))
-        goes_on = re.compile(b"^" + start + (b"." if record.problem else b"[^\n]"), re.M | re.S)
-        written = chain([self._format.header], (entry.text for entry in self._journal))
-        return self._format.is_cut_short(record) or any(
-            goes_on.search(text.encode()) for text in written
-        )
+        start, more = re.escape(record.content), b"." if record.problem else b"[^\n]"
+        goes_on = re.compile(b"^" + start + more, re.M | re.S).search
+        written = chain([self._format.header], (entry.text.encode() for entry in self._journal))
+        return self._format.is_cut_short(record.content) or any(map(goes_on, written))
 
-    def _rewrite(self, *selections: Callable[[Record], bool]) -> None:
-        """With the records of each selection in turn. A file that would not change is left."""
+    def _rewrite(self, *selections: Callable[[OutputRecord], bool]) -> None:
+        """Keep the records of each selection in turn. A file that would not change is left."""
 
         def lines() -> Iterator[bytes]:
             next(self._records(), None)  # which reads the header
-            kept = (r.text for is_kept in selections for r in self._records() if is_kept(r))
-            for text in chain(filter(None, [self._format.header]), kept):
-                yield text.removesuffix("\n").encode() + b"\n"
+            kept = (r.content for is_kept in selections for r in self._records() if is_kept(r))
+            for content in chain(filter(None, [self._format.header]), kept):
+                yield content.removesuffix(b"\n") + b"\n"
 
         with self.path.open("rb") as file:
             if all(file.read(len(line)) == line for line in lines()) and not file.read(1):
@@ -192,12 +191,16 @@ class RecordFile(Output):
         return self.path.stat().st_size if self.path.exists() else 0
 
 
-def _is_failure(record: Record) -> bool:
+def _shown(content: bytes) -> str:
+    return repr(content.decode(errors="replace").strip())
+
+
+def _is_failure(record: OutputRecord) -> bool:
     """One that vidcap wrote, and that nobody has added to."""
     return record.said.keys() == {"error"} and record.said["error"] != BLANK
 
 
-def _caption(record: Record) -> object:
+def _caption(record: OutputRecord) -> object:
     """What the journal has the checksum of."""
     return [record.span, record.said] if record.span else record.said
 

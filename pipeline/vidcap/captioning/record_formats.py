@@ -1,4 +1,4 @@
-"""Records as JSON Lines or CSV. Each is read with its own text, so that it can stay as it is."""
+"""Records as JSON Lines or CSV. Each is read with its own bytes, so that it can stay as it is."""
 
 import csv
 import json
@@ -9,17 +9,19 @@ from typing import Any, NamedTuple
 from vidcap.media.jobs import Span
 from vidcap.support.csv_text import looks_like_a_formula, to_csv
 
-_BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
+_NOT_UTF_8 = "the file is no longer UTF-8"
 
 
-class Record(NamedTuple):
-    text: str
+class OutputRecord(NamedTuple):
+    """One line of JSON, or one row of CSV."""
+
+    content: bytes
     fields: dict[str, Any]  # an empty line has none
     problem: str = ""  # why it cannot be read
 
     @property
     def span(self) -> Span | None:
-        """To the millisecond, since a spreadsheet may drop digits."""
+        """Its times, to the millisecond, since a spreadsheet may drop digits."""
         try:
             return round(float(self.fields["start"]), 3), round(float(self.fields["end"]), 3)
         except (KeyError, TypeError, ValueError):
@@ -33,57 +35,58 @@ class Record(NamedTuple):
 
 
 class JsonLines:
-    header = ""
+    header = b""
 
-    def read(self, file: Iterable[str]) -> Iterator[Record]:
-        for line in file:
+    def read(self, lines: Iterable[bytes]) -> Iterator[OutputRecord]:
+        for line in lines:
             try:
-                fields = json.loads(line.lstrip(_BOM).strip() or "{}")
+                fields = json.loads(line.decode("utf-8-sig").strip() or "{}")
+            except UnicodeError:
+                yield OutputRecord(line, {}, _NOT_UTF_8)
             except (ValueError, RecursionError):
-                yield Record(line, {}, "it is not valid JSON")
+                yield OutputRecord(line, {}, "it is not valid JSON")
             else:
                 yield _checked(line, fields)
 
-    def record(self, fields: dict[str, Any]) -> Record:
+    def record(self, fields: dict[str, Any]) -> OutputRecord:
         text = json.dumps(fields, ensure_ascii=False)
         # Some readers end a line at these too.
         text = re.sub("[\x85\u2028\u2029]", lambda end: f"\\u{ord(end[0]):04x}", text)
-        return Record(text + "\n", fields)
+        return OutputRecord(f"{text}\n".encode(), fields)
 
-    def is_cut_short(self, record: Record) -> bool:
+    def is_cut_short(self, content: bytes) -> bool:
         """Whether it is the start of a record, and cannot be a whole one with a slip in it."""
-        start, text = '{"file_name": "', record.text
-        return start.startswith(text[: len(start)]) and not re.search("[}\r\n]", text)
+        start = b'{"file_name": "'
+        return start.startswith(content[: len(start)]) and not re.search(b"[}\r\n]", content)
 
 
 class Csv:
-    """A file's own columns are kept, in their order, and gain those that it lacks."""
+    """A table that keeps a file's own columns, in their order, and adds those that it lacks."""
 
     def __init__(self, columns: list[str]) -> None:
         self._needed = self._columns = columns
-        self.header = to_csv([columns])
+        self.header = to_csv([columns]).encode()
 
-    def read(self, file: Iterable[str]) -> Iterator[Record]:
-        """It sets `header`, which is no record."""
-        rows = _rows(file)
-        for text, cells in rows:
-            is_torn = self.header.startswith(text) and text.strip() != self.header.strip()
-            if is_torn or not (cells and {"file_name", "caption"} <= set(cells)):
-                yield Record(text, {}, "it needs the headers file_name,caption, with commas")
-                return
-            lacking = [column for column in self._needed if column not in cells]
-            self._columns = cells + lacking
-            self.header = ",".join([text.rstrip("\r\n"), *lacking]) + "\n" if lacking else text
-            break
-        for text, cells in rows:
-            if cells is None:
-                yield Record(text, {}, "a quotation mark is out of place")
-            elif any(cells[len(self._columns) :]):
-                yield Record(text, {}, "a caption that holds a comma needs quotation marks")
-            else:
-                yield _checked(text, self._fields(cells))
+    def read(self, lines: Iterable[bytes]) -> Iterator[OutputRecord]:
+        """The rows below the header. Reading them sets `header`."""
+        rows = _rows(lines)
+        content, cells, problem = next(rows)
+        is_torn = self.header.startswith(content) and content.strip() != self.header.strip()
+        if is_torn or not {"file_name", "caption"} <= set(cells):
+            problem = problem or "it needs the headers file_name,caption, with commas"
+            yield OutputRecord(content, {}, problem)
+            return
+        lacking = [column for column in self._needed if column not in cells]
+        self._columns, self.header = cells + lacking, content
+        if lacking:
+            self.header = content.rstrip(b"\r\n") + f",{','.join(lacking)}\n".encode()
+        for content, cells, problem in rows:
+            if any(cells[len(self._columns) :]):
+                problem = "a caption that holds a comma needs quotation marks"
+            fields = self._fields(cells)
+            yield OutputRecord(content, {}, problem) if problem else _checked(content, fields)
 
-    def record(self, fields: dict[str, Any]) -> Record:
+    def record(self, fields: dict[str, Any]) -> OutputRecord:
         cells = {
             column: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             for column, value in fields.items()
@@ -91,34 +94,35 @@ class Csv:
         if looks_like_a_formula(cells["file_name"]):  # with an apostrophe it would name no file
             cells["file_name"] = f"./{cells['file_name']}"
         text = to_csv([[cells.get(column, "") for column in self._columns]])
-        return Record(text, self._fields(next(csv.reader([text]))))
+        return OutputRecord(text.encode(), self._fields(next(csv.reader([text]))))
 
-    def is_cut_short(self, record: Record) -> bool:
-        """A row's own text never shows that."""
-        return False
+    def is_cut_short(self, content: bytes) -> bool:
+        return False  # only the journal can tell a row's start from a whole row
 
     def _fields(self, cells: list[str]) -> dict[str, str]:
         return {column: cell for column, cell in zip(self._columns, cells, strict=False) if cell}
 
 
-def _checked(text: str, fields: object) -> Record:
+def _checked(content: bytes, fields: object) -> OutputRecord:
     if isinstance(fields, dict) and (not fields or isinstance(fields.get("file_name"), str)):
-        return Record(text, fields)
-    return Record(text, {}, "it has no file_name")
+        return OutputRecord(content, fields)
+    return OutputRecord(content, {}, "it has no file_name")
 
 
-def _rows(file: Iterable[str]) -> Iterator[tuple[str, list[str] | None]]:
-    """Each row's text and cells. The first that cannot be parsed has no cells, and is the last."""
-    taken: list[str] = []
+def _rows(lines: Iterable[bytes]) -> Iterator[tuple[bytes, list[str], str]]:
+    """Each row's bytes, cells and problem. The first with a problem is the last."""
+    taken: list[bytes] = []
 
-    def lines() -> Iterator[str]:
-        for line in file:
+    def texts() -> Iterator[str]:
+        for line in lines:
             taken.append(line)
-            yield line.lstrip(_BOM)
+            yield line.decode("utf-8-sig")
 
     try:
-        for cells in csv.reader(lines(), strict=True):
-            yield "".join(taken), cells
+        for cells in csv.reader(texts(), strict=True):
+            yield b"".join(taken), cells, ""
             taken.clear()
+    except UnicodeError:
+        yield b"".join(taken), [], _NOT_UTF_8
     except csv.Error:
-        yield "".join(taken), None
+        yield b"".join(taken), [], "a quotation mark is out of place"

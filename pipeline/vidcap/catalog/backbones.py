@@ -8,7 +8,7 @@ from vidcap.catalog.preprocess import Preprocess, SoundWindow, View
 from vidcap.support.errors import VidcapError, unknown
 from vidcap.support.plugins import is_plugin
 
-# What a backbone is given. `media/inputs.py` says how each is asked for. "frames" are single
+# What a backbone is given. `Extractor` asks the decoders for each kind. "frames" are single
 # pictures or, where the preprocessing has a window, short clips. "sound" is given as cepstra,
 # and "waveform" as samples.
 Input = Literal["frames", "optical flow", "sound", "waveform"]

@@ -18,7 +18,7 @@ _LINE = re.compile(
 )
 _COLUMNS = ("VideoID", "Start", "End", "Language", "Description")
 
-Entry = tuple[str, str, str]  # origin, clip, caption
+_Row = tuple[str, str, str]  # origin, clip, caption
 
 
 def read_msvd(source: Source, collector: Collector) -> None:
@@ -30,15 +30,15 @@ def read_msvd(source: Source, collector: Collector) -> None:
                 raise VidcapError(f"{origin}: expected a clip's name and then vidN")
             collector.aliases |= {clean_id(name): (number,), number: (clean_id(name),)}
     for path in files:
-        read_entries = _english if path.suffix.lower() in (".csv", ".tsv") else _lines
+        read_rows = _english if path.suffix.lower() in (".csv", ".tsv") else _lines
         split_in_name = split_of_file(path)
-        for origin, name, caption in read_entries(path, reader, collector):
+        for origin, name, caption in read_rows(path, reader, collector):
             id = clean_id(name)
             split = split_in_name or _standard_split(id, *collector.aliases.get(id, ()))
             collector.add(id, [caption], origin, split)
 
 
-def _lines(path: Path, reader: Reader, collector: Collector) -> Iterator[Entry]:
+def _lines(path: Path, reader: Reader, collector: Collector) -> Iterator[_Row]:
     """Lines of a clip and a text. Comments start with #, and a title may come first."""
     has_begun = False
     for number, line in enumerate(reader.text_of(path).split("\n"), 1):
@@ -53,7 +53,7 @@ def _lines(path: Path, reader: Reader, collector: Collector) -> Iterator[Entry]:
             collector.dropped["lines of titles and comments"] += 1
 
 
-def _english(path: Path, reader: Reader, collector: Collector) -> Iterator[Entry]:
+def _english(path: Path, reader: Reader, collector: Collector) -> Iterator[_Row]:
     for origin, row in named_columns(path, reader, _COLUMNS):
         if row["Language"].lower() != "english":
             collector.dropped["rows in other languages"] += 1

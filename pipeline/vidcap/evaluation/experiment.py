@@ -12,7 +12,6 @@ from vidcap.scoring.choosing import metrics_with
 from vidcap.scoring.language import Language
 from vidcap.scoring.metrics import ImageTextSpace
 from vidcap.scoring.scorer import Scorer
-from vidcap.support.paths import scratch
 from vidcap.support.progress import note
 
 References = Mapping[str, Sequence[str]]
@@ -31,10 +30,6 @@ def score_predictions(
 ) -> Result:
     """Clips that have no prediction, since they have no features, are left out."""
     also_test, languages = also_test or {}, languages or {}
-    # With all these words, every split and experiment share the jar's table of paraphrases.
-    known_texts = [*predictions.vocabulary]
-    for split in (val, test, *also_test.values()):
-        known_texts += [text for references in split.values() for text in references]
 
     def scored(
         test_set: str, references: References, shuffled: Shuffled | None = None
@@ -45,14 +40,7 @@ def score_predictions(
         texts = [text for captions in references.values() for text in captions]
         language = Language.of(texts, languages.get(test_set, "en"))
         return _score_split(
-            runs,
-            references,
-            known_texts,
-            further_metrics,
-            space,
-            with_jars,
-            language,
-            shuffled or {},
+            runs, references, further_metrics, space, with_jars, language, shuffled or {}
         )
 
     result = Result(
@@ -101,7 +89,6 @@ def _runs(predictions: Predictions, test_set: str, ids: Iterable[str]) -> dict[s
 def _score_split(
     runs: Mapping[str, Mapping[str, str]],
     references: References,
-    known_texts: Sequence[str],
     further_metrics: Sequence[str],
     space: ImageTextSpace | None,
     with_jars: bool,
@@ -113,7 +100,7 @@ def _score_split(
         return SplitResult()
     model = sentence_model_for(further_metrics, language)
     scorer = Scorer(references, metrics_with(further_metrics), space, with_jars, language, model)
-    scored_runs = scorer.score(list(runs.values()), scratch() / "paraphrases", known_texts)
+    scored_runs = scorer.score(list(runs.values()))
     return SplitResult(
         ids=scorer.ids,
         signature=scorer.signature,

@@ -12,7 +12,6 @@ import numpy as np
 from vidcap.backbones.resolve import Extractable
 from vidcap.extraction.batching import Batcher, Ticket
 from vidcap.media.gathering import Gathering, gather
-from vidcap.media.inputs import REQUESTS, Sampling, rate_request
 from vidcap.media.jobs import (
     NO_SEGMENTS,
     NO_SOUND,
@@ -22,10 +21,12 @@ from vidcap.media.jobs import (
     FlowRequest,
     FrameRequest,
     Job,
+    MfccRequest,
     Piece,
     Pixels,
     RateRequest,
     Request,
+    SampledRequest,
     Seconds,
     Segments,
     Span,
@@ -140,11 +141,11 @@ class Extractor:
         for group, places in enumerate(self._groups):
             request = self._request(places, None)
             if isinstance(request, RateRequest):
-                request = request.request_for(None, request.count(duration))
-            if isinstance(request, FrameRequest | FlowRequest):
+                request = request.piece(None, request.count(duration))
+            if isinstance(request, FrameRequest):
                 gatherings.append(Gathering(group, request, seconds, duration))
             else:
-                silence = NO_SEGMENTS if isinstance(request, WaveformRequest) else NO_SOUND
+                silence = NO_SOUND if isinstance(request, MfccRequest) else NO_SEGMENTS
                 work.parts[0][group] = [self._started(group, silence)]
         frames = enumerate(frame.copy for frame in pixels)
         for group, answer in gather(frames, gatherings):
@@ -202,15 +203,19 @@ class Extractor:
     def _request(self, places: list[int], span: Span | None) -> Request:
         recipe = self._features[places[0]].recipe
         counts = tuple(self._features[place].recipe.frames or 1 for place in places)
-        # A model from before the decoders had revisions learned from FFmpeg's louder mix.
-        in_ffmpegs_mix = recipe.decoder_revision is None
-        sampling = Sampling(
-            counts, span, recipe.preprocess, recipe.grid, in_ffmpegs_mix, recipe.sound_window
-        )
-        if recipe.fps:
-            assert span is None, "a span's features are rows of its file's"
-            return rate_request(recipe.input, sampling, recipe.fps)
-        return REQUESTS[recipe.input](sampling)
+        request: SampledRequest
+        if how := recipe.preprocess:
+            window = how.view, how.window, how.stride, how.window_fps
+            request = FrameRequest(counts, *window, span=span)
+            if recipe.input == "optical flow":
+                request = FlowRequest(counts, *window, recipe.grid, span=span)
+        else:
+            # A model from before the decoders had revisions learned from FFmpeg's louder mix.
+            in_ffmpegs_mix = recipe.decoder_revision is None
+            kind = MfccRequest if recipe.input == "sound" else WaveformRequest
+            request = kind(counts, in_ffmpegs_mix, recipe.sound_window, span=span)
+        assert not (recipe.fps and span), "a span's features are rows of its file's"
+        return RateRequest(recipe.fps, request) if recipe.fps else request
 
     def batcher(self, group: int) -> "Batcher":
         """torch and the network are loaded at the first frames, while the decoders go on."""

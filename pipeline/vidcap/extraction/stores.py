@@ -220,7 +220,7 @@ def _existing_entries(
     """
     folder = store.folder
     if store.recipe.key == recipe.key:
-        cache.adopt(store, damaged := damaged_ids(store), staying=videos.hashes)
+        cache.adopt(store, damaged := damaged_ids(store), kept_videos=videos.hashes)
         return store.index.entries, sound_entries(store, damaged)
     revisions = recipe.model_dump(include=_NEW_WITH_A_FIX)
     if store.recipe.model_copy(update=revisions).key != recipe.key:

@@ -17,16 +17,13 @@ class Gathering:
     """The frames of one request, as they arrive."""
 
     def __init__(
-        self, place: int, request: FrameRequest | FlowRequest, seconds: Seconds, duration: float
+        self, place: int, request: FrameRequest, seconds: Seconds, duration: float
     ) -> None:
         """`seconds` are the times of all the video's frames."""
-        self.place = place
-        self._request = request
-        frames = request.frames if isinstance(request, FlowRequest) else request
-        self.view = frames.view
-        self.selection = Selection(frames, seconds, duration)
+        self.place, self.view, self._request = place, request.view, request
+        self.selection = Selection(request, seconds, duration)
         self._seconds = seconds[self.selection.frames]
-        start, end = frames.span or (0.0, duration)
+        start, end = request.span or (0.0, duration)
         self._span = start, min(end, duration)
         self._pixels: list[Pixels] = []
 
@@ -38,7 +35,7 @@ class Gathering:
         pixels = np.stack(self._pixels)
         windows = Windows(pixels, self.selection.windows, self.selection.samples, self._span)
         self._pixels = []
-        if isinstance(self._request, FrameRequest):
+        if not isinstance(self._request, FlowRequest):
             return windows
         from vidcap.media.flow import describe_motion
 

@@ -1,7 +1,6 @@
 """What a decode worker is asked for, and what it answers."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar
@@ -25,48 +24,47 @@ class BadVideo(VidcapError):
 
 
 class Miscounted(Exception):
-    """The packets promised other frames than the decoder gave. A careful job will do."""
+    """The packets promised other frames than the decoder gave. It must count them."""
 
 
 @dataclass(frozen=True)
-class FrameRequest:
-    """Windows of frames around evenly spaced times, for one or more counts at once."""
+class SampledRequest:
+    """A request for evenly spaced times of a clip."""
 
-    counts: tuple[int, ...]
+    counts: tuple[int, ...]  # of times, for each feature that shares the input
+    _: KW_ONLY
+    span: Span | None = None  # None: the whole clip
+    is_piece: bool = False  # of a whole file, so a window may reach out of the span
+
+
+@dataclass(frozen=True)
+class FrameRequest(SampledRequest):
+    """A window of frames around each time."""
+
     view: View | None = None  # None: whole frames
     window: int = 1
     stride: int = 1
-    span: Span | None = None  # None: the whole clip
     window_fps: float | None = None  # in place of `stride`
-    is_piece: bool = False  # of a whole file, so a window by time may reach out of the span
 
 
 @dataclass(frozen=True)
-class FlowRequest:
-    frames: FrameRequest
-    grid: int | None  # None: one vector for each time
+class FlowRequest(FrameRequest):
+    """The motion between the two frames of each window."""
 
-    @property
-    def span(self) -> Span | None:
-        return self.frames.span
+    grid: int | None = None  # None: one vector for each time
 
 
 @dataclass(frozen=True)
-class SoundRequest:
-    count: int
-    span: Span | None = None
+class WaveformRequest(SampledRequest):
+    """The samples of equal segments of the sound."""
+
     in_ffmpegs_mix: bool = False  # which makes stereo louder than mono
+    window: SoundWindow | None = None  # None: at 16 kHz, and never widened
 
 
 @dataclass(frozen=True)
-class WaveformRequest:
-    """The samples of each of `count` equal segments."""
-
-    count: int
-    span: Span | None = None
-    in_ffmpegs_mix: bool = False
-    window: SoundWindow | None = None  # None: at 16 kHz, and never widened
-    is_piece: bool = False  # of a whole file, so a widened segment may reach out of the span
+class MfccRequest(WaveformRequest):
+    """The cepstra of those segments."""
 
 
 @dataclass(frozen=True)
@@ -116,27 +114,28 @@ class RateRequest:
     """A whole file at `fps` times a second. It is answered in pieces, so an hour fits in memory."""
 
     fps: float
-    request_for: "Callable[[Span | None, int], Request]"  # that many times in that span
+    request: SampledRequest  # whose counts and span the pieces replace
     span: ClassVar[None] = None
 
     def count(self, duration: float) -> int:
         return max(1, round(duration * self.fps))
 
-    def pieces(self, duration: float) -> "list[Request]":
+    def piece(self, span: Span | None, count: int) -> SampledRequest:
+        counts = (count,) * len(self.request.counts)
+        return replace(self.request, counts=counts, span=span, is_piece=True)
+
+    def pieces(self, duration: float) -> list[SampledRequest]:
         count = self.count(duration)
         edges = [*range(0, count, _TIMES_IN_A_PIECE), count]
         return [
-            self.request_for((duration * first / count, duration * stop / count), stop - first)
+            self.piece((duration * first / count, duration * stop / count), stop - first)
             for first, stop in pairwise(edges)
         ]
 
 
 Request = (
-    FrameRequest
+    SampledRequest
     | RateRequest
-    | FlowRequest
-    | SoundRequest
-    | WaveformRequest
     | PreviewRequest
     | PlaybackRequest
     | DurationRequest
@@ -150,7 +149,7 @@ class Job:
     path: Path
     requests: tuple[Request, ...]
     decoder: str = "decord"
-    careful: bool = False  # count the frames by decoding them, whatever the packets say
+    count_by_decoding: bool = False  # whatever the packets say of the frames
     frame_rate: float | None = None  # of a folder of frames. A file has its own
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vidcap.media.jobs import BadVideo, Job, Piece, RateRequest, Segments, Span, WaveformRequest
+from vidcap.media.jobs import BadVideo, Job, Piece, RateRequest, Segments, WaveformRequest
 from vidcap.media.pool import Finished, kept_workers
 from vidcap.media.waves import RATE, Wave
 
@@ -14,13 +14,9 @@ _PAUSE = RATE // 5  # samples
 _ROOM_FOR_A_PAUSE = 5 * RATE
 
 
-def _segments(span: Span | None, count: int) -> WaveformRequest:
-    return WaveformRequest(count, span)
-
-
 def sound_pieces(path: Path) -> Iterator[Wave]:
     """They follow each other, from the first frame on. A file without sound gives silence."""
-    request, given = RateRequest(_SEGMENTS_A_SECOND, _segments), 0
+    request, given = RateRequest(_SEGMENTS_A_SECOND, WaveformRequest((1,))), 0
     with kept_workers.borrow() as worker:
         for event in worker.run(None, Job(path, (request,))):
             if isinstance(event, Finished):

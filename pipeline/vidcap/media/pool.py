@@ -73,7 +73,7 @@ class _Worker:
         self._lock = threading.Lock()
 
     def run(self, tag: Tag, job: Job) -> Iterator[Part[Tag] | Finished[Tag]]:
-        for attempt in (job, replace(job, careful=True)):
+        for attempt in (job, replace(job, count_by_decoding=True)):
             for message in self._attempt(attempt):
                 if isinstance(message, Ended):
                     ended = message
@@ -154,7 +154,7 @@ def decode(
 ) -> Generator[Part[Tag] | Finished[Tag], None, None]:
     """Give the jobs' answers as they come, a bounded number ahead of the consumer.
 
-    A job whose decoder fails is tried once more, carefully and with PyAV. An error that is not
+    A job whose decoder fails is tried once more, with PyAV and no trust in the packets. An error that is not
     the video's is raised. Closing the generator ends the workers.
     """
     with closing(decode_with_pauses(jobs, workers, None)) as events:

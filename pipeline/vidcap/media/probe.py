@@ -81,7 +81,6 @@ class Probe:
     timeline: Timeline | None  # None where only decoding can tell which packets give frames
     suits_decord: bool
     seek_index: SeekIndex | None = None  # None where seeking is not known to be exact
-    can_skip: bool = False  # in HEVC, a frame that is marked as unreferenced may be referred to
     runs: tuple[Run, ...] = ()
 
 
@@ -189,7 +188,7 @@ def probe(path: Path, beat: Heartbeat) -> Probe:
         if kind == "avi" or codec.codec.canonical_name not in _SEEKABLE_CODECS:
             return Probe(timeline, plain)  # AVI stores no times at which frames are shown
         keyframes = np.union1d([0], np.searchsorted(stamps, packets.key_stamps))
-        return Probe(timeline, plain, SeekIndex(stamps, keyframes), can_skip=codec.name == "h264")
+        return Probe(timeline, plain, SeekIndex(stamps, keyframes))
 
 
 def check_size(width: int, height: int) -> None:

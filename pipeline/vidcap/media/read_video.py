@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from vidcap.media import decoders, previews, scenes, seeking, segments, skipping, sound, waves
+from vidcap.media import decoders, previews, scenes, seeking, segments, sound, waves
 from vidcap.media.finding import NO_FRAME_RATE
 from vidcap.media.fixes import last_fix
 from vidcap.media.frame_folders import FrameFolder
@@ -17,10 +17,10 @@ from vidcap.media.jobs import (
     BadVideo,
     DurationRequest,
     FixesRequest,
-    FlowRequest,
     FrameRequest,
     Job,
     Length,
+    MfccRequest,
     Miscounted,
     Piece,
     Playback,
@@ -29,7 +29,6 @@ from vidcap.media.jobs import (
     RateRequest,
     Request,
     ScenesRequest,
-    SoundRequest,
     WaveformRequest,
 )
 from vidcap.media.probe import Heartbeat, Probe, Timeline, probe
@@ -55,7 +54,7 @@ class _File:
         """
         promised = self.probed.timeline
         is_checked = self.probed.seek_index is not None or not self.has_only_spans
-        if promised and is_checked and not self.job.careful:
+        if promised and is_checked and not self.job.count_by_decoding:
             return promised
         return decoders.decoded_timeline(self.job.path, self.probed.runs, self.beat)
 
@@ -70,7 +69,7 @@ class _File:
         is_slow = any(isinstance(each, RateRequest | ScenesRequest) for each in job.requests)
         use_decord = (
             job.decoder == "decord"
-            and not (job.careful or self.has_only_spans or are_few_wanted or is_slow)
+            and not (job.count_by_decoding or self.has_only_spans or are_few_wanted or is_slow)
             and self.probed.suits_decord
             and decoders.is_plain(path)
         )
@@ -79,23 +78,24 @@ class _File:
             self.beat()
             yield count - 1, convert
         if count != len(self.timeline.seconds):
-            raise BadVideo("it changed while it was read") if job.careful else Miscounted()
+            raise (
+                BadVideo("it changed while it was read") if job.count_by_decoding else Miscounted()
+            )
 
     def frames(self, wanted: list[int]) -> NumberedFrames:
         """At least those that are wanted, which are given in rising order."""
-        index = None if self.job.careful else self.probed.seek_index
         if not self.has_only_spans:
-            are_few = 2 * len(wanted) < len(self.timeline.seconds)
-            if are_few and index and self.probed.can_skip:
-                return skipping.needed_frames(self.job.path, index, wanted, self.beat)
-            return self.every_frame(are_few)
-        if index:
+            return self.every_frame(are_few_wanted=2 * len(wanted) < len(self.timeline.seconds))
+        if not self.job.count_by_decoding and (index := self.probed.seek_index):
             return seeking.chosen_frames(self.job.path, index, wanted, self.beat)
         return islice(self.every_frame(), wanted[-1] + 1)
 
     def write_preview(self, request: PreviewRequest) -> None:
         """From the very frames and sound that the clip's features are taken from."""
-        timeline, index = self.timeline, None if self.job.careful else self.probed.seek_index
+        timeline, index = (
+            self.timeline,
+            None if self.job.count_by_decoding else self.probed.seek_index,
+        )
         start, end = request.span or (0.0, timeline.duration)
         clip = replace(
             timeline, origin=timeline.origin + start, duration=min(end, timeline.duration) - start
@@ -159,10 +159,10 @@ def _answers(file: _File, requests: Sequence[Request]) -> Answers:
             yield place, BadSpan(cause)
             continue
         match request:
-            case FrameRequest() | FlowRequest():
+            case FrameRequest():
                 timeline = file.timeline
                 gatherings.append(Gathering(place, request, timeline.seconds, timeline.duration))
-            case SoundRequest():
+            case MfccRequest():
                 sounds[place] = request
             case WaveformRequest():
                 waveforms[place] = request

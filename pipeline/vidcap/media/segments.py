@@ -37,7 +37,7 @@ def _answer_at(
 ) -> Iterator[tuple[int, Segments]]:
     by_place, middles = {}, {}
     for place, request in requests.items():
-        ranges = _ranges(*sample_range(request.span, timeline, rate), request.count, rate)
+        ranges = _ranges(*sample_range(request.span, timeline, rate), request.counts[0], rate)
         middles[place] = np.mean(ranges, 1) / rate
         if request.window:
             clip = sample_range(None if request.is_piece else request.span, timeline, rate)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vidcap.media.jobs import NO_SOUND, Features, SoundRequest
+from vidcap.media.jobs import NO_SOUND, Features, MfccRequest
 from vidcap.media.probe import Heartbeat, Timeline
 from vidcap.media.waves import RATE, SILENCE, Wave, aligned_wave, pieces_of, sample_range
 
@@ -85,7 +85,7 @@ class Cepstra:
 
 
 def answer_sounds(
-    path: Path, requests: Mapping[int, SoundRequest], timeline: Timeline, beat: Heartbeat
+    path: Path, requests: Mapping[int, MfccRequest], timeline: Timeline, beat: Heartbeat
 ) -> Iterator[tuple[int, Features]]:
     """From one pass over the sound. A span's features are those of a file cut down to it."""
     _load_librosa(beat)
@@ -96,7 +96,8 @@ def answer_sounds(
     for place, samples, is_last in pieces_of(ranges, wave):
         listening[place].add(samples)
         if is_last:
-            yield place, listening.pop(place).pooled(requests[place].count, ranges[place][0] / RATE)
+            (count,), start = requests[place].counts, ranges[place][0] / RATE
+            yield place, listening.pop(place).pooled(count, start)
 
 
 def _load_librosa(beat: Heartbeat) -> None:

@@ -23,7 +23,7 @@ from vidcap.scoring.metrics import (
     Scores,
     Statistic,
     Statistics,
-    Videos,
+    VideoCount,
     corpus_scores,
     statistic_columns,
 )
@@ -217,11 +217,11 @@ def _best_ordered_matching(
     return float(best[-1])
 
 
-def _mean(columns: slice, sums: Statistics, videos: Videos) -> Statistics:
+def _mean(columns: slice, sums: Statistics, videos: VideoCount) -> Statistics:
     return np.asarray(sums[..., columns].mean(-1) / videos)
 
 
-def _f1(column: int, sums: Statistics, videos: Videos) -> Statistics:
+def _f1(column: int, sums: Statistics, videos: VideoCount) -> Statistics:
     precision, recall = sums[..., column], sums[..., len(THRESHOLDS) + column]
     return np.asarray(_harmonic_mean(precision, recall) / videos)
 

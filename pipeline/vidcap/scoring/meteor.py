@@ -1,11 +1,7 @@
 """METEOR 1.5: each caption is aligned, here or by the jar, and a formula scores the counts."""
 
 import subprocess
-import threading
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,48 +31,19 @@ def aligned_counts(pairs: Sequence[tuple[str, Sequence[str]]]) -> Counts:
     return counts[best]
 
 
-class Meteor:
-    """The jar, as one Java process that serves every call."""
-
-    def __init__(self, paraphrases: Path) -> None:
-        command = [*java(), "-Xmx2G", "-jar", jar("meteor/meteor-1.5.jar")]
-        self._log = TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            [*command, "-", "-", "-stdio", "-l", "en", "-norm", "-a", str(paraphrases)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-        )
-
-    def counts(self, pairs: Sequence[tuple[str, Sequence[str]]]) -> Counts:
-        """A row of 23 counts for each tokenised caption and its references."""
-        asking, answers = self._process.stdin, self._process.stdout
-        assert asking and answers
-
-        def ask() -> None:
-            with suppress(OSError, ValueError):  # the reader reports a dead process
-                for caption, references in pairs:
-                    texts = (
-                        text.replace("|||", "").replace("  ", " ")
-                        for text in (*references, caption)
-                    )
-                    asking.write(f"SCORE ||| {' ||| '.join(texts)}\n".encode())
-                asking.flush()
-
-        threading.Thread(target=ask, daemon=True).start()
-        counts = []
-        for _ in pairs:
-            counts.append(answers.readline().split())
-            if len(counts[-1]) != 23:
-                self._log.seek(0)
-                raise VidcapError(f"METEOR failed: {self._log.read(400).decode(errors='replace')}")
-        return _without_perfect_chunks(np.array(counts, dtype=np.float64).reshape(-1, 23))
-
-    def close(self) -> None:
-        self._process.kill()
-        with suppress(OSError):
-            self._process.communicate()
-        self._log.close()
+def counts_by_the_jar(pairs: Sequence[tuple[str, Sequence[str]]]) -> Counts:
+    """The same counts as `aligned_counts`, from pycocoevalcap's jar."""
+    lines = []
+    for caption, references in pairs:
+        texts = (text.replace("|||", "").replace("  ", " ") for text in (*references, caption))
+        lines.append(f"SCORE ||| {' ||| '.join(texts)}\n")
+    command = [*java(), "-Xmx2G", "-jar", jar("meteor/meteor-1.5.jar")]
+    command += ["-", "-", "-stdio", "-l", "en", "-norm"]
+    done = subprocess.run(command, input="".join(lines), capture_output=True, encoding="utf-8")
+    counts = [line.split() for line in done.stdout.splitlines()]
+    if done.returncode or [*map(len, counts)] != [23] * len(pairs):
+        raise VidcapError(f"METEOR failed: {done.stderr:.400}")
+    return _without_perfect_chunks(np.array(counts, dtype=np.float64))
 
 
 def meteor(counts: Counts) -> Counts:

@@ -5,10 +5,8 @@ metric, add an entry to `CAPTION_METRICS`: scores, intervals, tables and DVC's m
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,13 +15,12 @@ from numpy.typing import ArrayLike, NDArray
 from vidcap.scoring.chrf import chrf, chrf_counts
 from vidcap.scoring.cider import Cider
 from vidcap.scoring.meaning import Meaning
-from vidcap.scoring.meteor import Meteor, aligned_counts, meteor
+from vidcap.scoring.meteor import aligned_counts, counts_by_the_jar, meteor
 from vidcap.scoring.overlap import Overlap, bleu
-from vidcap.scoring.paraphrases import paraphrases_for
 
 Statistics = NDArray[np.float64]  # (videos, columns): every metric's numbers, side by side
 Scores = dict[str, float]
-Videos = int | NDArray[np.float64]  # how many were summed; resamples may differ in that
+VideoCount = int | NDArray[np.float64]  # how many were summed; resamples may differ in that
 
 
 @dataclass(frozen=True)
@@ -41,8 +38,6 @@ class Comparison:
 
     references: Sequence[Sequence[str]]  # for each video
     captions: Sequence[tuple[int, str]]  # each with its video's number
-    paraphrase_folder: Path  # where the jar's tables are kept
-    other_texts: Sequence[str]  # that a kept table should cover too
     written: Sequence[str]  # each of `captions` before it was tokenised
     written_references: Sequence[Sequence[str]]
     ids: Sequence[str]  # of the videos
@@ -81,12 +76,7 @@ def _bleu_counts(comparison: Comparison) -> ArrayLike:
 
 def _meteor_counts(comparison: Comparison) -> ArrayLike:
     pairs = [(text, comparison.references[video]) for video, text in comparison.captions]
-    if not comparison.with_jars:
-        return aligned_counts(pairs)
-    texts = [*comparison.other_texts, *(text for text, _ in pairs)]
-    texts += [text for references in comparison.references for text in references]
-    with closing(Meteor(paraphrases_for(texts, comparison.paraphrase_folder))) as aligner:
-        return aligner.counts(pairs)
+    return counts_by_the_jar(pairs) if comparison.with_jars else aligned_counts(pairs)
 
 
 def _rouge_scores(comparison: Comparison) -> ArrayLike:
@@ -117,7 +107,7 @@ def _bleu(order: int) -> Metric:
     return Metric(f"BLEU-{order}", counts, lambda sums, videos: bleu(sums)[..., order - 1])
 
 
-def mean_over_videos(sums: Statistics, videos: Videos) -> Statistics:
+def mean_over_videos(sums: Statistics, videos: VideoCount) -> Statistics:
     return sums[..., 0] / videos
 
 
@@ -154,14 +144,14 @@ def statistic_columns(metrics: Metrics = CAPTION_METRICS) -> dict[Statistic, sli
 
 
 def score_of(
-    name: str, sums: Statistics, videos: Videos, metrics: Metrics = CAPTION_METRICS
+    name: str, sums: Statistics, videos: VideoCount, metrics: Metrics = CAPTION_METRICS
 ) -> Statistics:
     """One metric, from (..., columns) statistics summed over that many videos."""
     metric = metrics[name]
     return metric.score(sums[..., statistic_columns(metrics)[metric.statistic]], videos)
 
 
-def metrics_of(sums: Statistics, videos: Videos, metrics: Metrics) -> Statistics:
+def metrics_of(sums: Statistics, videos: VideoCount, metrics: Metrics) -> Statistics:
     """Every metric, along the last axis."""
     return np.stack([score_of(name, sums, videos, metrics) for name in metrics], -1)
 

@@ -1,12 +1,10 @@
 """Scoring any number of systems against one set of references."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -71,16 +69,8 @@ class Scorer:
         if sentence_model:
             self.signature += f"|meaning:{sentence_model.name}"
 
-    def score(
-        self,
-        systems: Sequence[Mapping[str, str]],
-        tables: Path | None = None,
-        vocabulary: Iterable[str] = (),
-    ) -> list[Scored]:
-        """Score each system's captions, by id. One that two systems share is measured once.
-
-        The jar's paraphrases are kept in `tables`, for any later systems within `vocabulary`.
-        """
+    def score(self, systems: Sequence[Mapping[str, str]]) -> list[Scored]:
+        """Score each system's captions, by id. One that two systems share is measured once."""
         by_system = [list(enumerate(system[id] for id in self.ids)) for system in systems]
         distinct = list(dict.fromkeys(pair for pairs in by_system for pair in pairs))
         written = [caption for _, caption in distinct]
@@ -89,12 +79,10 @@ class Scorer:
         model = self._sentence_model
         meanings = compare_meanings(model, distinct, self._written_references) if model else []
         # With two threads, METEOR's alignment runs beside the other metrics.
-        with TemporaryDirectory() as spare, ThreadPoolExecutor(2) as threads:
+        with ThreadPoolExecutor(2) as threads:
             comparison = Comparison(
                 self._references,
                 [(video, text) for (video, _), text in tokenized.items()],
-                tables or Path(spare),
-                [*vocabulary],
                 written,
                 self._written_references,
                 self.ids,

@@ -85,12 +85,12 @@ class WorkCache:
         store: FeatureStore,
         damaged: Collection[str] = (),
         may_copy: bool = True,
-        staying: Mapping[str, str] = {},
+        kept_videos: Mapping[str, str] = {},
     ) -> None:
         """Take in a store's entries. They are checked when they are next wanted.
 
-        A shard's can only be copied, so they are left there while their clips are `staying`: the
-        video of each id that the store is going to keep.
+        A shard's can only be copied, so they are left there while their clips are in
+        `kept_videos`: the video of each id that the store is going to keep.
         """
         cached, entries = self.videos(store.recipe), store.index.entries.items()
         uncached = {
@@ -98,8 +98,8 @@ class WorkCache:
             for id, entry in entries
             if entry.video and entry.video not in cached and not entry.rows and id not in damaged
         }
-        in_place = {id for id, (video, _) in uncached.items() if staying.get(id) == video}
-        wanted = {video for id, video in staying.items() if id not in in_place}  # as by a copy
+        in_place = {id for id, (video, _) in uncached.items() if kept_videos.get(id) == video}
+        wanted = {video for id, video in kept_videos.items() if id not in in_place}  # as by a copy
         lacking = {
             video: id
             for id, (video, entry) in uncached.items()

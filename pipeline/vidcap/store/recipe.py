@@ -35,7 +35,7 @@ class Recipe(Strict):
 
     @model_serializer(mode="wrap")
     def _without_unused_new_fields(self, serialize: SerializerFunctionWrapHandler) -> Any:
-        """So that an index keeps its bytes, and a colleague's earlier release still opens it."""
+        """The fields without later ones that are unused, so that a store's index keeps its bytes."""
         fields = serialize(self)
         if self.sound_window is None:
             fields.pop("sound_window", None)

@@ -1,14 +1,10 @@
-"""Taking few frames skips work, and gives the very pixels of reading every frame."""
-
-from pathlib import Path
+"""Taking few frames gives the very pixels of reading every frame."""
 
 import numpy as np
 import pytest
 
 from support.videos import ffmpeg
 from vidcap import read_frames
-from vidcap.media.probe import probe
-from vidcap.media.skipping import needed_frames
 
 ENCODINGS = {
     "pyramid.mp4": "-x264-params bframes=5:b-adapt=0:b-pyramid=normal",
@@ -29,7 +25,3 @@ def test_few_frames_equal_those_of_a_full_reading(name, needs_ffmpeg):
     every, few = read_frames(name, 1000), read_frames(name, 7)
     assert len(every.pixels) == 75 and np.array_equal(few.pixels, every.pixels[few.indices])
     assert np.array_equal(read_frames(name, 1000, decoder="pyav").pixels, every.pixels)
-    if not name.endswith(".avi"):
-        index = probe(Path(name), lambda: None).seek_index
-        decoded = dict(needed_frames(Path(name), index, few.indices, lambda: None))
-        assert {*few.indices} <= decoded.keys() and len(decoded) < 55
