@@ -26,7 +26,7 @@ BLANK = "it is blank: one flat colour throughout"  # in the place of an error, b
 
 @dataclass(frozen=True)
 class Outcome:
-    """Plain values, so that a process which only gathers them never loads torch."""
+    """A video's captions or error, as plain values, so that gathering them loads no torch."""
 
     number: int  # the video's place among the files
     best: list[dict[str, Any]]  # each has a caption and a score; the best comes first
@@ -71,7 +71,7 @@ class Outcome:
         return replace(self, stretches=tuple(kept))
 
     def fields(self) -> dict[str, Any]:
-        """As JSON holds it."""
+        """Its record, as JSON holds it."""
         times = {"start": self.span[0], "end": self.span[1]} if self.span else {}
         speech = {} if self.speech is None else {"speech": self.speech}
         if self.error:
@@ -80,7 +80,7 @@ class Outcome:
 
 
 class InOrder:
-    """It holds each outcome until those before it have come."""
+    """A queue that holds each outcome until those before it have come."""
 
     def __init__(self, first: int = 0) -> None:
         self._next, self._held = first, dict[int, Outcome]()
@@ -162,7 +162,7 @@ def _reaches_a_caption(
 def _outcomes(
     captioner: "Captioner", spec: CaptionerSpec, videos: Iterable[Video], workers: int
 ) -> Iterator[Outcome | None]:
-    """One for each video. None says that a stretch has got its caption."""
+    """Each video's outcome, and a None whenever a stretch has got its caption."""
 
     def with_speech(outcome: Outcome, path: Path, span: Span | None) -> Outcome:
         transcriber = captioner.system.transcriber

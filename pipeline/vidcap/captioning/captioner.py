@@ -55,7 +55,7 @@ class Captioner:
         weights: Iterable[PathLike] = (),
         **changes: Any,
     ) -> "Captioner":
-        """It decodes as it was scored, with `seed` or else the seed that did best on validation.
+        """A model folder's captioner, as it was scored, with `seed` or else the best seed.
 
         `weights` are files of any backbones that were not trained with their published weights.
         `changes` are keys of `decode`, such as `beam`, or a served model's `server` and `key_env`.
@@ -107,7 +107,7 @@ class Captioner:
         return self._ranked(Clip(self._by_stream(features), in_memory=frames))[0].text
 
     def best(self, path: PathLike) -> list[Caption]:
-        """As many captions as the beam is wide, best first."""
+        """The file's captions, as many as the beam is wide, best first."""
         return self._ranked(self.clip(path))
 
     def clip(self, path: PathLike) -> Clip:
@@ -127,21 +127,17 @@ class Captioner:
         """Caption each stretch of `every` seconds. A short last one joins the one before it."""
         return self._cues(Path(path), Cutting(every=every))
 
-    def scenes(self, path: PathLike) -> list[Cue]:
-        """Caption each stretch between two cuts."""
-        return self._cues(Path(path), Cutting(scenes=True))
-
     def events(self, path: PathLike, shortest: float | None = None) -> list[Cue]:
         """Caption each event that is found, with the model folder's finder if it has one."""
         return self._cues(Path(path), Cutting(events=True, shortest=shortest))
 
     def _cues(self, path: Path, cutting: Cutting) -> list[Cue]:
-        """A blank stretch gets none."""
+        """A cue for each stretch that is not blank."""
         spans = self.cut(path, cutting)
         return self.caption_spans(path, sorted(set(spans) - blank_spans(path, spans)))
 
     def cut(self, path: Path, cutting: Cutting) -> list[Span]:
-        """The stretches follow each other, and cover the video."""
+        """The video's stretches, which follow each other and cover it."""
         if not cutting.events:
             return equal_spans(path, cutting.every) if cutting.every else scene_spans(path)
         finder = self._finder
@@ -254,7 +250,7 @@ def _with_progress(captioned: Iterable[Captioned], count: int, title: str) -> It
 
 
 class PretrainedCaptioner(Captioner):
-    """It needs no model folder."""
+    """A captioner from a pretrained video-language model, with no model folder."""
 
     def __init__(self, **settings: Any) -> None:
         """`settings` are keys of an experiment with `model: vlm` or of its `decode`, as `beam`."""

@@ -41,7 +41,7 @@ class EventFinder(Strict):
         return cls(recipe=resolve(_DEFAULT_FEATURE).recipe)
 
     def spans(self, video: Features) -> list[Span]:
-        """They follow each other, and cover the video."""
+        """The events' spans, which follow each other and cover the video."""
         assert video.span is not None
         duration = video.span[1]
         rate = len(video.values) / duration
@@ -53,7 +53,7 @@ class EventFinder(Strict):
         return list(pairwise(dict.fromkeys([0.0, *changes, duration])))
 
     def _first_rows(self, vectors: np.ndarray, rate: float, fewest_rows: int) -> list[int]:
-        """The search is quadratic where nothing changes, so it gets a window at a time.
+        """Each event's first row, found a window at a time, since the search is quadratic.
 
         A change in a window's last quarter is left to the next, which sees more of what follows.
         """
@@ -67,7 +67,7 @@ class EventFinder(Strict):
             start = max([start + window // 2, *first_rows[-1:]])
 
     def _search(self, vectors: np.ndarray, rate: float, fewest_rows: int) -> list[int]:
-        """Short events need a low penalty, which would split long ones.
+        """The rows at which a window changes. Short events need a lower penalty than long ones.
 
         So where none is given, a first search with the least tells how long the events are here.
         """
@@ -90,8 +90,8 @@ def fit_finder(
         return EventFinder(recipe=recipe)
 
     def f1(finder: EventFinder, true: Events) -> float:
-        found = {id: [Event(*span, "") for span in finder.spans(features[id])] for id in true}
-        return mean_f1(found, true)
+        predicted = {id: [Event(*span, "") for span in finder.spans(features[id])] for id in true}
+        return mean_f1(predicted, true)
 
     true_lengths = [event.end - event.start for events in train.values() for event in events]
     lengths = np.unique(np.outer(np.quantile(true_lengths, _QUANTILES), _SHARES).round(1)).tolist()
@@ -107,7 +107,7 @@ def fit_finder(
 
 
 def _unit_vectors(video: Features) -> np.ndarray:
-    """A map is averaged over its grid. The square root keeps a few channels from deciding all."""
+    """Each row's mean over its grid, at length 1. The square root tames loud channels."""
     rows, width = len(video.values), video.values.shape[-1]
     vectors = video.values.reshape(rows, -1, width).mean(1, dtype=np.float64)
     vectors = np.sign(vectors) * np.sqrt(np.abs(vectors))

@@ -21,7 +21,7 @@ from vidcap.support.progress import note
 
 
 class Status(IntEnum):
-    """Of a caption. A video with several has the last that any of them has."""
+    """The state of a caption. A video with several has the last that any of them has."""
 
     CURRENT = auto()
     BY_HAND = auto()  # a person wrote or corrected it
@@ -30,7 +30,7 @@ class Status(IntEnum):
 
 
 class VideoVersion(NamedTuple):
-    """Of a video. The stamp saves reading it again; the checksum lets it be copied or touched."""
+    """A video's content. The stamp saves reading it; the checksum outlasts a copy or a touch."""
 
     stamp: str
     sha256: str
@@ -84,7 +84,7 @@ class Journal:
         append_line(self.path, json.dumps(entry._asdict()).encode() + b"\n")
 
     def status(self, name: str, caption: object, system: str, video: Path | None) -> Status:
-        """Of the caption that is under `name` now. Without a `video`, that is not looked at."""
+        """The status of the caption that is under `name` now, and of its `video` if given."""
         entry = self.latest.get(name)
         if entry is None or not entry.checksum:
             return Status.BY_HAND
@@ -98,7 +98,7 @@ class Journal:
         return Status.VIDEO_CHANGED if has_changed else Status.CURRENT
 
     def _video_differs(self, name: str, video: Path) -> bool:
-        """A video that cannot be read just now keeps its caption."""
+        """Whether it has changed since its entry. One that cannot be read just now has not."""
         entry = self.latest[name]
         with suppress(OSError):
             if _stamp(video) != entry.stamp and (now := VideoVersion.of(video)).sha256:

@@ -15,7 +15,7 @@ class Output(ExitStack):
         """With `replace`, captions that another system wrote give way."""
         super().__init__()
         self._system, self._settings, self._replace = spec.key(), str(spec), replace
-        self.found: dict[Path, Status] = {}  # of the videos that had captions already
+        self.statuses: dict[Path, Status] = {}  # of the videos that had captions already
         self._versions: dict[Path, VideoVersion] = {}
         self._unwritten: list[tuple[Path, Outcome]] = []
         self._awaits_first_caption = False
@@ -23,12 +23,12 @@ class Output(ExitStack):
     def lacking(self, files: Sequence[Path]) -> list[Path]:
         """The videos to caption. What is outdated goes first, so that a kill mixes nothing."""
         lacking = self._survey(files)
-        self._awaits_first_caption = bool(lacking) and Status.OTHER_SYSTEM in self.found.values()
+        self._awaits_first_caption = bool(lacking) and Status.OTHER_SYSTEM in self.statuses.values()
         if not self._awaits_first_caption:
             self._remove_outdated()
         for file in lacking:
-            if self.found.get(file) is Status.CURRENT:  # only some of its stretches are
-                del self.found[file]
+            if self.statuses.get(file) is Status.CURRENT:  # only some of its stretches are
+                del self.statuses[file]
         return lacking
 
     def with_versions_taken(self, files: Sequence[Path]) -> Iterator[Path]:
@@ -38,7 +38,7 @@ class Output(ExitStack):
             yield file
 
     def add(self, file: Path, outcome: Outcome) -> None:
-        """Another system's captions stay until this one has given one, in case it cannot."""
+        """Write a video's captions. Another system's stay until this one has given one."""
         self._unwritten.append((file, outcome))
         if self._awaits_first_caption and not outcome.gave_nothing:
             self._remove_outdated()
@@ -59,7 +59,7 @@ class Output(ExitStack):
     def _status(
         self, journal: Journal, name: str, caption: object, video: Path | None, place: Path
     ) -> Status:
-        """Of a caption in the file `place`. Another system's is an error, without `replace`."""
+        """The status of a caption in `place`. Another system's is an error, without `replace`."""
         status = journal.status(name, caption, self._system, video)
         if status is Status.OTHER_SYSTEM and not self._replace:
             settings = journal.latest[name].settings
@@ -71,7 +71,7 @@ class Output(ExitStack):
                 "or caption the videos again with --replace"
             )
         if video:
-            self.found[video] = max(status, self.found.get(video, status))
+            self.statuses[video] = max(status, self.statuses.get(video, status))
         return status
 
     def _entry(

@@ -11,7 +11,7 @@ _WAITS_FOR_A_CALL = 10  # so small batches cost at most a tenth of the time
 
 
 class Pace:
-    """Batches double from one clip, so the first captions come at once.
+    """The rule for when a batch is due. Batches double from one clip, so the first come at once.
 
     A clip waits for others in proportion to the time that the last batch took. So a quick system
     gives its captions within seconds, and a slow one still gets several clips at a time.
@@ -25,7 +25,7 @@ class Pace:
 
     @contextmanager
     def timing(self, clips: int) -> Iterator[None]:
-        """The block captions a batch of so many clips."""
+        """Time a block that captions a batch of so many clips."""
         start = time.monotonic()
         yield
         wait = _WAITS_FOR_A_CALL * (time.monotonic() - start)

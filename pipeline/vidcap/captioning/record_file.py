@@ -55,7 +55,7 @@ class RecordFile(Output):
         return self
 
     def _move_errors_up(self) -> None:
-        """`datasets` takes each column's type from the first rows. A video's stay together."""
+        """Put videos with errors first: `datasets` takes each column's type from the top."""
         if self._has_errors:
             names = {r.fields["file_name"] for r in self._records() if r.fields.get("error")}
             self._rewrite(
@@ -115,7 +115,7 @@ class RecordFile(Output):
             self._rewrite(lambda record: hash(record.content) not in self._outdated)
 
     def _write(self, file: Path, outcome: Outcome) -> None:
-        """Only the stretches that the file lacks are added."""
+        """Add the video's records, or those of the stretches that the file lacks."""
         name, records = self._name(file), []
         kept = self._kept.pop(name, {})
         for clip in outcome.clips:
@@ -136,7 +136,7 @@ class RecordFile(Output):
         append_line(self.path, content if self._size() else self._format.header + content)
 
     def _name(self, file: Path) -> str:
-        """Relative to the output's folder. A byte that is not UTF-8 is written as in a URL."""
+        """The path from the output's folder. A byte that is no text is written as in a URL."""
         file = file.absolute()
         if not file.is_relative_to(self._folder) or ".." in file.parts:
             # Links count here, since `..` leads out of the folder that a link names.
@@ -196,7 +196,7 @@ def _shown(content: bytes) -> str:
 
 
 def _is_failure(record: OutputRecord) -> bool:
-    """One that vidcap wrote, and that nobody has added to."""
+    """Whether it is an error that vidcap wrote, and that nobody has added to."""
     return record.said.keys() == {"error"} and record.said["error"] != BLANK
 
 
@@ -206,7 +206,7 @@ def _caption(record: OutputRecord) -> object:
 
 
 def _is_covered(span: Span, kept: Collection[Span | None]) -> bool:
-    """A person may have moved a stretch's times, or joined it with the next."""
+    """Whether a kept record covers the span, though a person may have moved or joined it."""
     start, end = span
     return (round(start, 3), round(end, 3)) in kept or any(
         other is None or other[0] <= (start + end) / 2 < other[1] for other in kept

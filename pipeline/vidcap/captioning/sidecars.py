@@ -61,7 +61,7 @@ class Sidecars(Output):
             _remove_unless_corrected(sidecar, text_hash)
 
     def _sidecars(self, videos: Sequence[Path], journal: Journal) -> Iterator[tuple[Path, Path]]:
-        """a.mp4 beside a.avi gets a.mp4.txt. A video keeps the sidecar that it already has."""
+        """Each video with the sidecar that it has or gets: a.mp4.txt, if there is an a.avi."""
         folder, by_name = videos[0].parent, {video.name: video for video in videos}
         names = {path.name for path in folder.iterdir() if path.suffix.lower() in SUFFIXES}
         claims = Counter(
@@ -82,7 +82,7 @@ class Sidecars(Output):
             yield video, video.with_name(earlier.get(name, usual))
 
     def _write(self, file: Path, outcome: Outcome) -> None:
-        """A video that failed gets no sidecar, since other programs would take it for a caption."""
+        """Write the sidecar, unless the video failed: an error there would pass for a caption."""
         sidecar, journal = file.with_name(self._names[file]), Journal(file.with_name(JOURNAL))
         text = "" if outcome.gave_nothing else self._as_text(file, outcome)
         if sidecar in self._partial and not outcome.gave_nothing:
@@ -104,6 +104,6 @@ def _remove_unless_corrected(sidecar: Path, text_hash: int) -> None:
 
 
 def _text(sidecar: Path) -> str | None:
-    """Line ends may change on a file's way through git or an editor, with no word changed."""
+    """Its text, with plain line ends, since git or an editor may have changed those."""
     is_readable = sidecar.is_file() and os.access(sidecar, os.R_OK)
     return sidecar.read_text("utf-8-sig", "replace").strip() if is_readable else None

@@ -38,7 +38,7 @@ class CaptionerSpec:
         return ", ".join([self.model.name if self.model else "the pretrained model", *listed])
 
     def key(self) -> str:
-        """It changes with the model's files and with the settings, and not with where they lie."""
+        """A checksum of the model's files and the settings, wherever those files lie."""
         settings = self._deciding_settings
         if self.model is None:
             model, changes = pretrained_model(self.settings)
@@ -58,7 +58,7 @@ class CaptionerSpec:
 
     @property
     def has_speech(self) -> bool:
-        """A model folder has it if its row had."""
+        """Whether its records hold what is said. A model folder's do if its row's did."""
         match read_json(self.model / "model.json") if self.model else None:
             case {"model": {"settings": {"speech": str()}}}:
                 return True
@@ -66,7 +66,7 @@ class CaptionerSpec:
 
     @property
     def _deciding_settings(self) -> dict[str, Any]:
-        """A server's address decides no caption, and is written nowhere."""
+        """The settings that decide captions. A server's address is written nowhere."""
         unstored = ServedSettings.unstored_keys()
         return {key: value for key, value in self.settings.items() if key not in unstored}
 
@@ -76,7 +76,7 @@ class CaptionerSpec:
         return {f"--{name}": value for name, value in settings.items() if value}
 
     def load(self) -> "Captioner":
-        """The usual beam is kept if it is wide enough, so the first caption is the scored one."""
+        """The captioner, with its usual beam if that is wide enough, as it was scored."""
         from vidcap.captioning.captioner import Captioner, PretrainedCaptioner
         from vidcap.training.model_folder import ModelFolder
 
@@ -89,7 +89,7 @@ class CaptionerSpec:
 
 
 def _model_name(folder: Path) -> str:
-    """A damaged card has none, and is refused when the model loads."""
+    """The name on the folder's card. A damaged card has none, and is refused when it loads."""
     match read_json(folder / "model.json"):
         case {"model": {"name": str(name)}}:
             return name

@@ -18,7 +18,7 @@ from vidcap.support.progress import note
 
 AsText = Callable[[Path, Outcome], str]
 
-_FOUND = {
+_STATUS_WORDS = {
     Status.CURRENT: "done before",
     Status.BY_HAND: "left as you wrote them",
     Status.VIDEO_CHANGED: "outdated by a change to the video",
@@ -27,7 +27,7 @@ _FOUND = {
 
 
 class Printer:
-    """It prints in the order of the files, each as soon as those before it are printed."""
+    """A printer of captions in the files' order, each as soon as those before it are printed."""
 
     def __init__(
         self, files: Sequence[Path], best: int, as_json: bool, as_subtitles: AsText | None = None
@@ -65,7 +65,7 @@ class Printer:
 
 
 def subtitles_of(file: Path, outcome: Outcome, form: str, merges: bool) -> str:
-    """`form` is vtt, srt, chapters or ffmetadata. A stretch without a caption has no cue."""
+    """The text as vtt, srt, chapters or ffmetadata. A stretch without a caption has no cue."""
     from vidcap.captioning.captioner import Cue
     from vidcap.media.playback import playback_of
     from vidcap.report import subtitles
@@ -87,7 +87,7 @@ def caption_list(
     as_json: bool,
     as_subtitles: AsText | None,
 ) -> None:
-    """With an `output`, only the videos that it lacks are captioned, and only JSON is printed."""
+    """Caption the videos. With an `output`, only those that it lacks, and print only JSON."""
     lacking = output.lacking(files) if output else files
     printer = Printer(lacking, spec.best, as_json, as_subtitles) if as_json or not output else None
     failed, blank_count = [], 0
@@ -115,21 +115,23 @@ def caption_list(
     if blank_count:
         note(f"blank stretches, which get no caption: {blank_count}")
     if output:
-        counts = Counter(output.found.values())
-        found = (f"{counts[status]} {words}" for status, words in _FOUND.items() if counts[status])
-        note(", ".join([f"{len(lacking) - len(failed)} captioned", *found]))
+        counts = Counter(output.statuses.values())
+        counted = (
+            f"{counts[status]} {words}" for status, words in _STATUS_WORDS.items() if counts[status]
+        )
+        note(", ".join([f"{len(lacking) - len(failed)} captioned", *counted]))
     if failed:
         how = "cannot be used, in whole or in part" if spec.cutting else "cannot be used"
         raise VidcapError(f"{len(failed)} of {len(files)} videos {how}: {some(failed)}")
 
 
 def json_text(value: object) -> str:
-    """A name's bytes that are not UTF-8 become escapes, which Python reads back as that name."""
+    """The value as JSON. Bytes of a name that are no text become escapes that Python reads."""
     text = json.dumps(value, ensure_ascii=False, indent=1)
     return text.encode("utf-8", "backslashreplace").decode()
 
 
 def _on_one_line(file: Path) -> str:
-    """With backslash escapes for tabs, line ends and bytes that are not UTF-8."""
+    """The path with backslash escapes for tabs, line ends and bytes that are not UTF-8."""
     text = os.fsencode(file).decode("utf-8", "backslashreplace")
     return re.sub("[\0-\x1f\x7f-\x9f\u2028\u2029]", lambda match: ascii(match[0])[1:-1], text)

@@ -10,7 +10,7 @@ from vidcap.support.files import read_json
 
 
 def read_activitynet(source: Source, collector: Collector) -> None:
-    """The test captions are not public, so `val_2`, or else `val_1`, stands in for them.
+    """Add the clips. `val_2`, or else `val_1`, stands in for the test set, which is not public.
 
     The two caption the same videos, so a tenth of the training videos choose the epoch.
     """

@@ -29,9 +29,9 @@ def read_coco(source: Source, collector: Collector) -> None:
                 )
             captions.setdefault(row.table_id, []).extend(row.captions)
             splits.setdefault(row.table_id, row.split)
-        for id, own in captions.items():
+        for id, texts in captions.items():
             # Numbers often start afresh in each split's file, so a file name is the better id.
             name = images.get(id, {}).get("file_name") or id
-            collector.add(name, own, f"{path}, image {id}", splits[id] or split_of_file(path))
+            collector.add(name, texts, f"{path}, image {id}", splits[id] or split_of_file(path))
             if clean_id(name) != id:
                 collector.aliases[clean_id(name)] = (id,)

@@ -71,5 +71,5 @@ def hashed_split(id: str) -> str:
 
 
 def held_out_split(id: str) -> str:
-    """For a published training set that has no validation set: a tenth of its files are one."""
+    """The split of a published training file, of which a tenth serve for validation."""
     return "val" if hashed_split(id) == "val" else "train"

@@ -21,7 +21,7 @@ class PlacedClip:
 
 
 def with_copies_together(dataset: Dataset, checksums: Mapping[str, str]) -> Dataset:
-    """Where vidcap chose the split, a file's copies follow the one whose id sorts first."""
+    """The data set in which, where vidcap chose the split, a file's copies follow the first."""
     split_by_checksum: dict[str, str] = {}
     split_by_clip = {
         clip.id: split_by_checksum.setdefault(checksums[clip.video], clip.split)

@@ -40,7 +40,7 @@ def read_id_list(path: Path, encoding: str = "utf-8-sig") -> list[str]:
 
 
 def with_splits(dataset: Dataset, source: Source) -> Dataset:
-    """Split lists come first, then what the annotations or folders say, then a hash of the id.
+    """The data set split by lists, or else by its annotations or folders, or else by a hash.
 
     Clips with no caption are dropped, unless they are a whole test split that has no references.
     """
@@ -107,7 +107,7 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
 
 
 def _from_folders(dataset: Dataset, source: Source) -> Dataset | None:
-    """By the folders that the annotations name or, failing that, those that the videos lie in."""
+    """The data set split by the folders that its ids name, or else that its videos lie in."""
     paths = {
         clip.id: max((clip.video, *clip.aliases), key=lambda name: name.count("/"))
         for clip in dataset.clips
@@ -136,7 +136,7 @@ def _from_folders(dataset: Dataset, source: Source) -> Dataset | None:
 
 
 def _are_split_by_folder(paths: Collection[str], source: Source) -> bool:
-    """One folder for all clips, such as /home/dev, is no split. Nor is `dog_training` alone."""
+    """Whether folders give splits. /home/dev for all does not, nor does `dog_training` alone."""
     splits = set(map(split_of_folder, paths))
     if len(splits - {""}) > 1:
         return True
@@ -161,7 +161,7 @@ def _warn_unused(paths: list[Path], why: str) -> None:
 
 
 def _from_lists(dataset: Dataset, lists: list[Path], encoding: str) -> Dataset:
-    """A list names clips, or files or sources and so all their clips."""
+    """The data set split by lists, which name clips, or files or sources and all their clips."""
     ids = {name: clip.video for clip in dataset.clips for name in clip.aliases}
     ids |= {id: id for clip in dataset.clips for id in (clip.id, clip.video, clip.source_id) if id}
     ends = Counter(end for video in set(ids.values()) for end in endings(video))

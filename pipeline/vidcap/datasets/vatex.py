@@ -11,7 +11,7 @@ from vidcap.reading.source import Source
 
 
 def read_vatex(source: Source, collector: Collector) -> None:
-    """`columns: {caption: chCap}` chooses the Chinese ones. A test file may have no captions."""
+    """Add the clips. `columns: {caption: chCap}` chooses Chinese. A test file may have none."""
     settings = source.params.model_copy(update={"lists": source.params.lists or "captions"})
     reader = replace(source.reader, settings=settings)
     for path in source.annotations(["*.json"]):

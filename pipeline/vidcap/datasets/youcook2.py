@@ -9,7 +9,7 @@ from vidcap.support.files import read_json
 
 
 def read_youcook2(source: Source, collector: Collector) -> None:
-    """The test captions are not public, so papers report on the validation videos.
+    """Add the clips. The test captions are not public, so papers report on the validation set.
 
     Those are therefore our test split, and a tenth of the training videos choose the epoch.
     """

@@ -29,7 +29,7 @@ class Ticket:
         return len(self.outputs) == self.size
 
     def features(self) -> list[Features]:
-        """For each recipe, in the order of the request's counts."""
+        """The features of each recipe, in the order of the request's counts."""
         return [
             Features(
                 np.stack([self.outputs[n][place] for n in sample.window_numbers]),

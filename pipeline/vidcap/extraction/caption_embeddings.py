@@ -51,7 +51,7 @@ class CachedEncoder(ABC):
         return np.stack([known[keys[caption]] for caption in captions]).astype(np.float32)
 
     def _cached(self) -> dict[bytes, NDArray[np.float16]]:
-        """A file is named by its checksum, so a damaged one is known, and is made again."""
+        """The vectors that are kept. A file is named by its checksum, so damage shows."""
         known: dict[bytes, NDArray[np.float16]] = {}
         for path in sorted(self._folder.glob("*.safetensors")):
             if file_digest(path) == path.stem:
@@ -123,7 +123,7 @@ class TextEncoder(CachedEncoder):
 
 
 def _tokenized(captions: Sequence[str], tokenizer: Any, config: Any) -> Any:
-    """As the text tower was trained.
+    """The tokens as the text tower was trained on them.
 
     SigLIP's took lower case, padded to full length and not masked. CLAP's is a RoBERTa, which
     minds case, needs a mask and numbers its positions from after the padding token's id.

@@ -76,7 +76,7 @@ def share_among(
     videos: Iterable[Video],
     count: int,
 ) -> None:
-    """One thread for each device, with its share of the videos and of the decode workers."""
+    """Run a thread for each device, with its share of the videos and of the decode workers."""
     workers = min(max(1, worker_count() // len(devices)), count)
     if len(devices) == 1:
         work(devices[0], videos, workers)

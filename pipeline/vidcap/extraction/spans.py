@@ -12,7 +12,7 @@ from vidcap.store.rows import cause_of_overrun, within
 
 
 class SpanExtractor:
-    """Features that are sampled by time are cut from the whole video's. The rest take one pass."""
+    """An extractor of spans. Features with `fps` are cut from the whole video's."""
 
     def __init__(self, features: Sequence[Extractable]) -> None:
         self._features = features

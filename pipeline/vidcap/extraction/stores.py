@@ -39,7 +39,7 @@ class Videos:
     frame_rates: Mapping[Path, float | None] = field(default_factory=dict)  # as stated, for folders
 
     def whole(self) -> "Videos":
-        """With each span's file in its place."""
+        """The same videos, with each span's file in its place."""
         file_ids = {id: without_span(id) if id in self.spans else id for id in self.hashes}
         hashes = {**self.hashes, **self.file_hashes}
         return Videos(
@@ -49,7 +49,7 @@ class Videos:
         )
 
     def require_frame_rates(self, by_time: bool) -> None:
-        """Of the folders of frames that have spans or, if they are sampled `by_time`, of all."""
+        """Refuse folders with no rate that have spans or, if sampled `by_time`, any such."""
         timed = {path for id, path in self.paths.items() if by_time or id in self.spans}
         if folders := [path for path in timed if not self.frame_rates.get(path) and path.is_dir()]:
             raise VidcapError(f"{min(folders)}: {NO_FRAME_RATE}")
@@ -67,7 +67,7 @@ def hash_videos(
     spans: Mapping[str, Span] | None = None,
     frame_rates: Mapping[Path, float | None] | None = None,
 ) -> Videos:
-    """A folder's rate decides its frames' times, so it is part of the folder's checksum."""
+    """The clips with their keys. A folder's rate decides its times, so it is part of its key."""
     hashes, file_hashes, spans, frame_rates = {}, {}, spans or {}, frame_rates or {}
     by_path: dict[Path, str] = {}  # a file may have hundreds of spans
     with FileMemo(scratch() / "videos.json") as memo, progress("hashing", len(paths)) as advance:
@@ -149,7 +149,7 @@ def extract_store(
 def _with_fixes(
     videos: Videos, recipe: Recipe, cache: WorkCache, store: FeatureStore | None = None
 ) -> Videos:
-    """With the keys of that recipe's entries. A video that is not here has the newest one known."""
+    """The videos under that recipe's keys. One that is not here has the newest key known."""
     memo, here = FixMemo(recipe), videos.hashes.keys() & videos.paths.keys()
     checksums = {
         id: videos.file_hashes.get(without_span(id), videos.hashes[id])
@@ -188,7 +188,7 @@ def _name_failures(skipped: Mapping[str, str], clips: Videos, may_go_on: bool) -
 
 
 class WholeVideoExtractor:
-    """Through the work cache, so that a long video is extracted once. Its network stays loaded."""
+    """An extractor that goes through the work cache, so that a long video is extracted once."""
 
     def __init__(self, feature: Extractable) -> None:
         # The recipe may be an old model's.
@@ -214,7 +214,7 @@ class WholeVideoExtractor:
 def _existing_entries(
     store: FeatureStore, recipe: Recipe, cache: WorkCache, videos: Videos
 ) -> tuple[Mapping[str, Entry], Mapping[str, Entry]]:
-    """Those that the store lists, and those of them whose files are sound.
+    """The entries that the store lists, and those of them whose files are sound.
 
     A store that a fix has outdated is made again, if it can be whole.
     """
@@ -237,8 +237,8 @@ def _existing_entries(
 
 
 def _find(cache: WorkCache, recipe: Recipe, videos: Collection[str]) -> dict[str, EntryDigest]:
-    found = {video: cache.find(recipe, video) for video in tracked("checking the cache", videos)}
-    return {video: entry_digest for video, entry_digest in found.items() if entry_digest}
+    digests = {video: cache.find(recipe, video) for video in tracked("checking the cache", videos)}
+    return {video: entry_digest for video, entry_digest in digests.items() if entry_digest}
 
 
 def _add_spans(
@@ -301,7 +301,7 @@ def _extract(
 
 
 def by_file(ids: Iterable[str], videos: Videos) -> list[Video]:
-    """A file's spans go together, so that one pass over it gives them all."""
+    """The clips grouped by file, so that one pass over it gives all its spans."""
     groups: dict[tuple[Path, bool], list[str]] = {}
     for id in ids:
         groups.setdefault((videos.paths[id].absolute(), id in videos.spans), []).append(id)

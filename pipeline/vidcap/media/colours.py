@@ -30,7 +30,7 @@ def is_hdr(frame: av.VideoFrame) -> bool:
 
 
 def needs_more_than_a_matrix(frame: av.VideoFrame) -> bool:
-    """decord would give such a frame wrong colours."""
+    """Whether its colours need more than decord does to them."""
     return is_hdr(frame) or frame.colorspace == _YCGCO
 
 
@@ -51,7 +51,7 @@ def to_rgb(frame: av.VideoFrame, width: int, height: int, reformatter: VideoRefo
 
 
 def _tone_mapped(signal: NDArray[np.uint16], curve: int, primaries: int) -> Pixels:
-    """Shadows and mid-tones stay as they were graded, and brighter light approaches white.
+    """HDR as ordinary RGB. Mid-tones stay as they were graded, and brighter light nears white.
 
     FFmpeg's converter either clips, or darkens the whole picture by up to a quarter.
     """
@@ -81,7 +81,7 @@ def _light(curve: int) -> NDArray[np.float32]:
 def _from_ycgco(
     frame: av.VideoFrame, reformatter: VideoReformatter, options: dict[str, int]
 ) -> Pixels:
-    """FFmpeg only scales the planes here, and takes them for BT.601's to do so."""
+    """The frame as RGB. FFmpeg only scales the planes, and takes them for BT.601's to do so."""
     frame.colorspace = _BT601
     planes = reformatter.reformat(
         frame,

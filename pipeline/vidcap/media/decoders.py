@@ -95,7 +95,7 @@ def container_crop(stream: VideoStream) -> list[int]:
 
 
 class Converter:
-    """Makes frames into what a player shows: upright RGB in square pixels, at the first's size."""
+    """A function from frames to what a player shows: upright RGB in square pixels, at one size."""
 
     def __init__(self, first: av.VideoFrame, stream: VideoStream) -> None:
         self._reformatter = VideoReformatter()

@@ -30,7 +30,7 @@ NO_FRAME_RATE = (
 
 
 def without_suffix(name: str) -> str:
-    """`.264` stays, since many ids end in a time with its fraction."""
+    """The name without a video's suffix. `.264` stays, since many ids end in a time."""
     stem, dot, suffix = name.rpartition(".")
     return stem if stem and (dot + suffix).lower() in SUFFIXES and not suffix.isdigit() else name
 
@@ -126,7 +126,7 @@ def walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
 
 
 def _series(names: Iterable[str]) -> dict[str, list[str]]:
-    """Optical flow, which some data sets keep beside the frames, is no part of them."""
+    """The numbered pictures by the form of their names, without those of optical flow."""
     numbered = defaultdict(list)
     for name in names:
         if (match := _NUMBERED_PICTURE.fullmatch(name)) and not name.startswith("flow_"):

@@ -23,7 +23,7 @@ from vidcap.media.waves import has_opposite_phase
 
 
 class _File:
-    """Every file is asked, so all tests share one opening of it."""
+    """An open file. Every file is examined, so all tests share one opening of it."""
 
     def __init__(self, path: Path, stream: VideoStream, beat: Heartbeat) -> None:
         self.path, self.stream, self.beat = path, stream, beat
@@ -41,7 +41,7 @@ def _is_cut_short(file: _File) -> bool:
 
 
 def _goes_by_a_new_rate(file: _File) -> bool:
-    """The rate counts only where the frames' own times are missing or disordered."""
+    """Whether its rate has changed and counts, as it does where times are absent or disordered."""
     rate = frame_rate(file.stream)
     if rate == float(file.stream.average_rate or rate):
         return False

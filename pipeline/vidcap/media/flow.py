@@ -17,7 +17,7 @@ Field = NDArray[np.float32]
 
 
 def describe_motion(pairs: Windows, gaps: Seconds, grid: int | None) -> Features:
-    """`gaps` is the time between the frames of each pair, so that frame rates do not matter."""
+    """The descriptors of pairs that are `gaps` seconds apart, so frame rates do not matter."""
     cv2.setNumThreads(0)
     descriptors = []
     for (first, second), gap in zip(pairs.windows, gaps, strict=True):

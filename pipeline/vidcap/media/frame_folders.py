@@ -32,12 +32,12 @@ class FrameFolder:
         return enumerate(partial(self._pixels, file) for file in self._files)
 
     def _pixels(self, file: Path) -> Pixels:
-        """At the first frame's size, as in a video whose size changes."""
+        """The picture at the first frame's size, as in a video whose size changes."""
         return np.asarray(_upright(file).resize(self.playback.size))
 
 
 def _check_whole(files: list[Path]) -> None:
-    """Every fifth frame is whole, and so are frames that were picked at no regular step."""
+    """Refuse a folder that has lost most frames. Every fifth, or an irregular choice, is whole."""
     numbers = sorted({*map(frame_number, files)})
     steps = sorted(later - number for number, later in pairwise(numbers))
     for step, times in Counter(steps).most_common(1):

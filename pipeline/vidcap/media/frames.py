@@ -24,7 +24,7 @@ class Frames:
 
     @classmethod
     def of(cls, pixels: ArrayLike, fps: float) -> "Frames":
-        """From a caller's array, or list of arrays."""
+        """The frames of a caller's array, or list of arrays."""
         try:
             array = np.asarray(pixels)
         except ValueError:

@@ -76,14 +76,16 @@ class PreviewRequest:
     side: int = 640  # the most pixels across or down
 
 
-@dataclass(frozen=True)
-class PlaybackRequest:
+class WholeFileRequest:
     span: ClassVar[None] = None
 
 
-@dataclass(frozen=True)
-class DurationRequest:
-    span: ClassVar[None] = None
+class PlaybackRequest(WholeFileRequest):
+    """How players show the file."""
+
+
+class DurationRequest(WholeFileRequest):
+    """How long the file and its frames last."""
 
 
 @dataclass(frozen=True)
@@ -94,28 +96,23 @@ class Length:
     frame: float  # for which a usual frame is shown
 
 
-@dataclass(frozen=True)
-class ScenesRequest:
+class ScenesRequest(WholeFileRequest):
     """The times at which one shot gives way to the next."""
 
-    span: ClassVar[None] = None
-
 
 @dataclass(frozen=True)
-class FixesRequest:
+class FixesRequest(WholeFileRequest):
     """The last of these fixes to decoding that changes the file's numbers."""
 
     names: tuple[str, ...]
-    span: ClassVar[None] = None
 
 
 @dataclass(frozen=True)
-class RateRequest:
+class RateRequest(WholeFileRequest):
     """A whole file at `fps` times a second. It is answered in pieces, so an hour fits in memory."""
 
     fps: float
     request: SampledRequest  # whose counts and span the pieces replace
-    span: ClassVar[None] = None
 
     def count(self, duration: float) -> int:
         return max(1, round(duration * self.fps))
@@ -133,15 +130,7 @@ class RateRequest:
         ]
 
 
-Request = (
-    SampledRequest
-    | RateRequest
-    | PreviewRequest
-    | PlaybackRequest
-    | DurationRequest
-    | ScenesRequest
-    | FixesRequest
-)
+Request = SampledRequest | WholeFileRequest | PreviewRequest
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class Run:
 
 
 def demux(container: InputContainer, *streams: Stream) -> Iterator["av.Packet[Any]"]:
-    """After the last packet, PyAV may trip over a track that began while the file was read."""
+    """The packets. After the last, PyAV may trip over a track that began during the file."""
     with suppress(IndexError):
         yield from container.demux(*streams)
 
@@ -37,7 +37,7 @@ def demux(container: InputContainer, *streams: Stream) -> Iterator["av.Packet[An
 def find_runs(
     container: InputContainer, picture: Stream, sound: Stream | None, beat: Callable[[], None]
 ) -> tuple[Run, ...]:
-    """Empty where nothing leaps. A gap in the pictures is no leap if the sound goes on in it."""
+    """The runs, if anything leaps. A gap in the pictures is no leap if the sound goes on in it."""
     decoded, shown, heard = [], [], []
     for packet in demux(container, *filter(None, (picture, sound))):
         beat()
@@ -102,6 +102,6 @@ def _stamp(packet: "av.Packet[Any]") -> int:
 
 
 def _delay(packet: "av.Packet[Any]") -> int:
-    """Until it is shown. FFmpeg may take that from the next packet, even across a leap."""
+    """The wait until it is shown. FFmpeg may take that from a packet across a leap."""
     delay = 0 if packet.pts is None else packet.pts - _stamp(packet)
     return delay if 0 <= delay * packet.time_base <= _FORWARD else packet.duration or 0

@@ -15,7 +15,7 @@ _ROOM_FOR_A_PAUSE = 5 * RATE
 
 
 def sound_pieces(path: Path) -> Iterator[Wave]:
-    """They follow each other, from the first frame on. A file without sound gives silence."""
+    """The sound's pieces in order, from the first frame on. A file without any gives silence."""
     request, given = RateRequest(_SEGMENTS_A_SECOND, WaveformRequest((1,))), 0
     with kept_workers.borrow() as worker:
         for event in worker.run(None, Job(path, (request,))):

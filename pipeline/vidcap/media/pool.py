@@ -128,7 +128,7 @@ class _Worker:
             return self._running[1]
 
     def stop(self, *, for_good: bool = False) -> str:
-        """Gives what the process printed while it started."""
+        """End the process, and return what it printed while it started."""
         with self._lock:
             self._closed |= for_good
             running, self._running = self._running, None
@@ -154,8 +154,8 @@ def decode(
 ) -> Generator[Part[Tag] | Finished[Tag], None, None]:
     """Give the jobs' answers as they come, a bounded number ahead of the consumer.
 
-    A job whose decoder fails is tried once more, with PyAV and no trust in the packets. An error that is not
-    the video's is raised. Closing the generator ends the workers.
+    A job whose decoder fails is tried once more, with PyAV, counting its frames. An error that is
+    not the video's is raised. Closing the generator ends the workers.
     """
     with closing(decode_with_pauses(jobs, workers, None)) as events:
         yield from filter(None, events)
@@ -218,7 +218,7 @@ class _KeptWorkers:
         self.forget()
 
     def forget(self) -> None:
-        """A forked process must neither use its parent's workers nor end them."""
+        """Start afresh. A forked process must neither use its parent's workers nor end them."""
         self._idle: list[_Worker] = []
         self._busy, self._changed = 0, threading.Condition()
 

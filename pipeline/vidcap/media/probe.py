@@ -52,7 +52,7 @@ class Timeline:
     def of(
         cls, times: Sequence[float | None] | Seconds, rate: float, last_duration: float
     ) -> "Timeline":
-        """From frame times in display order. Missing or disordered times give way to `rate`.
+        """The timeline of times in display order. Missing or disordered ones give way to `rate`.
 
         The last frame lasts as long as the one before. If either is held, the file's word counts.
         """
@@ -86,7 +86,7 @@ class Probe:
 
 @dataclass
 class _Packets:
-    """Timestamps are kept as machine integers, since an hour has some 100,000."""
+    """What a stream's packets say. The stamps are arrays, since an hour has some 100,000."""
 
     stamps: "array[int]" = field(default_factory=partial(array, "q"))  # in decoding order
     key_stamps: "array[int]" = field(default_factory=partial(array, "q"))
@@ -135,7 +135,7 @@ def format_of(container: Container) -> str:
 
 
 def frame_rate(stream: VideoStream) -> float:
-    """A bare stream's average is FFmpeg's default of 25, whatever its pictures state."""
+    """The stated rate. A bare stream's average is FFmpeg's 25, whatever its pictures say."""
     is_bare = Flags.no_timestamps in Flags(stream.container.format.flags)
     if is_bare and stream.codec_context.framerate:
         return float(stream.codec_context.framerate)
@@ -207,7 +207,7 @@ def ffmpeg_logging(level: int) -> Iterator[None]:
 
 
 def oversize_cause(path: Path) -> str | None:
-    """FFmpeg takes a huge picture for a damaged one, and gives its size only in the log."""
+    """The cause, if the picture is too large. FFmpeg calls it damaged, and only logs its size."""
     with (
         ffmpeg_logging(av.logging.ERROR),
         av.logging.Capture() as log,
@@ -232,7 +232,7 @@ def _check_duration(seconds: float) -> None:
 
 
 def _read_packets(container: InputContainer, stream: VideoStream, beat: Heartbeat) -> _Packets:
-    """This loop is what a span of a long file costs, so it does little for each packet."""
+    # This loop is what a span of a long file costs, so it does little for each packet.
     for other in container.streams:
         if other.index != stream.index:
             other.discard = Discard.all
@@ -293,7 +293,7 @@ def _check_whole(
 
 
 def _check_asf_size(path: Path) -> None:
-    """FFmpeg withholds the length that a WMV states if the file is a twentieth too short."""
+    """Refuse a WMV that is cut short. FFmpeg withholds its length if a twentieth is gone."""
     with path.open("rb") as file:
         _, _, properties = file.read(1 << 20).partition(_ASF_FILE_PROPERTIES)
     stated, flags = struct.unpack_from("<24xQ40xI", properties.ljust(76, b"\0"))

@@ -48,7 +48,7 @@ class _File:
 
     @cached_property
     def timeline(self) -> Timeline:
-        """The packets' promise is taken only where reading the frames will check it.
+        """The frames' times. The packets' promise is taken only where reading will check it.
 
         A whole file's frames are counted, and a span's are held against the seek index.
         """
@@ -63,10 +63,10 @@ class _File:
         return decoders.playback(self.job.path)
 
     def every_frame(self, are_few_wanted: bool = False) -> NumberedFrames:
-        """decord turns every frame into RGB, so PyAV is quicker where few are wanted."""
+        """All the frames. decord converts each, so PyAV is quicker where few are wanted."""
         path, job = self.job.path, self.job
         # decord decodes ahead without limit while its frames wait, so it gets no slow reader.
-        is_slow = any(isinstance(each, RateRequest | ScenesRequest) for each in job.requests)
+        is_slow = any(isinstance(request, RateRequest | ScenesRequest) for request in job.requests)
         use_decord = (
             job.decoder == "decord"
             and not (job.count_by_decoding or self.has_only_spans or are_few_wanted or is_slow)
@@ -83,7 +83,7 @@ class _File:
             )
 
     def frames(self, wanted: list[int]) -> NumberedFrames:
-        """At least those that are wanted, which are given in rising order."""
+        """The frames that are wanted, which are given in rising order, and perhaps others."""
         if not self.has_only_spans:
             return self.every_frame(are_few_wanted=2 * len(wanted) < len(self.timeline.seconds))
         if not self.job.count_by_decoding and (index := self.probed.seek_index):
@@ -183,5 +183,5 @@ def _answers(file: _File, requests: Sequence[Request]) -> Answers:
     if waveforms:
         yield from segments.answer_waveforms(path, waveforms, file.timeline, beat)
     if gatherings:
-        wanted = np.unique(np.concatenate([each.selection.frames for each in gatherings]))
+        wanted = np.unique(np.concatenate([gathering.selection.frames for gathering in gatherings]))
         yield from gather(file.frames(wanted.tolist()), gatherings)

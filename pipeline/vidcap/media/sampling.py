@@ -12,7 +12,7 @@ _SLIGHT_SECONDS, _SLIGHT_SHARE = 2.0, 0.1  # by which a span may run past the en
 
 
 def span_between(start: float | None, end: float | None) -> Span | None:
-    """From a caller's arguments. Without an end, the span runs to the end of its file."""
+    """The span of a caller's arguments. Without an end, it runs to the end of its file."""
     if start is None and end is None:
         return None
     try:
@@ -78,7 +78,7 @@ def windows_by_time(centres: Seconds, window: int, fps: float, seconds: Seconds)
 
 
 def _windows(request: FrameRequest, centres: Indices, seconds: Seconds) -> Indices:
-    """No window reaches out of its clip."""
+    """The frames of each centre's window. No window reaches out of its clip."""
     shown = shown_in(seconds, request.span)
     if request.window_fps is None:
         return shown.start + windows_around(

@@ -12,7 +12,7 @@ _SHORTEST_SCENE = 1.0  # seconds
 
 
 def cut_times(frames: NumberedFrames, seconds: Seconds) -> Seconds:
-    """`seconds` are the frames' times. The detector only counts frames, so any rate will do."""
+    """The cuts among the frames' `seconds`. The detector counts frames, so any rate will do."""
     import cv2
     from scenedetect import AdaptiveDetector, FrameTimecode
 

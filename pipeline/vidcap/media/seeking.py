@@ -22,7 +22,7 @@ from vidcap.media.probe import Heartbeat, SeekIndex, open_file, picture_stream
 def chosen_frames(
     path: Path, index: SeekIndex, wanted: Sequence[int], beat: Heartbeat
 ) -> NumberedFrames:
-    """`wanted` are the frames' numbers, in rising order."""
+    """The frames whose numbers are `wanted`, in rising order."""
     with open_file(path) as container:
         stream = picture_stream(container)
         frames = container.decode(stream)
@@ -43,7 +43,7 @@ def chosen_frames(
 def _from_keyframe(
     container: InputContainer, stream: VideoStream, stamp: int
 ) -> Iterator[av.VideoFrame]:
-    """In an open GOP, frames that are shown before the keyframe need earlier ones: they go."""
+    """The frames from a keyframe on. In an open GOP, those that are shown before it go."""
     container.seek(stamp, stream=stream)
     for frame in container.decode(stream):
         if frame.pts == stamp and frame.pict_type != PictureType.I:

@@ -20,7 +20,7 @@ _Range = tuple[int, int]  # a first sample, and the one after the last
 def answer_waveforms(
     path: Path, requests: Mapping[int, WaveformRequest], timeline: Timeline, beat: Heartbeat
 ) -> Iterator[tuple[int, Segments]]:
-    """The sound is decoded once for each sampling rate."""
+    """Each request's segments, from one decoding of the sound for each sampling rate."""
     by_rate: defaultdict[int, dict[int, WaveformRequest]] = defaultdict(dict)
     for place, request in requests.items():
         by_rate[request.window.rate if request.window else RATE][place] = request
@@ -45,7 +45,7 @@ def _answer_at(
             ranges = [_widened(segment, least, clip) for segment in ranges]
         by_place[place] = ranges
     places = [place for place, ranges in by_place.items() for _ in ranges]
-    every_range = dict(enumerate(each for ranges in by_place.values() for each in ranges))
+    every_range = dict(enumerate(segment for ranges in by_place.values() for segment in ranges))
     pieces: defaultdict[int, list[Wave]] = defaultdict(list)
     heard: defaultdict[int, list[Wave]] = defaultdict(list)
     in_ffmpegs_mix = any(request.in_ffmpegs_mix for request in requests.values())
@@ -74,7 +74,7 @@ def _ranges(first: int, stop: int, count: int, rate: int) -> list[_Range]:
 
 
 def _widened(segment: _Range, least: int, clip: _Range) -> _Range:
-    """To `least` samples around its middle, and moved to fit in the clip."""
+    """The segment at `least` samples around its middle, and moved to fit in the clip."""
     length = min(max(segment[1] - segment[0], least), clip[1] - clip[0])
     start = min(max((sum(segment) - length) // 2, clip[0]), clip[1] - length)
     return start, start + length

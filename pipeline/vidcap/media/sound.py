@@ -19,7 +19,7 @@ _BLOCK = 30 * RATE  # samples held at a time
 
 
 def mfcc(wave: Wave) -> Wave:
-    """(13, steps), with a step for each whole window.
+    """The (13, steps) coefficients, with a step for each whole window.
 
     These are the steps of `librosa.feature.mfcc`, around librosa's filters. Importing that function
     makes numba compile unrelated loops, for about 25 seconds in a new installation.
@@ -36,7 +36,7 @@ def mfcc(wave: Wave) -> Wave:
 
 
 def with_deltas(coefficients: Wave) -> Wave:
-    """From (13, steps) to (steps, 39)."""
+    """The (13, steps) coefficients and their deltas, as (steps, 39)."""
     import librosa
 
     deltas = [librosa.feature.delta(coefficients, width=5, order=n, mode="nearest") for n in (1, 2)]
@@ -44,7 +44,7 @@ def with_deltas(coefficients: Wave) -> Wave:
 
 
 class Cepstra:
-    """Turns samples into cepstral coefficients as they arrive, a block at a time."""
+    """The cepstral coefficients of samples as they arrive, a block at a time."""
 
     def __init__(self) -> None:
         self._held: list[Wave] = [np.zeros(1, np.float32)]  # pre-emphasis needs a sample before
@@ -75,7 +75,7 @@ class Cepstra:
         return Features(values, start + (edges[:-1] + edges[1:]) / 2 * HOP / RATE)
 
     def _analyse(self) -> None:
-        """Blocks overlap just so that their analysis windows follow on from each other."""
+        """Analyse what is held. Blocks overlap just so that their windows follow each other."""
         wave = np.concatenate(self._held)
         emphasised = wave[1:] - np.float32(0.97) * wave[:-1]
         if len(emphasised) >= WINDOW:
@@ -87,7 +87,7 @@ class Cepstra:
 def answer_sounds(
     path: Path, requests: Mapping[int, MfccRequest], timeline: Timeline, beat: Heartbeat
 ) -> Iterator[tuple[int, Features]]:
-    """From one pass over the sound. A span's features are those of a file cut down to it."""
+    """Each request's features, from one pass. A span's are those of a file cut down to it."""
     _load_librosa(beat)
     ranges = {place: sample_range(request.span, timeline) for place, request in requests.items()}
     listening: defaultdict[int, Cepstra] = defaultdict(Cepstra)
@@ -101,7 +101,7 @@ def answer_sounds(
 
 
 def _load_librosa(beat: Heartbeat) -> None:
-    """On a busy machine this takes many seconds, which must not look like a hung decoder."""
+    """Import it, with heartbeats, since many seconds of that must not look like a hung decoder."""
     with ThreadPoolExecutor(1) as thread:
         loading = thread.submit(lambda: with_deltas(mfcc(np.zeros(WINDOW, np.float32))))
         while not wait([loading], timeout=0.2).done:

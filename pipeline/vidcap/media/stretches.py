@@ -51,7 +51,7 @@ def equal_spans(path: Path, every: float) -> list[Span]:
 
 
 def equal_parts(duration: float, every: float) -> list[Span]:
-    """A short last one joins the one before it."""
+    """Spans of `every` seconds. A short last one joins the one before it."""
     if every < duration / MAX_CUES:
         raise BadVideo(f"every must be a number of seconds that gives at most {MAX_CUES} cues")
     starts = [number * every for number in range(max(1, round(duration / every)))]
@@ -65,14 +65,14 @@ def scene_spans(path: Path) -> list[Span]:
 
 
 def blank_spans(path: Path, spans: Sequence[Span]) -> set[Span]:
-    """Those that are one flat colour throughout. One frame clears most of the others."""
+    """The spans that are one flat colour throughout. One frame clears most of the others."""
     suspects = _flat_spans(path, dict.fromkeys(spans, 1))
     looks = {(start, end): math.ceil(_LOOKS_A_SECOND * (end - start)) for start, end in suspects}
     return _flat_spans(path, looks) if looks else set()
 
 
 def _flat_spans(path: Path, frame_counts: Mapping[Span, int]) -> set[Span]:
-    """One that cannot be decoded is not flat, and fails with its cause when it is captioned."""
+    """The spans whose frames are flat. One that cannot be decoded fails when it is captioned."""
     spans = list(frame_counts)
     requests = (
         FrameRequest((min(count, _MOST_LOOKS),), _THUMBNAIL, span=span)

@@ -100,7 +100,7 @@ def _silence(count: int) -> Iterator[Wave]:
 
 
 def _mono(parts: Iterable[_Placed], rate: int, total: int) -> Iterator[tuple[int, Wave]]:
-    """The last is empty, at `total`, unless there is no sound at all."""
+    """The parts mixed down. If there is any sound, the last is an empty one at `total`."""
     block: list[_Placed] = []
     for block in _blocks(parts, rate):
         shares = _shares_in_phase(block, rate)
@@ -128,7 +128,7 @@ def _channels(frame: av.AudioFrame) -> Wave:
 
 
 def _shares_in_phase(block: Sequence[_Placed], rate: int) -> NDArray[np.float64]:
-    """Where the channels would cancel, those that oppose the first loud one are turned over."""
+    """Each channel's share, turned over where it would cancel the first loud one."""
     shares = np.array(_shares(block[0][1].layout))
     channels = np.concatenate([_channels(frame) for _, frame in block]) * shares
     products = channels.T @ channels
@@ -140,7 +140,7 @@ def _shares_in_phase(block: Sequence[_Placed], rate: int) -> NDArray[np.float64]
 
 
 def _shares(layout: av.AudioLayout) -> list[float]:
-    """Unnamed channels count alike, unless they are as many as 5.1 or 7.1."""
+    """Each channel's share. Unnamed ones count alike, unless they are as many as 5.1 or 7.1."""
     count = layout.nb_channels
     if count in (6, 8) and layout.channels[0].name == "NONE":
         layout = av.AudioLayout(f"{count}c")

@@ -79,14 +79,14 @@ def _is_about(video: Path, error: OSError | av.FFmpegError) -> bool:
 
 
 def _has_memory() -> bool:
-    """For the most that FFmpeg ever asks for at once. The pages are never touched."""
+    """Whether the most that FFmpeg ever asks for is free. The pages are never touched."""
     with suppress(OSError), mmap.mmap(-1, 1 << 31):
         return True
     return False
 
 
 def _exit_with_parent() -> None:
-    """The parent holds our standard input open for as long as it lives, SIGKILL or not."""
+    """End when the parent does. It holds our standard input open, SIGKILL or not."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 

@@ -34,7 +34,7 @@ class Annotation(NamedTuple):
 def read_annotations(
     captions: Captions, reader: Reader, text: str | None = None, may_lack_captions: bool = False
 ) -> list[Annotation]:
-    """`text` is the file's, if that has been read already."""
+    """What each record says of its clips. `text` is the file's, if that has been read."""
     choices: list[Wanted] = [reader.wanted, {"conversation": CONVERSATION}]
     if may_lack_captions and not reader.chosen("caption"):
         choices.append({"video": reader.wanted["video"]})
@@ -71,7 +71,7 @@ def _annotations(records: Sequence[Record], roles: Roles, reader: Reader) -> Ite
 
 
 def _is_about_the_whole(record: Record, roles: Roles) -> bool:
-    """As a video's description is, beside its chapters."""
+    """Whether its caption is the whole video's, as a description beside chapters is."""
     are_nested = all("." in header for header in roles.times.headers.values())
     return are_nested and isinstance(first_cell(record.cells, roles.captions), str)
 

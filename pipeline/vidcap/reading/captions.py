@@ -93,7 +93,7 @@ def _are_words(items: list[str]) -> bool:
 
 
 def captions_in(cell: Any, are_tokens: bool, origin: str) -> list[str]:
-    """A list within a list is one caption's tokens, unless it holds sentences."""
+    """A cell's captions. A list within a list is one caption's tokens, or else sentences."""
     if isinstance(cell, Mapping) and len(keys := named(cell, CAPTION)) == 1:
         return captions_in(cell[keys[0]], are_tokens, origin)
     if not isinstance(cell, list):

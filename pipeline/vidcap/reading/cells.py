@@ -28,7 +28,7 @@ _LONGEST_LIST = 10**6  # characters
 
 
 def is_blank(cell: object) -> bool:
-    """pandas' empty cell is NaN, which is not equal to itself."""
+    """Whether it is empty. pandas' empty cell is NaN, which is not equal to itself."""
     if isinstance(cell, str):
         return not cell.strip()
     return cell is None or (isinstance(cell, float) and cell != cell)
@@ -78,7 +78,7 @@ def unpacked(cell: Any, origin: str) -> Any:
 
 
 def as_lists(value: Any) -> Any:
-    """Arrays, tuples, sets and other sequences become lists."""
+    """The value with its arrays, tuples, sets and other sequences as lists."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
@@ -87,7 +87,7 @@ def as_lists(value: Any) -> Any:
 
 
 def _python_literal(text: str) -> Any:
-    """NumPy leaves out the commas, and Python would then run the texts together."""
+    """The value that Python or NumPy printed. NumPy leaves out the commas."""
 
     def as_python(piece: re.Match[str]) -> str:
         if piece["ignored"]:

@@ -43,7 +43,7 @@ class Clip:
 
 
 class Collector:
-    """Gathers rows into clips, counting all that it drops."""
+    """A builder of clips from rows, which counts all that it drops."""
 
     def __init__(self) -> None:
         self.dropped: Counter[str] = Counter()
@@ -66,7 +66,7 @@ class Collector:
         label: str = "",
         delay: float = 0.0,
     ) -> None:
-        """Rows with the same file and span are one clip, unless a `label` keeps them apart.
+        """Add a row. Those of one file and span are one clip, unless a `label` parts them.
 
         `delay` is the time of the file's first frame on the span's clock. Ids do not depend on it.
         """

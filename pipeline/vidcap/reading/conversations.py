@@ -24,7 +24,7 @@ def no_caption(answer: str, origin: str, remedy: str = "") -> VidcapError:
 
 
 def with_answers_as_captions(records: list[Record], reader: Reader) -> list[Record]:
-    """The assistant's first answer is the caption. Later ones answer further questions."""
+    """The records with the assistant's first answer as their caption."""
     if not (headers := named(headers_of(records), CONVERSATION)):
         return records
     captioned, later_answers = [], 0
@@ -53,7 +53,7 @@ def with_answers_as_captions(records: list[Record], reader: Reader) -> list[Reco
 
 
 def _video(beside: Any, shown: list[dict[str, Any]], origin: str) -> Any:
-    """It is named beside the turns, perhaps in a list, or else in the part that shows it."""
+    """The video's name: beside the turns, perhaps in a list, or in the part that shows it."""
     cell = unpacked(beside, origin)
     in_turns = [part.get("video") or part.get("path") or part.get("url") for part in shown]
     names = in_turns if cell is None else cell if isinstance(cell, list) else [cell]

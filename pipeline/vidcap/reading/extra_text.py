@@ -10,7 +10,7 @@ _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
 
 
 def read_lines(path: Path) -> list[Clip]:
-    """A text file with a caption on each line."""
+    """The clips of a text file with a caption on each line."""
     if path.suffix.lower() in _TABLES:
         raise VidcapError(
             f"{path} would be read as one caption on each line. For a table, give its format, "

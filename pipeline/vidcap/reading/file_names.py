@@ -20,7 +20,7 @@ def files_of(
     roles: Roles,
     reader: Reader,
 ) -> list[str]:
-    """`video_id` may be a number, or the source that clips were cut from, beside their `path`."""
+    """Each row's file. `video_id` may be a number or the clips' source, beside their `path`."""
     ids, id_header, first = [*map(clean_id, names)], roles.video[0], records[0]
     others = [h for h in headers_of(records) if _FILE_HEADER.fullmatch(header_words(h))]
     if reader.chosen("video") or others in ([], [id_header]):
@@ -63,7 +63,7 @@ def _has_suffix(name: str) -> bool:
 
 
 def _may_name_a_file(cell: str, id: str) -> bool:
-    """`clips/x_0.mp4` may, and so may `x_0` beside the id `x`. A title or a number may not."""
+    """Whether it is like `clips/x_0.mp4`, or `x_0` beside the id `x`, and no title or number."""
     name = endings(clean_id(cell))[-1]
     extends_id = name.startswith(id) and re.fullmatch(r"([-_][^.]*)?(\.\d+)*", name[len(id) :])
     return not cell or _has_suffix(cell) or bool(extends_id)

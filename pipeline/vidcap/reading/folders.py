@@ -27,7 +27,7 @@ _DOCUMENT = re.compile(r"(readme|licen[cs]e|notes?|changelog|requirements)\b", r
 
 
 def read_videos(source: Source, collector: Collector) -> None:
-    """Every video is a test clip with no references."""
+    """Add every video as a test clip with no references."""
     paths = videos_under(source.root)
     if not paths:
         raise NoAnnotations(f"{source.root} holds no videos")
@@ -51,7 +51,7 @@ def read_subtitles(source: Source, collector: Collector) -> None:
 
 
 def add_subtitle_file(path: Path, text: str, collector: Collector) -> None:
-    """One file's cues. Their times count from the first frame of a video that lies beside it."""
+    """Add one file's cues, timed from the first frame of a video that lies beside it."""
     beside = {clean_id(v.name): v for v in path.parent.iterdir() if v.suffix.lower() in SUFFIXES}
     name = _video_name(path, {name.casefold() for name in beside})
     playback = next(iter(playbacks([beside[name]] if name in beside else []).values()), None)
@@ -105,11 +105,11 @@ def _has_header(path: Path, source: Source) -> bool:
 
 def _subtitles_by_video(source: Source) -> dict[str, Path]:
     patterns = source.params.annotations
-    found = files_under(source.root, SUBTITLE_SUFFIXES + _OTHER_SUBTITLES)
-    found = [path for path in found if not patterns or any(map(path.match, patterns))]
-    if unread := [path for path in found if path.suffix.lower() in _OTHER_SUBTITLES]:
+    paths = files_under(source.root, SUBTITLE_SUFFIXES + _OTHER_SUBTITLES)
+    paths = [path for path in paths if not patterns or any(map(path.match, patterns))]
+    if unread := [path for path in paths if path.suffix.lower() in _OTHER_SUBTITLES]:
         note(f"warning: not read: {some(map(str, unread))}. Convert such subtitles to SRT")
-    source.read = [p for suffix in SUBTITLE_SUFFIXES for p in found if p.suffix.lower() == suffix]
+    source.read = [p for suffix in SUBTITLE_SUFFIXES for p in paths if p.suffix.lower() == suffix]
     if not source.read:
         raise NoAnnotations(
             f"{source.root} holds no {' or '.join(patterns or SUBTITLE_SUFFIXES)} files"
@@ -136,7 +136,7 @@ def _video_names(source: Source) -> set[str]:
 
 
 def _video_name(path: Path, video_names: set[str]) -> str:
-    """`talk.English.sdh.srt` belongs to `talk.mp4`, unless a video has more of its name."""
+    """The longest video's name that it starts with: `talk` for `talk.English.sdh.srt`."""
     parts = path.stem.split(".")
     names = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
     return next((name for name in names if clean_id(name).casefold() in video_names), "")
@@ -145,7 +145,7 @@ def _video_name(path: Path, video_names: set[str]) -> str:
 def _find_their_videos(
     paths: Mapping[str, Path], source: Source, collector: Collector
 ) -> dict[str, Path]:
-    """By the ids of the files of subtitles or captions."""
+    """The videos, by the ids of their files of subtitles or captions."""
     collector.aliases |= videos_in_other_folders(paths, source.videos, source.video_folder)
     clips = [Clip(id, (), "", collector.aliases.get(id, ()), str(paths[id])) for id in paths]
     return find_videos(clips, source.video_folder)

@@ -29,7 +29,7 @@ NumberedRows = Iterable[tuple[int, Sequence[Any]]]
 
 
 def distinct(header: Sequence[Any]) -> list[str]:
-    """A header that comes twice is numbered, as pandas does it."""
+    """The headers, with a number after one that comes twice, as pandas gives them."""
     names: dict[str, None] = {}
     for number, cell in enumerate(header, 1):
         name = UNNAMED.format(number) if is_blank(cell) else str(cell).strip()
@@ -47,7 +47,9 @@ def _records(name: str, header: list[Any], rows: NumberedRows, advice: str = "")
             raise VidcapError(f"{origin}: {len(cells)} cells under {len(header)} headers{advice}")
         cells = cells[: len(header)]
         # Where files were joined, the header comes again.
-        is_header = all(plain(cell) == own for cell, own in zip_longest(cells, plain_headers))
+        is_header = all(
+            plain(cell) == heading for cell, heading in zip_longest(cells, plain_headers)
+        )
         if not is_header and not all(map(is_blank, cells)):
             records.append(Record(origin, dict(zip_longest(headers, cells))))
     return records
@@ -97,7 +99,7 @@ def delimited_rows(
 
 
 def _is_a_row(cells: Sequence[str], first: Sequence[str], width: int, id_place: int) -> bool:
-    """Unlike a caption's second line, it has an id, and is spaced as the row's `first` line is."""
+    """Whether a line is a row and no caption's end: it has an id, and is spaced as `first` is."""
     if len(cells) < max(width, 2):
         return False
     id, first_id = cells[id_place].strip(), "".join(first[id_place : id_place + 1]).strip()
@@ -107,7 +109,7 @@ def _is_a_row(cells: Sequence[str], first: Sequence[str], width: int, id_place: 
 
 
 def excel(path: Path, wanted: Wanted) -> list[Record]:
-    """From the one sheet that has the columns, or from one for each split."""
+    """The records of the one sheet that has the columns, or of one for each split."""
     import openpyxl
 
     try:
@@ -137,7 +139,7 @@ def excel(path: Path, wanted: Wanted) -> list[Record]:
 
 
 def _as_typed(cell: Any) -> Any:
-    """Excel keeps a typed 0:05 as five minutes. It is given back as it shows, as in a CSV."""
+    """The cell as it shows, as in a CSV. Excel keeps a typed 0:05 as five minutes."""
     from openpyxl.utils.escape import unescape
 
     value = cell.value
@@ -149,7 +151,7 @@ def _as_typed(cell: Any) -> Any:
 
 
 def parquet(path: Path, wanted: Wanted) -> list[Record]:
-    """Columns of bytes and of features are not read, since they may hold whole videos."""
+    """The records, without columns of bytes or features, which may hold whole videos."""
     try:
         import pyarrow.parquet
     except ImportError:

@@ -53,7 +53,7 @@ def plain(header: object) -> str:
 
 @lru_cache(4096)
 def header_words(header: str) -> str:
-    """`startTime_2 (ms)` is `start time ms`."""
+    """Its words in lower case: `start time ms` for `startTime_2 (ms)`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)
     return " ".join(re.findall(r"[^\W\d_]+", spaced.lower()))
 
@@ -70,7 +70,7 @@ def named(headers: Iterable[str], names: Sequence[str], numbered: bool = False) 
 
 
 def has_column(headers: Iterable[object], wanted: Wanted, column: str) -> bool:
-    """A nested column, such as `meta.file`, is looked for under `meta`."""
+    """Whether a header names it. A nested column, such as `meta.file`, is under `meta`."""
     names = [*wanted[column], *(name.partition(".")[0] for name in wanted[column])]
     return bool(named(map(str, headers), names, numbered=column == "caption"))
 

@@ -16,7 +16,7 @@ _NUMBERED = re.compile(r"(?:vid|video)?(\d+)")
 def under_reference_ids(
     predictions: dict[str, str], references: Collection[str], subset: bool = False
 ) -> dict[str, str]:
-    """The two must cover the same clips, unless the predictions are a `subset`."""
+    """The predictions under the references' ids. Unless they are a `subset`, all have one."""
     renamed, extra = matched(predictions, dict.fromkeys(references, ()))
     missing = [] if subset and renamed else [id for id in references if id not in renamed]
     faults = {"videos have no prediction": missing, "predictions match no one video": extra}

@@ -61,7 +61,7 @@ def _from_mapping(whole: Mapping[Any, Any], wanted: Wanted, origin: str) -> Any:
 
 
 def _id_headers(wanted: Wanted) -> Sequence[str]:
-    """A conversation need not name its video beside its turns."""
+    """The headers that may name a video. A conversation need not have one beside its turns."""
     return VIDEO if "conversation" in wanted else next(iter(wanted.values()))
 
 
@@ -80,21 +80,21 @@ def _is_table(value: Any, wanted: Wanted) -> bool:
 
 
 def _are_of_one_video(rows: Any, wanted: Wanted) -> bool:
-    """As in pycocoevalcap's mappings. Under a video's name, a plain `id` numbers the records."""
+    """Whether the records name one video at most. A plain `id` may only number them."""
     names = [name for name in _id_headers(wanted) if name != "id"]
     return len({str(row[key]) for row in rows for key in named(row, names)[:1]}) <= 1
 
 
 def _by_id(entries: Iterable[tuple[Any, Any]], wanted: Wanted) -> list[dict[str, Any]]:
-    """An id has a caption, a record, or a list of either."""
+    """The records of ids that each have a caption, a record, or a list of either."""
     labels, rows = [], []
     for id, entry in entries:
         if are_records(entry := as_lists(entry)):
-            own = [{**record, _id_headers(wanted)[0]: id} for record in entry]
+            records = [{**record, _id_headers(wanted)[0]: id} for record in entry]
         else:
-            own = [dict(entry) if isinstance(entry, Mapping) else _as_caption(entry, wanted)]
-        labels += [id] * len(own)
-        rows += own
+            records = [dict(entry) if isinstance(entry, Mapping) else _as_caption(entry, wanted)]
+        labels += [id] * len(records)
+        rows += records
     return _labelled(labels, rows, wanted)
 
 
@@ -127,7 +127,7 @@ def _under(header: list[Any], rows: list[Any], origin: str) -> list[dict[str, An
 
 
 def _labelled(labels: Any, rows: list[dict[str, Any]], wanted: Wanted) -> list[dict[str, Any]]:
-    """The rows' labels are their ids, unless the rows have a column of ids themselves."""
+    """The rows with their labels as ids, unless they have a column of ids themselves."""
     names, labels = _id_headers(wanted), list(labels)
     if not all(str(label).isdecimal() for label in labels):
         names = [name for name in names if name != "id"] or names

@@ -28,7 +28,7 @@ _CHARADES_STA = re.compile(r"(?P<video>\S+) (?P<start>[\d.]+) (?P<end>[\d.]+)##(
 
 
 def charades_sta_records(path: Path, text: str) -> list[Record]:
-    """Lines such as `AO8RW 0.0 6.9##a person opens a door.`"""
+    """The records of lines such as `AO8RW 0.0 6.9##a person opens a door.`"""
     lines = {n: line.strip() for n, line in enumerate(text.split("\n"), 1) if line.strip()}
     matches = {number: _CHARADES_STA.fullmatch(line) for number, line in lines.items()}
     if not any(matches.values()):
@@ -39,7 +39,7 @@ def charades_sta_records(path: Path, text: str) -> list[Record]:
 
 
 def headerless_records(path: Path, text: str, reader: Reader) -> list[Record]:
-    """The setting `columns` counts these columns from 1."""
+    """The records of lines of an id and a caption. The setting `columns` counts from 1."""
     lines = ["" if _NO_DATA.match(line) else line for line in text.split("\n")]
     lines = _best_of_ranked(lines) or lines
     separator, start = _separator_and_start(lines)
@@ -69,8 +69,8 @@ def headerless_records(path: Path, text: str, reader: Reader) -> list[Record]:
         if not is_header and any(map(str.strip, cells)):
             video, caption, *_ = *cells, ""
             numbered = {str(place): cell for place, cell in enumerate(cells, 1)}
-            own = numbered if reader.chosen("caption") else {"caption": caption}
-            records.append(Record(origin, {"video": video, **own, HEADERLESS: True}))
+            texts = numbered if reader.chosen("caption") else {"caption": caption}
+            records.append(Record(origin, {"video": video, **texts, HEADERLESS: True}))
     return records
 
 
@@ -123,7 +123,7 @@ def _starts_with_id(line: str, separator: str) -> bool:
 
 
 def _is_header(cells: Sequence[str], separator: str | None) -> bool:
-    """A clip may be called `video` too, but then a sentence follows."""
+    """Whether the line is a header. After a clip that is called `video` comes a sentence."""
     words = "".join(cells[1:2]).split()
     return bool(cells) and _names_the_ids(cells[0]) and len(words) <= (3 if separator else 1)
 

@@ -74,7 +74,7 @@ def find_videos(clips: Sequence[Clip], folder: Path) -> dict[str, Path]:
 def videos_in_other_folders(
     paths: Mapping[str, Path], videos: Sequence[str], folder: Path
 ) -> dict[str, tuple[str, ...]]:
-    """`subtitles/talk.srt` belongs to `videos/talk.mp4`, if its own folder holds no videos.
+    """Aliases that pair `subtitles/talk.srt` with `videos/talk.mp4`, if it has none beside it.
 
     Their paths may differ in one folder, or in those that all `paths` share. So a subtitle in
     `subtitles/season1` never gets the video of the same name in `videos/season2`.

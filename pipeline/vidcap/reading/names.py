@@ -41,7 +41,7 @@ def endings(id: str, most_parts: int = 0) -> list[str]:
 
 
 def span_id(video: str, span: Span | None) -> str:
-    """Such as `kitchen@61.3-67.9`."""
+    """A clip's id, such as `kitchen@61.3-67.9`."""
     if span is None:
         return video
     start, end = (f"{time:.6f}".rstrip("0").rstrip(".") for time in span)
@@ -53,7 +53,7 @@ def without_span(id: str) -> str:
 
 
 def without_label(id: str) -> str:
-    """`v@0-5#val_2` is `v@0-5`, as a second set of annotations has it."""
+    """The id without the label of a second set of annotations: `v@0-5` for `v@0-5#val_2`."""
     return _SPAN_IN_AN_ID.sub(r"\g<span>", id)
 
 
@@ -65,7 +65,7 @@ def split_name(text: str) -> str:
 
 
 def words_in_name(name: str) -> list[str]:
-    """`trainlist01` has two words, as `train_list` does."""
+    """The name's words. `trainlist01` has two, as `train_list` does."""
     return re.findall(r"[a-z]+?(?=list\b|ids\b|\b)", re.sub(r"[^a-z]", " ", name.lower()))
 
 
@@ -80,12 +80,12 @@ def split_of_file(path: Path) -> str | None:
 
 
 def split_of_folder(path: str) -> str:
-    """Of the innermost folder that names one, as in `train/a.mp4` and `msvd_val/a.mp4`."""
+    """The split that the innermost folder names, as in `train/a.mp4` and `msvd_val/a.mp4`."""
     return next(filter(None, map(split_in_name, reversed(path.split("/")[:-1]))), "")
 
 
 def is_split_list(path: Path) -> bool:
-    """By a name such as `val.txt`, `validation_ids.txt` or `msvd_dev_list.txt`."""
+    """Whether its name is such as `val.txt`, `validation_ids.txt` or `msvd_dev_list.txt`."""
     words = words_in_name(path.stem)
     is_text = path.suffix.lower() in LIST_SUFFIXES
     names_a_list = is_text and not _WORDS_FOR_A_LIST.isdisjoint(words)

@@ -42,7 +42,7 @@ def read_references(source: Captions, reader: Reader = REFERENCES) -> dict[str, 
 
 
 def read_predictions(source: Captions, reader: Reader = PREDICTIONS) -> dict[str, str]:
-    """A video that could not be captioned has none."""
+    """Each clip's caption. A video that could not be captioned has none."""
     return _one_caption_each(source, _rows(source, reader))
 
 
@@ -79,7 +79,7 @@ def predictions_for(
 
 
 def _without_title(path: Path, captions: dict[str, str], ids: Iterable[str]) -> dict[str, str]:
-    """Above lines with no header, only the references show that `Results` is no clip's id."""
+    """The captions without a title such as `Results`, which only the references show up."""
     renamed, extra = matched(captions, dict.fromkeys(ids, ()))
     title = list(takewhile(lambda id: id in extra and not _LIKE_AN_ID.fullmatch(id), captions))
     if not title or not renamed:
@@ -123,12 +123,12 @@ def _events(source: Captions, reader: Reader) -> tuple[Events, bool]:
             events.setdefault(row.video, []).append((row.span, caption))
     if not events and reader.purpose == "references":
         raise VidcapError(f"{name_of(source)} holds no events")
-    _warn_of_empty(source, [caption for own in events.values() for _, caption in own])
+    _warn_of_empty(source, [caption for cues in events.values() for _, caption in cues])
     return events, not any(row.has_header for row in rows)
 
 
 def _matched_videos(predictions: Events, references: Sequence[Events]) -> tuple[Events, list[str]]:
-    """ActivityNet's ids are YouTube's, with `v_` in front."""
+    """The result of `matched`, where an id may have or lack ActivityNet's `v_`."""
     aliases = {id: (id.removeprefix("v_"), f"v_{id}") for file in references for id in file}
     return matched(predictions, aliases)
 
@@ -152,7 +152,7 @@ def _rows(source: Captions, reader: Reader) -> list[Annotation]:
 
 
 def _cues(path: Path, text: str | None, reader: Reader) -> list[Annotation]:
-    """Of a folder of subtitles, or of one file whose `text` is given."""
+    """The cues of a folder of subtitles, or of one file whose `text` is given."""
     collector, encoding = Collector(), reader.settings.encoding
     if text is None:
         params = DatasetParams(format="subtitles", root=str(path), encoding=encoding)

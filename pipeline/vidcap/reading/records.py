@@ -29,7 +29,7 @@ def name_of(captions: Captions) -> str:
 
 
 def text_of(captions: Captions, reader: Reader) -> str:
-    """A pipe can be read only once, so this is read first. It is empty for what holds no text."""
+    """The file's text, or nothing for what holds none. A pipe can be read only once."""
     if not isinstance(captions, Path) or captions.suffix.lower() in grids.BINARY_FORMATS:
         return ""
     text = sys.stdin.read().lstrip("\ufeff") if captions == Path("-") else reader.text_of(captions)
@@ -78,7 +78,7 @@ def _is_json(path: Path, text: str) -> bool:
 
 
 def _checked(records: list[Record], wanted: Wanted) -> list[Record]:
-    """A file's records mostly have the same keys, so each set of keys is checked once."""
+    """The records, if all have the wanted columns. Each set of keys is checked once."""
     checked: set[tuple[str, ...]] = set()
     for origin, cells in records:
         if not isinstance(cells, dict):
@@ -95,7 +95,7 @@ def _checked(records: list[Record], wanted: Wanted) -> list[Record]:
 def named_columns(
     captions: Captions, reader: Reader, names: Sequence[str], optional: Sequence[str] = ()
 ) -> Iterator[tuple[str, dict[str, str]]]:
-    """For a published layout: each record's origin, and its text under each of these headers."""
+    """Each record's origin, and its text under each of a published layout's headers."""
     wanted = {name: [name] for name in names}
     for origin, cells in read_records(captions, text_of(captions, reader), reader, [wanted]):
         by_name = {plain(header): cell for header, cell in cells.items()}

@@ -60,7 +60,7 @@ def flattened(records: Sequence[Record], reader: Reader) -> Iterator[Record]:
 
 
 def _flat(cells: Mapping[Any, Any], kept_whole: Collection[str], origin: str) -> dict[str, Any]:
-    """A list of records gives a list for each of their keys."""
+    """The cells with nested values as columns. A list of records gives a list for each key."""
     flat: dict[str, Any] = {}
     for header, cell in cells.items():
         try:
@@ -70,9 +70,9 @@ def _flat(cells: Mapping[Any, Any], kept_whole: Collection[str], origin: str) ->
                 raise
         parts = cell if isinstance(cell, dict) else {}
         if are_records(cell) and header not in known.DETAILS:
-            own = [_flat(record, (), origin) for record in cell]
-            keys = dict.fromkeys(key for record in own for key in record)
-            parts = {key: [record.get(key) for record in own] for key in keys}
+            records = [_flat(record, (), origin) for record in cell]
+            keys = dict.fromkeys(key for record in records for key in record)
+            parts = {key: [record.get(key) for record in records] for key in keys}
         if header in kept_whole or not parts:
             flat[str(header)] = cell
         if parts:
@@ -94,11 +94,11 @@ def assign_roles(records: Sequence[Record], reader: Reader) -> Roles:
     free = [header for header in headers if not named([header], chosen)]
 
     def headers_for(role: Any, names: Sequence[str]) -> list[str]:
-        own = named(headers, reader.chosen(role)) or named(free, names)
-        for header in own[:1] if role != "category" else ():
+        matches = named(headers, reader.chosen(role)) or named(free, names)
+        for header in matches[:1] if role != "category" else ():
             if any(re.fullmatch(rf"{re.escape(header)}\.\d+", other) for other in headers):
                 raise VidcapError(f"{first.origin}: several columns are named {header!r}. Keep one")
-        return own
+        return matches
 
     video, split = headers_for("video", known.VIDEO), headers_for("split", known.SPLIT)
     category = headers_for("category", known.CATEGORY)
@@ -117,18 +117,20 @@ def assign_roles(records: Sequence[Record], reader: Reader) -> Roles:
 def _captions(records: Sequence[Record], headers: list[str], reader: Reader) -> list[str]:
     """The one kind of column that may hold the captions. It may be several numbered ones."""
     rivals: list[str] = []
-    if reader.purpose == "predictions" and (own := named(headers, known.PREDICTION, True)):
-        if stray := next((r for r in records if r.cells.keys().isdisjoint([*own, "error"])), None):
-            raise VidcapError(f"{stray.origin}: it lacks a caption ({own[0]})")
+    if reader.purpose == "predictions" and (columns := named(headers, known.PREDICTION, True)):
+        if stray := next(
+            (r for r in records if r.cells.keys().isdisjoint([*columns, "error"])), None
+        ):
+            raise VidcapError(f"{stray.origin}: it lacks a caption ({columns[0]})")
     else:
-        own = named(headers, reader.wanted["caption"], numbered=True)
+        columns = named(headers, reader.wanted["caption"], numbered=True)
         if reader.purpose == "predictions":  # `caption` may be the references, beside `blip2`
-            rivals = [h for h in headers if h not in own and not _is_no_prediction(h)]
+            rivals = [h for h in headers if h not in columns and not _is_no_prediction(h)]
         elif reader.purpose == "references":  # `caption` may be a system's, beside `target`
             # In ms-swift's results, the conversation ends with the system's `response`.
             rivals = named(headers, ["target", "labels"] if "response" in headers else ["target"])
     # A header that was merged over several columns leaves those after its first blank.
-    unnamed = [h for before, h in pairwise(headers) if before in own]
+    unnamed = [h for before, h in pairwise(headers) if before in columns]
     unnamed = [header for header in unnamed if unnumbered(header) == plain(UNNAMED)]
     # A `model` that is the same in every row is its name.
     names = [h for h in named(rivals, known.MODEL) if len({str(c.get(h)) for _, c in records}) == 1]
@@ -136,13 +138,13 @@ def _captions(records: Sequence[Record], headers: list[str], reader: Reader) -> 
     for origin, cells in records:
         if not all(is_blank(cells.get(header)) for header in unnamed):
             raise VidcapError(f"{origin}: the column after the captions needs a header")
-        kinds = {unnumbered(header): header for header in own if header in cells}
+        kinds = {unnumbered(header): header for header in columns if header in cells}
         could_be = [*kinds.values(), *(h for h in rivals if _is_a_sentence(cells.get(h)))]
         if len(could_be) > 1:
             readings = ((repr(cells[h]), reader.columns(caption=h)) for h in could_be)
             doubt = f"the captions could be in {some(map(repr, could_be))}"
             raise ambiguous(origin, doubt, readings)
-    return own
+    return columns
 
 
 def _is_no_prediction(header: str) -> bool:
@@ -150,7 +152,7 @@ def _is_no_prediction(header: str) -> bool:
 
 
 def _is_a_sentence(cell: Any) -> bool:
-    """Or a list of tokens, or one that holds a sentence. A file's name is none."""
+    """Whether it is a sentence, a list with one, or a list of tokens. A file's name is none."""
     if isinstance(cell, list):
         words = (item for item in cell if isinstance(item, str) and item.isalpha())
         return any(map(is_no_caption_alone, words)) or any(map(_is_a_sentence, cell))
@@ -158,24 +160,24 @@ def _is_a_sentence(cell: Any) -> bool:
 
 
 def _times_of_parts(records: Sequence[Record], headers: list[str], captions: list[str]) -> set[str]:
-    """One caption beside several actions or scenes, which have no captions, is the whole file's."""
+    """The headers of actions or scenes that have no captions, beside the whole file's one."""
     of_parts: set[str] = set()
     for start in (header for header in headers if "." in header and START.search(header)):
         holder = start.rpartition(".")[0]
-        own = [header for header in headers if header.startswith(f"{holder}.")]
+        nested = [header for header in headers if header.startswith(f"{holder}.")]
         are_several = any(
             isinstance(cells.get(start), list)
             and len(cells[start]) > 1
             and isinstance(first_cell(cells, captions), str)
             for _, cells in records
         )
-        if are_several and not named(own, [f"{holder}.{name}" for name in known.CAPTION]):
-            of_parts.update(own)
+        if are_several and not named(nested, [f"{holder}.{name}" for name in known.CAPTION]):
+            of_parts.update(nested)
     return of_parts
 
 
 def _require_videos(records: Sequence[Record], headers: list[str], reader: Reader) -> None:
-    """In a transcript, `id` numbers the segments of one video."""
+    """Refuse a transcript, in which `id` numbers the segments of one video."""
     ids = [str(first_cell(record.cells, headers)) for record in records]
     if plain(headers[0]) == "id" and all(map(str.isdecimal, ids)) and len({*ids}) == len(ids):
         raise VidcapError(

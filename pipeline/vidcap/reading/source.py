@@ -32,7 +32,7 @@ class Source:
 
     @cached_property
     def _files(self) -> list[Path]:
-        """Excel keeps a file whose name starts with ~$ beside each open workbook."""
+        """The files that may be annotations. Excel keeps a ~$ file beside an open workbook."""
         return [p for p in files_under(self.root, _SUFFIXES) if not p.name.startswith("~$")]
 
     @property
@@ -45,7 +45,7 @@ class Source:
 
     @cached_property
     def videos(self) -> list[str]:
-        """Their paths below `video_folder`, as ids."""
+        """The videos' paths below `video_folder`, as ids."""
         folder = self.video_folder
         return [clean_id(path_below(folder, path)) for path in videos_under(folder)]
 

@@ -45,8 +45,8 @@ class TimeColumns:
     headers: dict[str, str]  # by role
 
     def spans(self, record: Record) -> Spans:
-        origin, own = record
-        cells = {role: own[h] for role, h in self.headers.items() if not is_empty(own.get(h))}
+        origin, row = record
+        cells = {role: row[h] for role, h in self.headers.items() if not is_empty(row.get(h))}
         if cells.keys() <= {"duration"}:  # a duration alone is the whole file's
             return None
         if "span" in cells:
@@ -121,12 +121,14 @@ def time_columns(records: Sequence[Record], headers: list[str], reader: Reader) 
             raise chosen.unreadable(records[0].origin, "the unit is in doubt")
         return chosen
     readings = _readings(records, headers, reader)
-    reading = next((each for each in readings if _is_plain(each, records)), no_times)
+    reading = next((times for times in readings if _is_plain(times, records)), no_times)
     # A score's file may say how long a system took, which is no part of a clip.
     if reading is no_times and reader.purpose != "dataset" and not reader.needs_times:
         is_of_references = reader.purpose == "references"
-        readings = [each for each in readings if is_of_references and [*each.headers] != ["start"]]
-    for rival in (each for each in readings if each is not reading):
+        readings = [
+            times for times in readings if is_of_references and [*times.headers] != ["start"]
+        ]
+    for rival in (times for times in readings if times is not reading):
         for record in records:
             if not reading.spans(record) and _cells_with_times(record, rival):
                 raise rival.unreadable(record.origin, "they are no start and end in seconds")
@@ -193,7 +195,7 @@ def _with_partners(start: str, headers: list[str]) -> dict[str, str]:
 
 
 def _counts_frames(records: Sequence[Record], header: str) -> bool:
-    """OpenVid's `frame` is `fps` times `seconds`."""
+    """Whether the column is a length, as OpenVid's `frame` is `fps` times `seconds`."""
     with suppress(KeyError, TypeError, ValueError):
         rows = ({plain(key): cell for key, cell in record.cells.items()} for record in records)
         lengths = ((float(r[plain(header)]) / float(r["fps"]), float(r["seconds"])) for r in rows)
@@ -226,7 +228,7 @@ def _cells_with_times(record: Record, times: TimeColumns) -> list[object]:
 
 
 def _agree(reading: TimeColumns, rival: TimeColumns, record: Record) -> bool:
-    """Other columns may give the same times in another unit, or one moment."""
+    """Whether the rival gives the same times in another unit, or only one moment."""
     if not _cells_with_times(record, rival) or rival.headers.keys() == {"start"}:
         return True
     ours, theirs = (next(iter(times.headers.values())) for times in (reading, rival))

@@ -78,7 +78,7 @@ def read_cues(path: Path, text: str) -> Iterator[tuple[str, Span, str]]:
 
 
 def _ass_events(text: str) -> list[SSAEvent]:
-    """Without comments and drawings."""
+    """The events, without comments and drawings."""
     if re.match(r"\s*format:", text, re.I) and not _ASS_FIELDS.search(text):
         raise VidcapError("its events lack ASS's ten usual fields. Convert it to SRT with ffmpeg")
     with warnings.catch_warnings(action="ignore"):  # of margins and layers, which are not used
@@ -89,7 +89,7 @@ def _ass_events(text: str) -> list[SSAEvent]:
 
 
 def _timed_text_events(text: str, path: Path) -> list[SSAEvent]:
-    """A stream's segments may each have a clock of their own. The first one's is kept."""
+    """The events of SRT or WebVTT, on the clock of a stream's first segment."""
     has_header = text.lstrip().startswith("WEBVTT")
     if broken := _BROKEN_TIMING.search(text):
         line = text.count("\n", 0, broken.end()) + 1
@@ -121,7 +121,7 @@ def _lines(event: SSAEvent) -> tuple[str, ...]:
 
 
 def _unrolled(cues: list[_Cue]) -> list[_Cue]:
-    """Automatic captions roll: a cue begins with the last lines of the one before it.
+    """The cues without the lines that automatic captions repeat from the cue before.
 
     An ordinary file may say a thing twice, so one repeat shows this only if nobody could read it.
     """
@@ -146,7 +146,7 @@ def _lines_carried(before: _Cue, cue: _Cue) -> int:
 
 
 def _without_copies(cues: list[_Cue]) -> list[_Cue]:
-    """Layers and a stream's segments show a text again while it is still on screen."""
+    """The cues without those that layers or a stream's segments show twice at once."""
     kept: list[_Cue] = []
     latest: dict[tuple[str, ...], _Cue] = {}
     for cue in cues:

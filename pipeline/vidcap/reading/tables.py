@@ -25,11 +25,11 @@ def read_table(source: Source, collector: Collector) -> None:
     is_one_for_each_folder = _are_one_for_each_folder(source)
     for path, split in splits.items():
         may_lack_captions = source.is_test_set or split == "test"
-        own = read_annotations(path, source.reader, may_lack_captions=may_lack_captions)
-        if may_lack_captions and own and not any(row.captions for row in own):
+        table = read_annotations(path, source.reader, may_lack_captions=may_lack_captions)
+        if may_lack_captions and table and not any(row.captions for row in table):
             note(f"{path} has no column of captions, so its clips will be captioned but not scored")
         folder = posixpath.dirname(source.id_of(path))
-        for row in own:
+        for row in table:
             is_from_folder = is_one_for_each_folder or row.video.startswith("../")
             video = _from_root(row.video, folder) if is_from_folder else row.video
             rows.append(row._replace(video=video, split=row.split or split or ""))
@@ -40,7 +40,7 @@ def read_table(source: Source, collector: Collector) -> None:
 
 
 def _tables_and_their_splits(source: Source) -> dict[Path, str | None]:
-    """Where there are several tables, a table's name or else its folder's may give its split."""
+    """The tables, each with the split that its name or folder gives if there are several."""
     paths = source.annotations(_TABLES, ["*.xlsx", "*.parquet"], ["*.json"], ["*.txt"])
     if not source.params.annotations:
         paths = [path for path in paths if not is_split_list(path)] or paths
@@ -63,7 +63,7 @@ def _tables_and_their_splits(source: Source) -> dict[Path, str | None]:
 
 
 def _are_one_for_each_folder(source: Source) -> bool:
-    """Such tables name their videos from their own folders."""
+    """Whether each folder has a table, which then names its videos from there."""
     paths = source.read
     is_videofolder = all(path.name in _VIDEOFOLDER_TABLES for path in paths)
     is_for_splits = all(split_of_folder(source.id_of(path)) for path in paths)

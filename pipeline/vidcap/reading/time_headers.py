@@ -47,13 +47,13 @@ _JOINED = re.compile(r"(start(ing)?|begin(ning)?|end(ing)?|stop|duration|length|
 
 @lru_cache(4096)
 def words_of(header: str) -> str:
-    """`startms` is `start ms`."""
+    """Its words, with joined ones parted: `start ms` for `startms`."""
     words = header_words(_NOTATION.sub(" s", header).replace("%", " percent"))
     return " ".join(_JOINED.sub(r" \1 ", words).split())
 
 
 def _own_words(header: str) -> str:
-    """`meta.start` is `start`."""
+    """The words of its last part: `start` for `meta.start`."""
     return words_of(_NOTATION.sub(" s", header).rpartition(".")[2])
 
 
@@ -78,7 +78,7 @@ def topic_of(header: str) -> set[str]:
 
 
 def speaks_of_time(header: str) -> bool:
-    """`onset`, `video_start` and `action_start_sec` do. `f_stop` and `start_year` do not."""
+    """Whether it is like `onset` or `action_start_sec`, and not like `f_stop` or `start_year`."""
     words = _own_words(header)
     is_bare = len(set(words.split()) - _WORDS_AROUND_TIMES) <= 1
     has_unit = unit_of(header) in ("s", "ms", "other")
@@ -86,6 +86,6 @@ def speaks_of_time(header: str) -> bool:
 
 
 def span_header(header: str) -> re.Match[str] | None:
-    """Such as `segment_ms` or `timestamps`, whose cells hold both a start and an end."""
+    """The match of a header whose cells hold a start and an end, such as `segment_ms`."""
     words = header_words(header.rpartition(".")[2])
     return _SPAN_HEADER.fullmatch(re.sub(rf" (in )?({_UNITS['s']}|{_UNITS['ms']})$", "", words))

@@ -23,7 +23,7 @@ _DECIMALS = 6  # so that a start plus a duration equals the same end when it is 
 
 
 def seconds_of(value: object, origin: str) -> float:
-    """From a number, or from text such as `62.5`, `1:02`, `00:01:02.5` or `00:01:02,500`."""
+    """The seconds in a number, or in text such as `62.5`, `1:02` or `00:01:02,500`."""
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf:
         return round(float(value), _DECIMALS)
     text = str(value).strip()
@@ -46,7 +46,7 @@ def seconds_of(value: object, origin: str) -> float:
 
 
 def pair_of_times(cell: object) -> Sequence[object] | None:
-    """From `[1.5, 3]`, `1.5-3`, `00:01 --> 00:03` or a record with a start and an end."""
+    """The two times in `[1.5, 3]`, `1.5-3`, `00:01 --> 00:03` or a record of both."""
     if isinstance(cell, dict):
         return (cell["start"], cell["end"]) if cell.keys() >= {"start", "end"} else None
     if isinstance(cell, list):
@@ -56,7 +56,7 @@ def pair_of_times(cell: object) -> Sequence[object] | None:
 
 
 def may_be_a_time(cell: object) -> bool:
-    """In any notation, also one that `seconds_of` refuses."""
+    """Whether it is a time in any notation, also one that `seconds_of` refuses."""
     text = str(cell).strip()
     return _has_a_number_and_no_date(text) and bool(_LIKE_A_TIME.fullmatch(text))
 
@@ -72,12 +72,12 @@ def _has_a_number_and_no_date(text: str) -> bool:
 
 
 def listed_times(cell: object) -> list[object] | None:
-    """From a list, or from text such as `[1.5, 10]`."""
+    """The times in a list, or in text such as `[1.5, 10]`."""
     if isinstance(cell, str) and cell.lstrip().startswith("["):
         return [time.rstrip(".") for time in re.findall(r"[^\s,\[\]]+", cell)]
     return cell if isinstance(cell, list) else None
 
 
 def is_empty(cell: object) -> bool:
-    """pandas writes a missing number as NaN."""
+    """Whether it holds no time. pandas writes a missing number as NaN."""
     return cell is None or str(cell).strip().lower() in ("", "nan")

@@ -36,7 +36,7 @@ def metric_key(name: str) -> str:
 
 
 def further_keys(names: Iterable[str]) -> tuple[str, ...]:
-    """Those that are not always measured."""
+    """The keys of those that are not always measured."""
     return tuple(key for key in dict.fromkeys(map(metric_key, names)) if key not in CAPTION_METRICS)
 
 

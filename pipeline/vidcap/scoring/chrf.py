@@ -13,7 +13,7 @@ _BETA = 2
 def chrf_counts(
     captions: Sequence[tuple[int, str]], references: Sequence[Sequence[str]]
 ) -> NDArray[np.float64]:
-    """(captions, 18), for captions that come with their video's number.
+    """The (captions, 18) counts, for captions that come with their video's number.
 
     For each length: the caption's runs, those of its best reference, and the runs that both have.
     """

@@ -74,7 +74,7 @@ class _Video:
 
     @cached_property
     def overlaps(self) -> dict[int, _Overlaps]:
-        return {file: _overlaps(self.predictions, own) for file, own in self.references.items()}
+        return {file: _overlaps(self.predictions, video) for file, video in self.references.items()}
 
     @cached_property
     def samples(self) -> list[list[_Sample]]:
@@ -102,12 +102,12 @@ class _DenseComparison:
     videos_in_file: Sequence[int]
 
     def samples(self) -> list[list[_Sample]]:
-        """Those of each video, at each threshold in turn."""
+        """The samples of each video, at each threshold in turn."""
         return [samples for video in self.videos for samples in video.samples]
 
 
 def _overlaps(predictions: Sequence[Event], references: Sequence[Event]) -> _Overlaps:
-    """A few predictions are compared at a time, since all pairs of a long video fill memory."""
+    """The pairs that overlap, a few predictions at a time, since all at once fill memory."""
     spans = np.array([(event.start, event.end) for event in predictions], float).reshape(-1, 1, 2)
     others = np.array([(event.start, event.end) for event in references], float)
     at_once, parts = max(1, _PAIRS_AT_ONCE // len(others)), []
@@ -155,7 +155,7 @@ def _cider_scores(comparison: _DenseComparison) -> ArrayLike:
 
 
 def _cider(samples: Sequence[_Sample]) -> float:
-    """With the frequencies of these samples alone, no n-gram is rare if they share a reference."""
+    """The mean CIDEr-D by the samples' own frequencies, which is 0 if they share a reference."""
     if len({reference for _, reference in samples}) < 2:
         return 0.0
     cider = Cider([[reference.split()] for _, reference in samples])
@@ -258,7 +258,7 @@ THRESHOLD_METRICS = {
 
 
 def dense_metrics(is_english: bool = True) -> Metrics:
-    """SODA_c is made of METEOR, which knows only English."""
+    """The metrics for a language. METEOR, and so SODA_c, knows only English."""
     left_out = () if is_english else ("METEOR", "SODA_c")
     return {
         k: metric for k, metric in (DENSE_METRICS | THRESHOLD_METRICS).items() if k not in left_out
@@ -287,7 +287,7 @@ class DenseResult(Strict):
         return dense_metrics(self.is_english)
 
     def rows(self) -> Statistics:
-        """As `intervals.estimates` takes them, with `metrics`."""
+        """The statistics, as `intervals.estimates` takes them with `metrics`."""
         return np.array(self.statistics)
 
     def scores(self) -> Scores:
@@ -300,7 +300,7 @@ class DenseResult(Strict):
 def score_events(
     predictions: Events, references: Sequence[Events], language: str = "en"
 ) -> DenseResult:
-    """`references` has one mapping for each annotator. Predictions of other videos are ignored."""
+    """A system's result against each annotator's events. Other videos' predictions are ignored."""
     files = [{id: events for id, events in file.items() if events} for file in references]
     ids = list(dict.fromkeys(chain(*files)))
     if not ids:
@@ -323,7 +323,10 @@ def score_events(
         for statistic in statistic_columns(dense_metrics(spoken.is_english))
     ]
     written = [
-        {id: [(float(e.start), float(e.end), e.caption) for e in own] for id, own in file.items()}
+        {
+            id: [(float(e.start), float(e.end), e.caption) for e in video]
+            for id, video in file.items()
+        }
         for file in files
     ]
     return DenseResult(
@@ -337,9 +340,9 @@ def score_events(
     )
 
 
-def mean_f1(found: Events, true: Events) -> float:
-    """Of the times alone, as the mean over the thresholds."""
-    videos = [_Video(found[id], {0: events}, "") for id, events in true.items()]
+def mean_f1(predicted: Events, true: Events) -> float:
+    """The F1 of the times alone, as the mean over the thresholds."""
+    videos = [_Video(predicted[id], {0: events}, "") for id, events in true.items()]
     shares = np.asarray(_shares_found(_DenseComparison(videos, [len(videos)])))
     return float(_harmonic_mean(*shares.mean(0)).mean())
 
@@ -353,4 +356,4 @@ def _tokenized(events: Events, language: Language) -> Events:
     if language.is_english:  # as both evaluators do; it would leave little of another language
         captions = [_NOT_ASCII.sub(" ", caption) for caption in captions]
     texts = iter(language.tokenize(captions))
-    return {id: [replace(e, caption=next(texts)) for e in own] for id, own in events.items()}
+    return {id: [replace(e, caption=next(texts)) for e in video] for id, video in events.items()}

@@ -23,7 +23,7 @@ class Estimate:
 
     @property
     def as_difference(self) -> str:
-        """Signed and x 100, with its interval."""
+        """The value with its sign and its interval, x 100."""
         return f"{100 * self.value:+.1f} [{100 * self.low:+.1f}, {100 * self.high:+.1f}]"
 
     @property

@@ -49,7 +49,7 @@ class Language:
 
 
 def require_english(references: Sequence[str], setting: str) -> None:
-    """For references whose language is not stated. `setting` is what states it, up to the code.
+    """Refuse references that are not English. `setting`, up to the code, states a language.
 
     Terse English has no function words either, but its other words are in METEOR's dictionary.
     """

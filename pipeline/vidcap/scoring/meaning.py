@@ -60,7 +60,7 @@ class Meaning:
 def compare_meanings(
     model: SentenceModel, captions: Sequence[tuple[int, str]], references: Sequence[Sequence[str]]
 ) -> list[Meaning]:
-    """`captions` come with their video's number in `references`."""
+    """Each caption's scores. `captions` come with their video's number in `references`."""
     embedded_references = _embed_references(model, references)
     meanings = []
     with progress("comparing meanings", len(captions)) as advance:
@@ -119,7 +119,7 @@ def _word_vectors(spans: NDArray[np.int64], tokens: Tokens) -> Vectors:
 
 
 def _caption_support(caption: str, word_support: WordSupport) -> float:
-    """A word counts once however often it is said, so repeating what is true hides nothing."""
+    """The mean over distinct words, so that repeating what is true hides nothing."""
     shortfalls = defaultdict(list)
     for start, end, support in word_support:
         shortfalls[caption[start:end].lower()].append((1 - support) ** _POWER)
@@ -127,7 +127,7 @@ def _caption_support(caption: str, word_support: WordSupport) -> float:
 
 
 def _sentences(text: str) -> list[tuple[int, str]]:
-    """Those that have a word, each with its start in the text."""
+    """The sentences that have a word, each with its start in the text."""
     spans = (part for start, end in sentence_spans(text) for part in _parts(text, start, end))
     return [(start, text[start:end]) for start, end in spans if tokenize(text[start:end])]
 

@@ -65,7 +65,7 @@ def meteor(counts: Counts) -> Counts:
 
 
 def _without_perfect_chunks(raw_counts: NDArray[np.number]) -> Counts:
-    """A caption that matches a reference word for word counts as having no chunks."""
+    """The counts, in which a caption that matches a reference word for word has no chunks."""
     counts = raw_counts.astype(np.float64)
     counts[(counts[:, 21:] == counts[:, :2]).all(1) & (counts[:, 20] == 1), 20] = 0
     return counts

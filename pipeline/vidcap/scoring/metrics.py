@@ -63,7 +63,7 @@ class Statistic:
 class Metric:
     title: str
     statistic: Statistic
-    score: Callable[[Statistics, Videos], Statistics]  # from (..., width) sums over so many videos
+    score: Callable[[Statistics, VideoCount], Statistics]  # from (..., width) sums
     scale: float = 100  # by which tables multiply it
 
 
@@ -125,7 +125,7 @@ MEANING_METRICS = {
 
 
 def key_in_language(key: str, is_english: bool) -> str:
-    """METEOR knows only English stems and paraphrases, so elsewhere chrF takes its place."""
+    """The metric's key, or chrF's in place of METEOR's where the language is not English."""
     return "chrF" if key == "METEOR" and not is_english else key
 
 

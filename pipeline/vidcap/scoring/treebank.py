@@ -126,7 +126,7 @@ _ORDINARY_WORD = regex.compile(r"(?!(?i:cannot|gonna|wanna|gotta|lemme|gimme)$)[
 
 
 def treebank_tokens(lines: Sequence[str]) -> Iterator[list[str]]:
-    """In lower case. As in the jar, whether a line's last dot stays can depend on the next line."""
+    """Each line's tokens in lower case. As in the jar, a last dot can depend on the next line."""
     split = [_STRETCH.findall(line) if _may_join(line) else line.split() for line in lines]
     for stretches, next_line in zip(split, [*split[1:], []], strict=False):
         tokens: list[str] = []

@@ -10,7 +10,7 @@ from vidcap.support.errors import VidcapError
 
 
 def without_padding(features: NDArray[Any], name: str) -> NDArray[Any]:
-    """A model would attend to rows of zeros, and they would dilute its means."""
+    """The features without rows of zeros at their ends, which a model would attend to."""
     real_times = np.flatnonzero(features.any(axis=tuple(range(1, features.ndim))))
     if features.ndim == 3 and not features[real_times, -1].any(axis=-1).all():
         raise VidcapError(
@@ -34,7 +34,7 @@ def is_batched(shapes: Collection[tuple[int, ...]]) -> bool:
 
 
 def time_first(array: NDArray[Any], name: str, batched: bool) -> NDArray[Any]:
-    """Time first and width last, from the layouts that extractors write."""
+    """The array with time first and width last, from the layouts that extractors write."""
     shape = array.shape
     if array.dtype.kind not in "fiub" or not 1 <= array.ndim <= 5:
         raise VidcapError(f"{name!r} is not features: it holds {array.dtype} in shape {shape}")
@@ -52,7 +52,7 @@ def time_first(array: NDArray[Any], name: str, batched: bool) -> NDArray[Any]:
 
 
 def _has_channels_first(map_shape: tuple[int, ...]) -> bool:
-    """A map is square, or else has more channels than rows or columns."""
+    """Whether they come first. A map is square, or has more channels than rows or columns."""
     first, middle, last = map_shape
     return first != middle == last or first > max(middle, last)
 

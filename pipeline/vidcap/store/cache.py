@@ -33,7 +33,7 @@ def link_or_copy(source: Content, target: Path) -> None:
 
 class WorkCache:
     def __init__(self, folder: Path | None = None) -> None:
-        """In `folder`, or `VIDCAP_CACHE`, or the workspace."""
+        """The cache in `folder`, or in `VIDCAP_CACHE`, or in the workspace."""
         named = os.environ.get("VIDCAP_CACHE")
         self.is_shared = folder is None and bool(named)
         self.folder = folder or (user_path(named) if named else scratch() / "cache")
@@ -76,7 +76,7 @@ class WorkCache:
             self.put(path, content)
 
     def videos(self, recipe: Recipe) -> set[str]:
-        """Those that have an entry, which may be damaged."""
+        """The keys of the videos that have an entry, which may be damaged."""
         folders = os.walk(self.path(recipe, "00").parents[1], followlinks=True)
         return {name.removesuffix(".h5") for _, _, names in folders for name in names}
 
@@ -171,7 +171,7 @@ class WorkCache:
             ) from None
 
     def _make_folder(self, folder: Path) -> None:
-        """Folders take the cache's own permissions, whatever the user's umask."""
+        """Make it with the cache's own permissions, whatever the user's umask."""
         if folder.is_dir():
             return
         if folder == self.folder:

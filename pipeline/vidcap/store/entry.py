@@ -79,7 +79,7 @@ def read_digest(content: Content) -> EntryDigest | None:
 
 
 def offset_of_features(content: bytes) -> int:
-    """`h5py.File` takes three times as long, which is most of reading a small entry."""
+    """Where the numbers start. `h5py.File` would take three times as long."""
     access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
     access.set_fileobj_driver(h5py.h5fd.fileobj_driver, io.BytesIO(content))  # with no copy
     file = h5py.h5f.open(b"entry", h5py.h5f.ACC_RDONLY, access)

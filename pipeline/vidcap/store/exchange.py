@@ -27,7 +27,7 @@ from vidcap.support.progress import note, tracked
 
 
 def export_store(store: FeatureStore, target: Path) -> None:
-    """One HDF5 file with a data set for each id. A `/` in an id makes a group."""
+    """Write one HDF5 file with a data set for each id. A `/` in an id makes a group."""
     with replacing(target) as temporary, h5py.File(temporary, "w", locking=False) as file:
         file.attrs["recipe"] = store.recipe.model_dump_json()
         for id in tracked("exporting", store):

@@ -52,12 +52,12 @@ def read_data_set(file: Any, name: str) -> NDArray[Any]:
 
 
 def _listing(path: Path) -> Listing:
-    """Under every name, through links of all kinds. h5py's own `visit` passes over those."""
+    """Every data set, through links of all kinds. h5py's own `visit` passes over those."""
     names, empty, holders, viewed = [], [], set(), set[Path]()
     with open_hdf5(path) as file:
         root = file["/"]
         tops = tracked(f"listing {path}", list(root))
-        below = (found for top in tops for found in _data_sets(root, top, top, [root.id]))
+        below = (item for top in tops for item in _data_sets(root, top, top, [root.id]))
         for name, data_set in below:
             holders.add(h5py.h5f.get_name(data_set))
             if data_set.get_offset() is None:  # its numbers are not simply there, in one piece
@@ -74,9 +74,9 @@ def _listing(path: Path) -> Listing:
 def _data_sets(
     group: Any, member: str, name: str, above: Sequence[Any]
 ) -> Iterator[tuple[str, Any]]:
-    """Those at or below one member of a group, as h5py's low-level ids, which open faster."""
+    """The data sets at or below a member, as h5py's low-level ids, which open faster."""
     try:
-        found = h5py.h5o.open(group.id, member.encode())
+        item = h5py.h5o.open(group.id, member.encode())
     except (KeyError, OSError, RuntimeError):
         link = group.get(member, getlink=True)
         target = " in ".join(
@@ -85,15 +85,15 @@ def _data_sets(
         raise VidcapError(
             f"{group.file.filename}: {name!r} is a link to {target}, which is absent"
         ) from None
-    if isinstance(found, h5py.h5d.DatasetID):
-        yield name, found
-    elif isinstance(found, h5py.h5g.GroupID) and found not in above:
-        for inner in (subgroup := h5py.Group(found)):
-            yield from _data_sets(subgroup, inner, f"{name}/{inner}", (*above, found))
+    if isinstance(item, h5py.h5d.DatasetID):
+        yield name, item
+    elif isinstance(item, h5py.h5g.GroupID) and item not in above:
+        for inner in (subgroup := h5py.Group(item)):
+            yield from _data_sets(subgroup, inner, f"{name}/{inner}", (*above, item))
 
 
 def _files_viewed(data_set: Any, name: str) -> Iterator[Path]:
-    """HDF5 would fill a virtual data set with zeros where its source is absent."""
+    """A virtual data set's sources. HDF5 would read zeros in place of an absent one."""
     file = Path(data_set.file.filename)
     for source in data_set.virtual_sources():
         places = (folder / source.file_name for folder in (file.parent, Path()))

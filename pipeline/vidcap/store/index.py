@@ -69,12 +69,12 @@ class Index:
 
     @property
     def failures(self) -> dict[str, str]:
-        """Of `skipped`, those whose video could not be used."""
+        """The skipped clips whose video could not be used."""
         return {id: cause for id, cause in self.skipped.items() if cause != DAMAGED}
 
     @property
     def format(self) -> int:
-        """A store without shards keeps the earlier format, so that earlier readers open it."""
+        """The format's number, which says whether the store has shards."""
         has_shards = any(entry.shard for entry in self.entries.values())
         return FORMAT_WITH_SHARDS if has_shards else FORMAT_WITHOUT_SHARDS
 

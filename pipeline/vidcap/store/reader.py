@@ -88,7 +88,7 @@ class FeatureStore(Mapping[str, NDArray[np.float16]]):
         return not list(self.damaged([id]))
 
     def damaged(self, ids: Iterable[str]) -> Iterator[str]:
-        """Those whose bytes are not as the index says. Spans that come together are read once."""
+        """The ids whose bytes are not as the index says. Neighbouring spans are read once."""
         place, on_disk = None, None
         for id in ids:
             entry = self.index.entries[id]

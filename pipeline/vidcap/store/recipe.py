@@ -14,7 +14,7 @@ IMPORTED = "imported"
 
 
 class Recipe(Strict):
-    """A field added later must default to None, so that the keys of existing caches hold."""
+    """The settings of a store. A later field must default to None, so that cache keys hold."""
 
     format: int = 1  # of an entry's file
     backbone: str
@@ -35,7 +35,7 @@ class Recipe(Strict):
 
     @model_serializer(mode="wrap")
     def _without_unused_new_fields(self, serialize: SerializerFunctionWrapHandler) -> Any:
-        """The fields without later ones that are unused, so that a store's index keeps its bytes."""
+        """The fields without later ones that are unused, so that an index keeps its bytes."""
         fields = serialize(self)
         if self.sound_window is None:
             fields.pop("sound_window", None)
@@ -45,7 +45,7 @@ class Recipe(Strict):
 
     @property
     def key(self) -> str:
-        """Both decoders give the same pixels, and checksums stand for a commit's files."""
+        """Its checksum. Both decoders give the same pixels, and a commit adds nothing."""
         return _key(self)
 
     @property

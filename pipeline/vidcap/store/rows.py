@@ -50,7 +50,7 @@ def part_of(whole: Entry, rows: tuple[int, int]) -> Entry:
 
 
 def _rows_in(whole: Features, span: Span, recipe: Recipe) -> slice:
-    """A span between two rows gets the earlier. A picture stays on screen, but a sound ends."""
+    """A span's rows. Between two it gets the earlier: a picture stays, but a sound ends."""
     first, stop = np.searchsorted(whole.seconds, np.subtract(span, _ROUNDING)).tolist()
     if first < stop or not len(whole.seconds):
         return slice(first, stop)

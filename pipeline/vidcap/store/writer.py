@@ -100,7 +100,7 @@ def finish_store(
 
 
 def only_writer(folder: Path) -> AbstractContextManager[None]:
-    """Two writers would each leave out, and delete, what the other had added."""
+    """The store's lock. Two writers would each delete what the other had added."""
     folder.mkdir(parents=True, exist_ok=True)
     return locked(folder / _LOCK, f"another command is writing {folder}", wait=True)
 

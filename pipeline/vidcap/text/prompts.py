@@ -36,7 +36,7 @@ def check_question(processor: Any, question: str) -> None:
 
 
 def video_metadata(seconds: Iterable[float], duration: float) -> dict[str, Any]:
-    """For a processor, which takes times as frame numbers: here, at 1,000 frames a second."""
+    """The frames' times for a processor, which takes them as numbers at 1,000 frames a second."""
     return {
         "total_num_frames": max(1, round(1000 * duration)),
         "fps": 1000,
@@ -56,7 +56,7 @@ def chat_text(processor: Any, kinds: Sequence[str], question: str) -> str:
 
 
 def chat_inputs(processor: Any, texts: Sequence[str], **options: Any) -> Any:
-    """A template that writes the first token itself gets no second one from the tokenizer."""
+    """The model's inputs. A template that writes the first token gets no second one."""
     bos = processor.tokenizer.bos_token
     has_bos = bool(bos and texts[0].startswith(bos))
     return processor(text=texts, add_special_tokens=not has_bos, **options)
@@ -68,7 +68,7 @@ class Prompts:
         self._processor, self._question = processor, question
 
     def of_video(self, seconds: Sequence[float], duration: float, speech: str = "") -> list[int]:
-        """It tells the clip's duration and each frame's time, as in the model's own training."""
+        """The prompt with the clip's duration and each frame's time, as in the model's training."""
         metadata = video_metadata(seconds, duration)
         video = np.stack([_PIXEL] * len(seconds))
         return self._ids(
@@ -76,7 +76,7 @@ class Prompts:
         )
 
     def of_pictures(self, count: int) -> list[int]:
-        """The frames alone, which saves some 35 tokens."""
+        """The prompt with the frames alone, which saves some 35 tokens."""
         return self._ids(["image"] * count, "", images=[[_PIXEL] * count], do_image_splitting=False)
 
     def _ids(self, kinds: Sequence[str], speech: str, **media: Any) -> list[int]:

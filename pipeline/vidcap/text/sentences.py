@@ -42,7 +42,7 @@ def sign_of(word: str) -> Sign:
 
 
 def sign_needed_after(text: str) -> Sign:
-    """The least with which the next word starts another sentence."""
+    """The least sign with which the next word starts another sentence."""
     if regex.search(r"""([.!?]["'\p{Pf}\p{Pe}]+|\.\.\.|…)$""", text):
         return Sign.CAPITAL
     if not text.endswith("."):

@@ -13,7 +13,7 @@ PIECES_FILE = "tokenizer.json"
 
 
 class SubwordTokenizer(Tokenizer):
-    """Its vocabulary is some or all of that model's pieces."""
+    """A tokenizer whose vocabulary is some or all of a language model's pieces."""
 
     def __init__(self, tokens: Sequence[str], pieces: Any) -> None:
         """`pieces` is the language model's own tokenizer, from the library `tokenizers`."""
@@ -35,12 +35,12 @@ class SubwordTokenizer(Tokenizer):
 
     @classmethod
     def of_pieces(cls, pieces: Any, captions: Sequence[str]) -> Self:
-        """Those that occur in the captions, which keeps the softmax small."""
+        """One with the pieces that occur in the captions, which keeps the softmax small."""
         return cls(Vocabulary.of(map(cls(SPECIALS, pieces).split, captions), 1).tokens, pieces)
 
     @classmethod
     def of_all_pieces(cls, pieces: Any) -> Self:
-        """For a model that may write any word that it knows."""
+        """One with every piece, for a model that may write any word that it knows."""
         return cls([*SPECIALS, *map(pieces.id_to_token, range(pieces.get_vocab_size()))], pieces)
 
     def save(self, folder: Path) -> None:

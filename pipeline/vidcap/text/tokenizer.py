@@ -11,7 +11,7 @@ from vidcap.text.vocabulary import SPECIALS, VOCABULARY_FILE, Vocabulary
 
 
 class Tokenizer(Vocabulary):
-    """Its tokens are words. A model with other tokens names a subclass as its `tokenizer_type`.
+    """A tokenizer of words. A model with other tokens names a subclass as its `tokenizer_type`.
 
     In every tokenizer the first four ids are PAD, START, END and UNKNOWN. One that learns more
     than its vocabulary, such as merges, also overrides `fit`, `save` and `load`.
@@ -25,7 +25,7 @@ class Tokenizer(Vocabulary):
 
     @classmethod
     def fit(cls, captions: Sequence[str], min_count: int) -> Self:
-        """From the training captions."""
+        """The tokenizer of the training captions."""
         return cls(Vocabulary.of(map(cls(SPECIALS).split, captions), min_count).tokens)
 
     @classmethod

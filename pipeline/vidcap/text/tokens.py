@@ -25,7 +25,7 @@ def word_spans(caption: str) -> list[tuple[int, int]]:
 
 
 def words_and_end(caption: str) -> list[str]:
-    """For CIDEr-D as a goal. With the end as a word, a caption gains nothing by stopping short."""
+    """The words for CIDEr-D as a goal. With the end among them, stopping short gains nothing."""
     return [*tokenize(caption), SPECIALS[END]]
 
 

@@ -149,7 +149,7 @@ def _examples(inventory: Inventory) -> Iterator[str]:
 def _lacking(
     params: Params, inventory: Inventory, usable: Container[str], topic: str, missing: str
 ) -> Finding:
-    """It is an error if a split that the run needs has no usable clip."""
+    """The finding of missing clips: an error if a split that the run needs has none left."""
     splits = {clip.split for clip in inventory.dataset.clips if clip.id in usable}
     needed = SPLITS if params.needs_training else ("test",)
     lacking = " or ".join(split for split in needed if split not in splits)

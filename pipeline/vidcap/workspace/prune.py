@@ -46,7 +46,7 @@ class Removal:
 
 
 def removals(params: Params, cache: WorkCache, shared: bool) -> Iterator[Removal]:
-    """Only what a stage made and can make again. What is kept for want of that is named.
+    """The removals of what a stage made and can make again. What must stay is named.
 
     Entries that this workspace does not use leave a shared cache only if `shared` is true.
     """
@@ -170,7 +170,7 @@ def _second_copies(store: FeatureStore, cache: WorkCache) -> dict[Path, Path]:
 
 
 def _copies_of_packed_entries(store: FeatureStore, cache: WorkCache) -> list[Path]:
-    """They are copied back if the store is about to lose them."""
+    """The cache's copies of what shards hold. They come back if the store is to lose them."""
     cached, entries = cache.videos(store.recipe), store.index.entries.items()
     videos = {id: str(e.video) for id, e in entries if e.shard and not e.rows and e.video in cached}
     sound = {*videos.values()} - {videos[id] for id in store.damaged(tracked("verifying", videos))}

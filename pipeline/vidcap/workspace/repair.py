@@ -104,7 +104,7 @@ def _repair(folder: Path) -> None:
 
 
 def _rewrite(store: FeatureStore, damaged: Collection[str]) -> set[str]:
-    """Damaged entries are taken from the work cache. Return those that it lacks."""
+    """Write the store again, mended from the work cache. Return the ids that are lost."""
     cache, items, spans = WorkCache(), {}, {}
     for id, entry in store.index.entries.items():
         if entry.rows:

@@ -20,7 +20,7 @@ class Reruns:
 
 
 def reruns(params: Params, prepared: Mapping[Path, str]) -> Reruns:
-    """`prepared` holds the texts that `prepare` is about to write."""
+    """The stages that will or may run, once `prepare` has written the texts in `prepared`."""
     locked, changed = read_yaml(LOCK)["stages"], _changed_by_dvcs_account()
     result = Reruns([], [])
     for stage, earlier_stages in _stages(params).items():

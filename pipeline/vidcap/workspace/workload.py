@@ -47,7 +47,7 @@ class Pass:
 
     @property
     def frames(self) -> int:
-        """At most: short clips have fewer, and two samplings may share some."""
+        """The most that it reads: short clips have fewer, and two samplings may share some."""
         return self.clips * sum({feature.frames for feature in self.features.values()})
 
 

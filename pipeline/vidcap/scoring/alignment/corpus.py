@@ -19,7 +19,7 @@ Numbers = NDArray[np.int64]
 
 
 class Corpus(NamedTuple):
-    """Where item i has a list, it is `values[starts[i] : starts[i + 1]]`."""
+    """Sentences as arrays. Item i's list is `values[starts[i] : starts[i + 1]]`."""
 
     word_starts: Numbers  # by sentence
     words: Numbers
@@ -55,7 +55,7 @@ def corpus_of(texts: Sequence[str]) -> Corpus:
 def _phrases(
     word_hashes: NDArray[np.uint64], word_starts: Numbers
 ) -> tuple[Numbers, Numbers, Numbers, Numbers]:
-    """Only the paraphrases of which both phrases occur, and the spans that hold those phrases."""
+    """The paraphrases of which both phrases occur, and the spans that hold those phrases."""
     sentences = np.repeat(np.arange(len(word_starts) - 1), np.diff(word_starts))
     room = word_starts[sentences + 1] - np.arange(len(sentences))
     table = np.zeros((len(sentences), LONGEST_PHRASE), np.uint64)

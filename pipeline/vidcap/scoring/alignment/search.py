@@ -111,7 +111,7 @@ def _are_synonyms(starts: Numbers, senses: Numbers, word: int, other: int) -> bo
 def _best_path(
     matches: list[tuple[int, int, int, int, int]], our_length: int, their_length: int
 ) -> tuple[list[int], int]:
-    """A beam walks along the reference. Return the chosen matches' numbers, and the chunks."""
+    """The numbers of the matches that a beam along the reference chooses, and the chunks."""
     is_certain = _uncontested(matches, our_length, their_length)
     beams = np.empty((their_length + 2, _BEAM, 7), np.int64)
     used = np.zeros((2, _BEAM, our_length), np.bool_)  # of the caption, before and after a step
