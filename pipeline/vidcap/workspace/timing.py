@@ -83,7 +83,7 @@ def training_cost(
             encoding = model.encode_features(streams)
             forced = model.teacher_force(encoding, targets)
             loss = model.loss(encoding, targets, forced, train.label_smoothing)
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         update(model, optimiser, train.learning_rate)
         loss.item()  # which waits for a GPU
 
