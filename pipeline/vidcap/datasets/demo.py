@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
@@ -54,11 +55,15 @@ def ensure_demo(root: Path, clips: int, hard: bool) -> None:
             _write_mp4(
                 root / "videos" / f"{id}.mp4", frames, scenes.make_sound(facts, hard, random)
             )
-            rows.writerows([id, wording.format(**asdict(facts)), split] for wording in _WORDINGS)
+            rows.writerows([id, _caption(wording, facts), split] for wording in _WORDINGS)
             truth[id] = asdict(facts) | {"boxes": boxes}
             advance(1)
     write_text(root / "captions.csv", table.getvalue())
     write_json(root / TRUTH, {"settings": settings, "clips": truth})
+
+
+def _caption(wording: str, facts: scenes.Facts) -> str:
+    return re.sub(r"\ba (?=[aeiou])", "an ", wording.format(**asdict(facts)))
 
 
 def _write_mp4(path: Path, frames: list[Image.Image], wave: NDArray[np.float32]) -> None:
