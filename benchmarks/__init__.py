@@ -1,3 +1,3 @@
-"""Benchmarks and experiments. docs/performance.md and docs/results.md hold their figures."""
+"""Benchmarks and experiments. README.md here says where their figures are."""
 
 import vidcap  # noqa: F401 - its settings for torch must come before any module imports torch

@@ -227,23 +227,25 @@ def as_typed(lab, page, start):
 
 
 def test_the_manuals_commands_for_stores_and_audits(lab):
-    info, verified, _, _, _, repaired = as_typed(lab, "store.md", "vidcap store")
+    names = ("info", "verify", "export", "import", "prune")
+    upkeep = tuple(f"vidcap store {name}" for name in names)
+    info, verified, _, _, _, repaired = as_typed(lab, "store.md", upkeep)
     assert "3 x 3 x 3 x" in info and "all 21 entries are intact" in verified
     assert repaired == verified.replace("regions", "motion")
     assert list(vidcap.FeatureStore(lab.folder / "imported")) == list(lab.store())
-    (alike,) = as_typed(lab, "audit.md", "vidcap store search data/features/frames --like")
+    (alike,) = as_typed(lab, "store.md", "vidcap store search data/features/frames --like")
     assert len(json.loads(alike)) == 3
-    (audited,) = as_typed(lab, "audit.md", "vidcap audit")
+    (audited,) = as_typed(lab, "store.md", "vidcap audit")
     assert "21 of 22 clips, through motion" in audited and "frozen clips: 0" in audited
     shutil.rmtree(lab.folder / "reports/audit")  # no stage makes it
 
 
 def test_the_manuals_commands_for_scores_and_sweeps(lab):
-    (sweep,) = as_typed(lab, "evaluation.md", "dvc exp show")
+    (sweep,) = as_typed(lab, "reports.md", "dvc exp show")
     header = next(line for line in sweep.splitlines() if "Experiment" in line)
     columns = ["Experiment", "one.val.CIDEr", "two.val.CIDEr", "train.learning_rate"]
     assert re.findall(r"[\w.]+", header) == columns and " 0.02" in sweep
-    (scored,) = as_typed(lab, "reports.md", "vidcap score results")
+    (scored,) = as_typed(lab, "evaluation.md", "vidcap score results")
     assert "CIDEr" in scored
 
 

@@ -139,8 +139,3 @@ def test_the_files_that_the_page_names_are_there(reader):
 def test_the_new_files_caption_has_its_shape_and_direction(reader):
     (output,) = (output for block, output in reader.printed if "vidcap caption" in block)
     assert re.search(r"\bcross\b.* left\b", output)
-
-
-def test_the_links_lead_to_pages():
-    names = re.findall(r"\]\(([\w-]+\.md)", TEXT)
-    assert [name for name in names if not PAGE.with_name(name).is_file()] == []

@@ -1,6 +1,6 @@
 """MA-LSTM and M-LSTM (ACM Multimedia 2017): an LSTM for each stream, fused into one decoder.
 
-Equation numbers are the paper's. docs/readings.md says where we had to choose a reading.
+Equation numbers are the paper's. docs/papers.md says where we had to choose a reading.
 """
 
 from collections.abc import Sequence

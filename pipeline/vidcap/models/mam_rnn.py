@@ -1,6 +1,6 @@
 """MAM-RNN (IJCAI 2017): attention over the regions of each frame, then over the frames.
 
-Equation numbers are the paper's. docs/readings.md says where we had to choose a reading.
+Equation numbers are the paper's. docs/papers.md says where we had to choose a reading.
 """
 
 from collections.abc import Sequence

@@ -170,7 +170,7 @@ def _too_few_clips(params: Params, inventory: Inventory) -> Iterator[str]:
         yield (
             f"{count} training clips are too few for {some(from_scratch, 3)} to learn a language "
             "from scratch. The preset few-clips starts from pretrained models: see "
-            "docs/few-clips.md"
+            "docs/pretrained.md"
         )
 
 

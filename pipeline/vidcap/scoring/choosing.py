@@ -51,7 +51,7 @@ def _plain(name: str) -> str:
 
 @cache
 def _users_metric(name: str) -> Metric:
-    """docs/reports.md describes the class."""
+    """docs/evaluation.md describes the class."""
     metric_class: Any = load_plugin(name)
     if not callable(getattr(metric_class, "measure", None)):
         raise VidcapError(f"{name} must be a class with a method measure(caption, references)")

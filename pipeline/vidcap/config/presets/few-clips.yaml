@@ -1,6 +1,6 @@
 # Good captions from a few hundred of your own clips, on a laptop.
 #
-# It needs: pip install 'vidcap[transformers]'. docs/few-clips.md explains each part.
+# It needs: pip install 'vidcap[transformers]'. docs/pretrained.md explains each part.
 dataset: {format: table, root: data/mine} # the videos, and a table with video and caption columns
 
 features:

@@ -1,6 +1,6 @@
 # A video-language model, as it is and tuned on a few hundred of your own clips.
 #
-# It needs: pip install 'vidcap[transformers]'. docs/vlm.md explains each part.
+# It needs: pip install 'vidcap[transformers]'. docs/pretrained.md explains each part.
 dataset: {format: table, root: data/mine} # the videos, and a table with video and caption columns
 
 features:
