@@ -162,6 +162,8 @@ def test_demo_test_clips_are_unseen_combinations():
         facts[c.id] for c in dataset.split("train")
     }
     assert all(set(facts[c.id]) <= set(text.split()) for c in dataset.clips for text in c.captions)
+    captions = " ".join(text for clip in dataset.clips for text in clip.captions)
+    assert "an orange" in captions and " a orange" not in f" {captions}"
     assert len(find_videos(dataset.clips, Path("demo"))) == 20
     with pytest.raises(VidcapError, match="holds other files"):
         ensure_demo(Path(), 20, hard=False)
