@@ -42,12 +42,14 @@ FRAMES_ONLY = files(
     *(f"media/{name}" for name in ("colours", "gathering", "resize", "seeking", "skipping")),
 )
 DECODING = files("media/*", "extraction/extractor") - DECIDE_NO_FEATURE - FLOW - MFCC - SPEECH
+INT8 = files("running/int8/*", "extraction/batching") - DECIDE_NO_FEATURE
 NETWORKS = ("c3d", "custom", "googlenet", "hf", "kinetics", "timm_model", "vgg")
 CODE = {
     "frame_decoder": (DECODING | FRAMES_ONLY) - SOUND_ONLY,
     "sound_decoder": DECODING - FRAMES_ONLY,
     "runner": files("running/*", "extraction/batching") - DECIDE_NO_FEATURE,
-    "int8": files("running/int8/*", "extraction/batching") - DECIDE_NO_FEATURE,
+    "int8": INT8 - files("running/int8/tokens"),
+    "int8_tokens": INT8,
     "text_tower": files("extraction/caption_embeddings"),
     "sentence_model": files("evaluation/sentence_encoder"),
     "flow": FLOW,

@@ -1,4 +1,4 @@
-"""`precision: int8` against float32, with the published ResNet-18."""
+"""`precision: int8` against float32, with the published ResNet-18 and DINOv2."""
 
 import hashlib
 import shutil
@@ -7,10 +7,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import torch
 
 from support.lab import run
+from support.pretrained import image_text_feature
 from support.videos import write_video
 from vidcap import FeatureStore, VidcapError
 from vidcap.backbones.resolve import resolve
@@ -18,10 +20,12 @@ from vidcap.config.sections import Feature
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.running.int8 import calibrating
 from vidcap.running.int8.pictures import picture
-from vidcap.running.int8.runner import _pooled, graph_of
+from vidcap.running.int8.quantising import quantised
+from vidcap.running.int8.runner import Int8Runner, _pooled, graph_of
 from vidcap.running.int8.sessions import products_saturate, session_of
 
 RESNET = {"backbone": "resnet18.a1_in1k", "frames": 2}
+DINO = {"backbone": "hf:facebook/dinov2-small", "frames": 2}
 ON_ANOTHER_PROCESSOR = """
 import sys, numpy, pathlib
 from vidcap.running.int8.sessions import session_of
@@ -50,6 +54,70 @@ def test_every_real_frame_keeps_its_features(real):
     clips = sorted((real / "msrvtt_800/videos").iterdir())[5::20]
     for video in Extractor(features).run(Video(clip.name, clip) for clip in clips):
         assert cosines(*(each.values for each in video.features)).min() >= 0.98
+
+
+def test_a_transformer_keeps_the_features_of_real_frames(real):
+    """With a scale for each token and no rotation, these fall to 0.92 and 0.85."""
+    features = [
+        resolve(Feature(precision=precision, layer=layer, **DINO))
+        for precision in ("fp32", "int8")
+        for layer in ("pool", "map")
+    ]
+    clips = sorted((real / "msrvtt_800/videos").iterdir())[3::100]
+    for video in Extractor(features).run(Video(clip.name, clip) for clip in clips):
+        pool, grid, rounded_pool, rounded_grid = (each.values for each in video.features)
+        assert cosines(pool, rounded_pool).min() >= 0.99
+        assert cosines(grid, rounded_grid).min() >= 0.98
+
+
+def test_a_transformers_layers_share_a_graph_and_do_not_depend_on_each_other():
+    pool, grid = (
+        resolve(Feature(layer=layer, **image_text_feature() | {"precision": "int8"}))
+        for layer in ("pool", "map")
+    )
+    assert graph_of(pool) == graph_of(grid)
+    frames = [picture(seed, pool.recipe.preprocess.view.crop)[None] for seed in (1, 2)]
+    (alone,) = Int8Runner([pool]).submit(frames[:1])()
+    _, together = Int8Runner([grid, pool]).submit(frames)()
+    np.testing.assert_array_equal(alone[0], together[0])
+
+
+def product_by_token(tokens, weight):
+    """Of (tokens, inputs) and (inputs, outputs), in int8."""
+    product = onnx.parser.parse_model(f"""<ir_version: 9, opset_import: ["" : 20]>
+        product (float[N, {len(weight)}] tokens) => (float[N, M] sums) {{
+            sums = MatMul(tokens, weight)
+        }}""")
+    product.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(weight), "weight"))
+    graph = quantised(product, {}, [], by_token=True).SerializeToString()
+    return session_of(graph, by_token=True).run(None, {"tokens": np.float32(tokens)})[0]
+
+
+def test_the_largest_products_of_tokens_do_not_saturate():
+    """An odd width is not rotated, so every input becomes the largest byte."""
+    weight = np.random.default_rng(0).choice([-1.0, 0.0, 1.0, 1.0], (1001, 40))
+    tokens = np.ones((8, 1001)) * np.array([[1], [-1]] * 4)
+    np.testing.assert_allclose(product_by_token(tokens, weight), tokens @ weight, rtol=0.01)
+
+
+@pytest.mark.parametrize("width", [128, 96, 35])
+def test_a_huge_token_or_channel_does_not_drown_the_others(width):
+    random = np.random.default_rng(0)
+    tokens, weight = random.normal(size=(6, width)), random.normal(size=(width, 50))
+    tokens[0] *= 1000
+    tokens[1] = 0
+    if width % 32 == 0:  # other widths have no rotation to spread a channel
+        tokens[:, 3] *= 30
+    sums = product_by_token(tokens, weight)
+    assert not sums[1].any()
+    assert cosines(sums, tokens @ weight)[[0, 2, 3, 4, 5]].min() >= 0.999
+
+
+def test_only_a_transformers_features_get_new_keys():
+    released = "0ba480c29304e075b0167309ad74969e"
+    assert resolve(Feature(precision="int8", **RESNET)).recipe.key == released
+    assert resolve(Feature(precision="int8", **DINO)).recipe.token_rounding_revision
+    assert "token_rounding_revision" not in resolve(Feature(**DINO)).recipe.model_dump()
 
 
 def test_the_command_needs_no_torch_once_it_is_calibrated(tmp_path):

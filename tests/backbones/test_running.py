@@ -17,7 +17,7 @@ from vidcap.catalog.backbones import BACKBONES
 from vidcap.config.sections import Feature
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.running import runner
-from vidcap.running.tuning import fold_batch_norms, lay_out
+from vidcap.running.fusing import fold_batch_norms, lay_out
 
 HEAVY = ("vgg19", "x3d_s", "x3d_m", "x3d_l", "slow_r50", "i3d_r50", "r2plus1d_r50")
 SMALL = {"backbone": "googlenet", "size": 64, "frames": 3, "weights": "random"}

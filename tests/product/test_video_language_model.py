@@ -13,6 +13,7 @@ import transformers
 from PIL import Image
 
 import vidcap
+from support.lab import run
 from support.pretrained import tiny_language_model, tiny_vlm
 from support.videos import write_video
 from vidcap.backbones.pretrained import tower_feature
@@ -148,6 +149,18 @@ def test_the_tower_is_a_backbone_like_any_other(video):
     assert tokens.values.shape == (1, 8, 8, 32) and tokens.values.dtype == np.float16
     ours = torch.tensor(tokens.values).float().view(64, 32)
     assert torch.cosine_similarity(ours.flatten(), right.flatten(), 0) > 0.99
+
+
+def test_the_tower_runs_in_int8(video):
+    rounded, exact = (
+        vidcap.PretrainedCaptioner(checkpoint=tiny_vlm(), frames=1, max_words=2, precision=name)
+        for name in ("int8", "fp32")
+    )
+    tokens = (torch.tensor(each.features(video)[0].values).double() for each in (rounded, exact))
+    assert 0.98 <= torch.cosine_similarity(*map(torch.flatten, tokens), 0) < 1 - 1e-6
+    options = ["--checkpoint", tiny_vlm(), "--frames", 1, "--precision", "int8"]
+    printed = run(".", "vidcap", "caption", video, *options).out
+    assert printed.startswith(rounded.caption(video))
 
 
 def test_another_family_has_no_cached_tokens():

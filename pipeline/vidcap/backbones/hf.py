@@ -77,6 +77,10 @@ class VisionTower(Transformers):
     def __init__(self, model: Any, size: int) -> None:
         super().__init__(model, size)
         self.connector = model.connector
+        # No patch is padding. An exported graph would keep the mask, at a quarter of its time.
+        self.tower.encoder.register_forward_pre_hook(
+            lambda _, args, named: (args, named | {"attention_mask": None}), with_kwargs=True
+        )
 
     def forward(self, pixels: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
         grid = grid_of(self.connector(self.tower(pixel_values=pixels).last_hidden_state))
@@ -141,6 +145,7 @@ def _describe_tower(config: Any, processor: Any, size: int | None, source: str) 
         vectors={"pool": width},
         source=source,
         licence="see its model card",
+        has_tokens=True,
         token_grid=side // config.vision_config.patch_size // config.scale_factor,
     )
 

@@ -3,6 +3,7 @@
 import math
 import pickle
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -113,14 +114,18 @@ def measured(
 ) -> Backbone:
     """Describe a network by running it."""
     side, time = preprocess.view.crop, [preprocess.window] * (preprocess.window > 1)
-    with torch.no_grad():
+    ranks: set[int] = set()  # of what its linear layers give
+    linear_layers = (module for module in network.modules() if isinstance(module, nn.Linear))
+    with torch.no_grad(), ExitStack() as hooks:
+        for module in linear_layers:
+            hooks.enter_context(module.register_forward_hook(lambda *io: ranks.add(io[-1].ndim)))
         outputs = network.eval()(torch.zeros(1, 3, *time, side, side), layers)
     maps = {name: output.shape[1] for name, output in outputs.items() if output.ndim == 4}
     vectors = {name: output.shape[1] for name, output in outputs.items() if output.ndim == 2}
-    return Backbone(family, preprocess, maps, vectors, **about)
+    return Backbone(family, preprocess, maps, vectors, has_tokens=bool(ranks - {2}), **about)
 
 
 def grid_of(tokens: Tensor) -> Tensor:
     """A transformer's patch tokens as a map. Class and register tokens come first, and are few."""
     side = math.isqrt(tokens.shape[1])
-    return torch.unflatten(tokens[:, -side * side :].mT, 2, (side, side))
+    return tokens[:, -side * side :].transpose(1, 2).reshape(len(tokens), -1, side, side)

@@ -90,7 +90,7 @@ def _model_type(checkpoint: str) -> object:
     return read_json(config).get("model_type")
 
 
-def tower_feature(checkpoint: str, frames: int) -> Feature:
+def tower_feature(checkpoint: str, frames: int, precision: str = "auto") -> Feature:
     """The tokens that a video-language model reads."""
     if not has_cached_tokens(checkpoint):
         raise VidcapError(
@@ -102,7 +102,8 @@ def tower_feature(checkpoint: str, frames: int) -> Feature:
     else:
         name, commit = pinned(checkpoint).split("@")
         source = {"backbone": f"hf:{name}", "commit": commit}
-    return Feature.model_validate({**source, "layer": TOKENS, "frames": frames})
+    sampling = {"layer": TOKENS, "frames": frames, "precision": precision}
+    return Feature.model_validate(source | sampling)
 
 
 def weights_file(checkpoint: str) -> Path:

@@ -128,6 +128,7 @@ def resolve(feature: Feature) -> Extractable:
         raise VidcapError(
             f"int8 is for backbones of single frames: give {feature.backbone} precision: auto"
         )
+    rounds_tokens = precision == "int8" and backbone.has_tokens
     recipe = Recipe(
         backbone=backbone.right_name or feature.backbone,
         layer=layer,
@@ -141,6 +142,7 @@ def resolve(feature: Feature) -> Extractable:
         preprocess=backbone.preprocess and _adjusted(backbone.preprocess, feature),
         sound_window=backbone.sound_window,
         precision=precision,
+        token_rounding_revision=REVISIONS["int8_tokens"] if rounds_tokens else None,
     )
     return Extractable(with_revisions(recipe), weights, backbone.layers, embeds_text(feature))
 
@@ -300,7 +302,8 @@ def _remembered(name: str, weights: Path | None, size: int | None) -> Backbone:
     with suppress(metadata.PackageNotFoundError):  # the family's module says what to install
         version = metadata.version(_LIBRARIES[family])
     files = weights and [checksum(weights), _config_checksum(name, weights)]
-    code = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob(f"{family}*.py"))]
+    sources = [*Path(__file__).parent.glob(f"{family}*.py"), Path(__file__).with_name("network.py")]
+    code = [path.read_text("utf-8") for path in sorted(sources)]
     memo = scratch() / "backbones" / f"{digest([name, size, version, files, code])[:32]}.json"
     with suppress(OSError, ValidationError):
         return _STORED.validate_json(memo.read_bytes())

@@ -66,6 +66,7 @@ class Backbone:
     is_crop_reproduced: bool = True  # vidcap shows the network what its own library would
     input: Input = "frames"
     embeds_text: bool = False  # it also takes text, and gives vectors in the space of `pool`
+    has_tokens: bool = False  # it multiplies many tokens by one matrix, as a transformer does
     token_grid: int | None = None  # the side of the layer `tokens`, which is never pooled
     sound_window: SoundWindow | None = None
 

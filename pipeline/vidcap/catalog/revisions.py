@@ -23,6 +23,7 @@ REVISIONS = {
     "sound_decoder": 1,
     "runner": 1,
     "int8": 1,
+    "int8_tokens": 1,
     "text_tower": 1,
     "sentence_model": 1,
     "speech": 1,

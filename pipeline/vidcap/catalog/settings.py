@@ -86,8 +86,17 @@ class CachedTokensSettings(AnswerSettings):
     sections = ("streams", "decode", "events")
     searches = True
 
+    # Of the vision tower, in `vidcap caption`.
+    precision: Annotated[
+        Literal["auto", "fp32", "int8"], Field(exclude_if=lambda name: name == "auto")
+    ] = "auto"
+
     def needs(self) -> Needs:
         return replace(super().needs(), tower_frames=self.frames)
+
+    def check_streams(self, streams: Sequence[str]) -> None:
+        if streams and self.precision != "auto":
+            raise VidcapError(f"precision: its tokens are those of {streams[-1]}. Set it there")
 
 
 class GeneratingSettings(AnswerSettings):

@@ -63,6 +63,9 @@ def caption(
     ffmetadata: Annotated[bool, Option("--ffmetadata", help="Chapters in ffmpeg's form.")] = False,
     prompt: Annotated[str | None, Option(help="What to ask the pretrained model.")] = None,
     frames: Annotated[int | None, Option(help="How many the pretrained model sees.")] = None,
+    precision: Annotated[
+        str | None, Option(help="Of the pretrained model's vision tower: auto, fp32 or int8.")
+    ] = None,
     long: Annotated[bool, Option("--long", help="Describe in detail, with no --model.")] = False,
     checkpoint: Annotated[
         str | None, Option(help="Another pretrained model: a folder, or OWNER/NAME.")
@@ -116,6 +119,7 @@ def caption(
 
     of_folders = _given(seed=seed, ensemble=ensemble, retrieved_consensus=retrieved_consensus)
     of_pretrained = _given(prompt=prompt, checkpoint=checkpoint, frames=frames, long=long or None)
+    of_pretrained |= _given(precision=precision)
     if speech or speech_model:
         from vidcap.catalog.settings import DEFAULT_SPEECH
 

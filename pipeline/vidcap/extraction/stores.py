@@ -26,7 +26,7 @@ from vidcap.support.files import FileMemo, digest
 from vidcap.support.paths import scratch
 from vidcap.support.progress import note, progress, tracked
 
-_NEW_WITH_A_FIX = {"revision", "decoder_revision", "runner_revision", "config"}
+_NEW_WITH_A_FIX = {"config", *(name for name in Recipe.model_fields if name.endswith("revision"))}
 _WRITTEN_DAMAGED = "its features were written damaged: check the disk"
 
 

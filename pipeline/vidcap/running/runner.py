@@ -11,9 +11,9 @@ from torch.nn import functional as F
 from vidcap.backbones.resolve import Extractable, family_module
 from vidcap.catalog.backbones import family_of
 from vidcap.media.jobs import Pixels
+from vidcap.running.fusing import channels_last, fold_batch_norms, lay_out
 from vidcap.running.lanes import cpu_lanes
 from vidcap.running.precision import lower_precision, probes
-from vidcap.running.tuning import channels_last, fold_batch_norms, lay_out
 from vidcap.support.devices import autocast, make_current, number_type, to_device
 from vidcap.support.errors import VidcapError
 from vidcap.support.memory import is_out_of_memory, memory_for

@@ -32,13 +32,15 @@ class Recipe(Strict):
     revision: int | None = None  # of the backbone's family
     decoder_revision: int | None = None
     runner_revision: int | None = None
+    token_rounding_revision: int | None = None  # for a transformer in int8
 
     @model_serializer(mode="wrap")
     def _without_unused_new_fields(self, serialize: SerializerFunctionWrapHandler) -> Any:
         """So that an index keeps its bytes, and a colleague's earlier release still opens it."""
         fields = serialize(self)
-        if self.sound_window is None:
-            fields.pop("sound_window", None)
+        for name in ("sound_window", "token_rounding_revision"):
+            if getattr(self, name) is None:
+                fields.pop(name, None)
         if self.preprocess and self.preprocess.window_fps is None:
             fields.get("preprocess", {}).pop("window_fps", None)
         return fields
@@ -51,6 +53,10 @@ class Recipe(Strict):
     @property
     def input(self) -> Input:
         return "waveform" if self.weights and not self.preprocess else input_of(self.backbone)
+
+    @property
+    def rounds_by_token(self) -> bool:
+        return self.token_rounding_revision is not None
 
     def __str__(self) -> str:
         if self.backbone == IMPORTED:

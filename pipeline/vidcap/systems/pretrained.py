@@ -33,6 +33,7 @@ def pretrained_system(settings: Mapping[str, Any]) -> System:
     model, changes = pretrained_model(settings)
     typed, streams = model.typed_settings(), {}
     if frames := model.needs.tower_frames:
-        streams[TOKENS] = StreamCard(recipe=resolve(tower_feature(typed.checkpoint, frames)).recipe)
+        tower = tower_feature(typed.checkpoint, frames, typed.precision)
+        streams[TOKENS] = StreamCard(recipe=resolve(tower).recipe)
     card, options = ModelCard(model=model, streams=streams), DecodeParams(max_words=typed.max_words)
     return system_class(model.name).of_card(card, options, changes)

@@ -1,8 +1,9 @@
-"""From a backbone's layer to an 8-bit graph that is known to keep its features."""
+"""From a backbone's layers to an 8-bit graph that is known to keep their features."""
 
 import io
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from torch import Tensor, nn
 from vidcap.backbones.resolve import Extractable
 from vidcap.media.jobs import Pixels
 from vidcap.media.pool import worker_count
+from vidcap.running.int8.graph import Array
 from vidcap.running.int8.pictures import picture
-from vidcap.running.int8.quantising import FOLLOWERS, Array, Range, quantised
+from vidcap.running.int8.quantising import FOLLOWERS, Range, quantised
 from vidcap.running.int8.sessions import session_of
 from vidcap.running.runner import Runner
 from vidcap.support.errors import VidcapError
@@ -23,71 +25,82 @@ from vidcap.support.progress import note
 # With float32, on made-up pictures. The worst real frames fall up to 1.5 times as far below 1 in a
 # map, and 2.5 times in a vector. These keep them above 0.98.
 LEAST_COSINE_OF_MAPS, LEAST_COSINE_OF_VECTORS = 0.99, 0.995
+# A transformer's vector has to stay above 0.99. Its map errs more, in ways that average out.
+LEAST_COSINES_BY_TOKEN = 0.98, 0.997
 
 _CALIBRATION, _PROBES = range(32), range(1000, 1016)  # the pictures' seeds
 _SHARE_OF_PICTURES = 0.9  # whose values a tensor's range must hold
 _MOST_IN_FLOAT = 0.6  # of the convolutions, past which little would be gained
+_TWELFTHS_IN_FLOAT = (0, 1, 3, 6)  # of a transformer's products. Many have twelve blocks
 
 
-class _Layer(nn.Module):
-    """From one frame's pixels to one layer."""
+class _Layers(nn.Module):
+    """From one frame's pixels to some layers."""
 
-    def __init__(self, runner: Runner, layer: str) -> None:
+    def __init__(self, feature: Extractable, layers: Sequence[str]) -> None:
         super().__init__()
-        self.network, self._runner, self._layer = runner.network, runner, layer
+        in_float = replace(feature, recipe=feature.recipe.model_copy(update={"precision": "fp32"}))
+        self._runner, self._layers = Runner([in_float], torch.device("cpu")), layers
+        self.network = self._runner.network
+        for module in self.modules():
+            if isinstance(module, nn.Embedding):  # SmolVLM2's positions would be exported as floats
+                module.register_forward_pre_hook(lambda _, inputs: inputs[0].long())
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        inputs = self._runner.normalised(pixels.float())
-        output: Tensor = self.network(inputs, [self._layer])[self._layer]
-        return output
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        outputs = self.network(self._runner.normalised(pixels.float()), self._layers)
+        return tuple(outputs[layer] for layer in self._layers)
 
 
-def calibrated(feature: Extractable) -> bytes:
+def calibrated(feature: Extractable, layers: Sequence[str]) -> bytes:
     """As many of the first stages stay in float32 as it takes to pass the probes."""
     recipe = feature.recipe
     assert recipe.preprocess
-    note(f"calibrating {recipe.backbone} {recipe.layer} for int8, which is done once")
-    side = recipe.preprocess.view.crop
-    calibration, probes = (
-        [picture(seed, side)[None, None] for seed in seeds] for seeds in (_CALIBRATION, _PROBES)
-    )
-    model = _exported(feature, probes[0])
-    ranges, sides = _measure_tensors(model, calibration)
-    right, best = _outputs(model, probes), 0.0
-    needed = LEAST_COSINE_OF_MAPS if recipe.grid else LEAST_COSINE_OF_VECTORS
-    for in_float in _choices(model, sides):
-        candidate = quantised(model, ranges, in_float)
-        least = min(map(_cosine, _outputs(candidate, probes), right))
-        if least >= needed:
-            note(f"the first {len(in_float)} convolutions stay in float32; cosine {least:.4f}")
+    note(f"calibrating {recipe.backbone} for int8, which is done once")
+    side, by_token = recipe.preprocess.view.crop, recipe.rounds_by_token
+    probes = [picture(seed, side)[None, None] for seed in (_PROBES[:8] if by_token else _PROBES)]
+    network = _Layers(feature, layers).eval()
+    # Version 20 has GELU as one operation.
+    model = _exported(network, probes[0], recipe.backbone, opset_version=20 if by_token else 17)
+    if by_token:
+        ranges, choices = {}, _choices_of_products(model)
+        of_maps, of_vectors = LEAST_COSINES_BY_TOKEN
+    else:
+        pictures = [picture(seed, side)[None, None] for seed in _CALIBRATION]
+        ranges, sides = _measure_tensors(model, pictures)
+        choices = _choices_of_convolutions(model, sides)
+        of_maps, of_vectors = LEAST_COSINE_OF_MAPS, LEAST_COSINE_OF_VECTORS
+    right = [layer.numpy() for pixels in probes for layer in network(torch.from_numpy(pixels))]
+    least = np.array([of_maps if layer.ndim > 2 else of_vectors for layer in right])
+    for in_float in choices:
+        candidate = quantised(model, ranges, in_float, by_token)
+        cosines = np.array([*map(_cosine, _outputs(candidate, probes, by_token), right)])
+        worst = np.argmin(cosines - least)
+        cosine, needed = cosines[worst], least[worst]
+        if cosine >= needed:
+            note(f"{len(in_float)} layers stay in float32; cosine {cosine:.4f}")
             return bytes(candidate.SerializeToString())
-        best = max(best, least)
     raise VidcapError(
-        f"int8 changes {recipe.backbone}'s layer {recipe.layer} too much: on test pictures its "
-        f"cosine with float32 falls to {best:.3f}, and {needed} is needed. Use precision: auto"
+        f"int8 changes {recipe.backbone}'s layer {recipe.layer} too much: on test pictures the "
+        f"cosine with float32 falls to {cosine:.3f}, and {needed} is needed. Use precision: auto"
     )
 
 
-def _exported(feature: Extractable, example: Pixels) -> onnx.ModelProto:
-    in_float = feature.recipe.model_copy(update={"precision": "fp32"})
-    float_feature = Extractable(in_float, feature.weights, feature.layers)
-    runner = Runner([float_feature], torch.device("cpu"))
-    layer = _Layer(runner, str(in_float.layer)).eval()
+def _exported(network: _Layers, example: Pixels, name: str, opset_version: int) -> onnx.ModelProto:
     file: Any = io.BytesIO()
     try:
         # The exporter warns that it fixes the shapes, which is what is wanted.
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             torch.onnx.export(
-                layer,
+                network,
                 (torch.from_numpy(example),),
                 file,
                 input_names=["pixels"],
-                opset_version=17,
+                opset_version=opset_version,
                 dynamo=False,
             )
     except RuntimeError as error:
         raise VidcapError(
-            f"{in_float.backbone} cannot run in int8, since it cannot be written as ONNX: "
+            f"{name} cannot run in int8, since it cannot be written as ONNX: "
             f"{error!s:.200}. Use precision: auto"
         ) from None
     return onnx.load_from_string(file.getvalue())
@@ -122,17 +135,26 @@ def _measure_tensors(
     return ranges, sides
 
 
-def _choices(model: onnx.ModelProto, sides: dict[str, int]) -> list[list[str]]:
+def _choices_of_convolutions(model: onnx.ModelProto, sides: dict[str, int]) -> list[list[str]]:
     """The convolutions to leave in float32: the first alone, and then stage after stage."""
     outputs = [node.output[0] for node in model.graph.node if node.op_type == "Conv"]
     ends = [n for n in range(2, len(outputs)) if sides[outputs[n]] < sides[outputs[n - 1]]]
     return [outputs[:n] for n in (1, *(n for n in ends if n <= _MOST_IN_FLOAT * len(outputs)))]
 
 
-def _outputs(model: onnx.ModelProto, pictures: Sequence[Pixels]) -> list[Array]:
-    session = session_of(model.SerializeToString(), worker_count())
-    return [session.run(None, {"pixels": pixels})[0].ravel() for pixels in pictures]
+def _choices_of_products(model: onnx.ModelProto) -> list[list[str]]:
+    """What to leave in float32 in a transformer: its convolutions, and ever more first products."""
+    nodes, weights = model.graph.node, {tensor.name for tensor in model.graph.initializer}
+    convolutions = [node.output[0] for node in nodes if node.op_type == "Conv"]
+    products = [n.output[0] for n in nodes if n.op_type == "MatMul" and n.input[1] in weights]
+    return [convolutions + products[: len(products) * n // 12] for n in _TWELFTHS_IN_FLOAT]
+
+
+def _outputs(model: onnx.ModelProto, pictures: Sequence[Pixels], by_token: bool) -> list[Array]:
+    """Of each layer, for each picture."""
+    session = session_of(model.SerializeToString(), worker_count(), by_token)
+    return [layer for pixels in pictures for layer in session.run(None, {"pixels": pixels})]
 
 
 def _cosine(first: Array, second: Array) -> float:
-    return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-30))
+    return float(np.vdot(first, second) / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-30))

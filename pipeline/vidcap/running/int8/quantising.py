@@ -6,14 +6,14 @@ its output goes to QuantizeLinear.
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-Array = NDArray[Any]
+from vidcap.running.int8.graph import Array, GraphWriter
+from vidcap.running.int8.tokens import TokenProducts
 
 FOLLOWERS = ("Relu", "MaxPool", "Add", "Concat")  # they stay in integers if their inputs are
 
@@ -26,14 +26,15 @@ class Range(NamedTuple):
 
 
 def quantised(
-    model: onnx.ModelProto, ranges: Mapping[str, Range], in_float: Collection[str]
+    model: onnx.ModelProto, ranges: Mapping[str, Range], in_float: Collection[str], by_token: bool
 ) -> onnx.ModelProto:
-    """The convolutions whose outputs are named `in_float` stay as they are."""
-    return _Rewriting(model, ranges).model(in_float)
+    """The convolutions and products whose outputs are named `in_float` stay as they are."""
+    return _Rewriting(model, ranges).model(in_float, by_token)
 
 
-class _Rewriting:
+class _Rewriting(GraphWriter):
     def __init__(self, model: onnx.ModelProto, ranges: Mapping[str, Range]) -> None:
+        super().__init__()
         self._source, self._ranges = model, ranges
         self._weights = {t.name: numpy_helper.to_array(t) for t in model.graph.initializer}
         self._readers: dict[str, list[str]] = defaultdict(list)
@@ -42,37 +43,34 @@ class _Rewriting:
                 self._weights[node.output[0]] = self._weights[node.input[0]]
             for name in node.input:
                 self._readers[name].append(node.op_type)
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: dict[str, Array] = {}
         self._integers: dict[str, str] = {}  # for a tensor, what integer operations read of it
         self._steps: dict[str, float] = {}
 
-    def model(self, in_float: Collection[str]) -> onnx.ModelProto:
-        graph = self._source.graph
-        for node in graph.node:
+    def model(self, in_float: Collection[str], by_token: bool) -> onnx.ModelProto:
+        token_products = TokenProducts(self)
+        for node in self._source.graph.node:
             kind, inputs, output = node.op_type, list(node.input), node.output[0]
-            has_weights = len(inputs) > 1 and inputs[1] in self._weights
+            to_round = len(inputs) > 1 and inputs[1] in self._weights and output not in in_float
             if output in self._weights:
                 continue
-            if kind == "Conv" and has_weights and output not in in_float:
+            if kind == "Conv" and to_round:
                 self._in_integers(node, [self._rounded(inputs[0]), *self._kernel_and_bias(node)])
             elif kind in FOLLOWERS and all(name in self._integers for name in inputs):
                 self._in_integers(node, [self._integers[name] for name in inputs])
-            elif kind in ("Gemm", "MatMul") and has_weights:
+            elif kind == "MatMul" and to_round and by_token:
+                token_products.add(inputs[0], self._weights[inputs[1]], output)
+            elif kind in ("Gemm", "MatMul") and to_round and not by_token:
                 self._product(node)
             else:
-                self._constants |= {n: self._weights[n] for n in inputs if n in self._weights}
-                self._nodes.append(node)
-        constants = [numpy_helper.from_array(v, name) for name, v in self._constants.items()]
-        rewritten = helper.make_graph(self._nodes, "int8", graph.input, graph.output, constants)
-        return helper.make_model(
-            rewritten, opset_imports=self._source.opset_import, ir_version=self._source.ir_version
-        )
+                for name in filter(self._weights.__contains__, inputs):
+                    self.constant(name, self._weights[name])
+                self.nodes.append(node)
+        return self.model_like(self._source)
 
     def _in_integers(self, node: onnx.NodeProto, inputs: list[str]) -> None:
         output = node.output[0]
-        exact = self._add(node.op_type, f"{output}/exact", *inputs)
-        self._nodes[-1].attribute.extend(node.attribute)
+        exact = self.add(node.op_type, f"{output}/exact", *inputs)
+        self.nodes[-1].attribute.extend(node.attribute)
         if self._readers[output] == ["Relu"]:  # the runtime folds that into the rounding
             self._integers[output] = exact
         else:
@@ -87,10 +85,10 @@ class _Rewriting:
         lowest, highest = self._ranges[with_range_of or name]
         lowest, highest = -_coarse(-lowest) if lowest < 0 else 0.0, _coarse(max(highest, 1e-6))
         self._steps[name] = step = (highest - lowest) / 255
-        scale = self._constant(f"{name}/step", np.array(step))
-        zero = self._constant(f"{name}/zero", np.array(round(-lowest / step), np.uint8))
-        integers = self._add("QuantizeLinear", f"{name}/integers", source, scale, zero)
-        self._integers[name] = self._add("DequantizeLinear", target, integers, scale, zero)
+        scale = self.constant(f"{name}/step", np.array(step))
+        zero = self.constant(f"{name}/zero", np.array(round(-lowest / step), np.uint8))
+        integers = self.add("QuantizeLinear", f"{name}/integers", source, scale, zero)
+        self._integers[name] = self.add("DequantizeLinear", target, integers, scale, zero)
 
     def _kernel_and_bias(self, node: onnx.NodeProto) -> list[str]:
         source, output = node.input[0], node.output[0]
@@ -110,32 +108,24 @@ class _Rewriting:
         is_transposed = any(each.name == "transB" and each.i for each in node.attribute)
         integers, steps = _rounded_rows(weight if is_transposed else weight.T)
         rounded, step, zero = parts = [f"{output}/{part}" for part in ("rounded", "step", "zero")]
-        self._nodes.append(helper.make_node("DynamicQuantizeLinear", node.input[:1], parts))
-        weights = self._constant(f"{output}/weight", np.ascontiguousarray(integers.T))
-        zeros = self._constant(f"{output}/zeros", np.zeros(len(steps), np.int8))
-        sums = self._add("MatMulInteger", f"{output}/sums", rounded, weights, zero, zeros)
-        sums = self._add("Cast", f"{output}/floats", sums, to=onnx.TensorProto.FLOAT)
-        scale = self._add("Mul", f"{output}/scale", step, self._constant(f"{output}/steps", steps))
+        self.nodes.append(helper.make_node("DynamicQuantizeLinear", node.input[:1], parts))
+        weights = self.constant(f"{output}/weight", np.ascontiguousarray(integers.T))
+        zeros = self.constant(f"{output}/zeros", np.zeros(len(steps), np.int8))
+        sums = self.add("MatMulInteger", f"{output}/sums", rounded, weights, zero, zeros)
+        sums = self.add("Cast", f"{output}/floats", sums, to=onnx.TensorProto.FLOAT)
+        scale = self.add("Mul", f"{output}/scale", step, self.constant(f"{output}/steps", steps))
         if len(node.input) > 2:
             if (bias := node.input[2]) in self._weights:
-                self._constant(bias, self._weights[bias])
-            self._add("Add", output, self._add("Mul", f"{output}/product", sums, scale), bias)
+                self.constant(bias, self._weights[bias])
+            self.add("Add", output, self.add("Mul", f"{output}/product", sums, scale), bias)
         else:
-            self._add("Mul", output, sums, scale)
+            self.add("Mul", output, sums, scale)
 
     def _dequantised(self, name: str, integers: Array, steps: Array) -> str:
         zeros = np.zeros(len(steps), integers.dtype)
         parts = {"integers": integers, "steps": steps, "zeros": zeros}
-        inputs = [self._constant(f"{name}/{part}", value) for part, value in parts.items()]
-        return self._add("DequantizeLinear", name, *inputs, axis=0)
-
-    def _constant(self, name: str, value: Array) -> str:
-        self._constants[name] = value.astype(np.float32) if value.dtype == np.float64 else value
-        return name
-
-    def _add(self, kind: str, output: str, *inputs: str, **attributes: Any) -> str:
-        self._nodes.append(helper.make_node(kind, inputs, [output], **attributes))
-        return output
+        inputs = [self.constant(f"{name}/{part}", value) for part, value in parts.items()]
+        return self.add("DequantizeLinear", name, *inputs, axis=0)
 
 
 def _coarse(value: float) -> float:

@@ -17,15 +17,18 @@ from vidcap.support.errors import VidcapError
 
 
 class Int8Runner:
-    """Each layer has a graph of its own, so that none depends on which others are asked for."""
+    """It runs a graph for each group of layers that the features need."""
 
     dtype = "int8"
     batch_size = 4
 
     def __init__(self, features: Sequence[Extractable]) -> None:
         self._recipes = [feature.recipe for feature in features]
-        by_layer = {feature.recipe.layer: feature for feature in features}
-        self._sessions = {layer: session_of(graph_of(each)) for layer, each in by_layer.items()}
+        by_layers = {_layers_of_graph(feature): feature for feature in features}
+        self._sessions = {
+            layers: session_of(graph_of(feature), by_token=feature.recipe.rounds_by_token)
+            for layers, feature in by_layers.items()
+        }
         self.in_flight = worker_count()
         self._threads = ThreadPoolExecutor(self.in_flight)
 
@@ -34,23 +37,30 @@ class Int8Runner:
 
     def _run(self, inputs: Sequence[Pixels]) -> list[NDArray[np.float16]]:
         """One frame at a time, since a matrix product rounds by the range of its whole input."""
-        by_layer = {
-            layer: np.concatenate([session.run(None, {"pixels": one[None]})[0] for one in inputs])
-            for layer, session in self._sessions.items()
-        }
+        by_layer: dict[str | None, NDArray[np.float32]] = {}
+        for layers, session in self._sessions.items():
+            by_frame = [session.run(None, {"pixels": frame[None]}) for frame in inputs]
+            by_layer |= zip(layers, map(np.concatenate, zip(*by_frame, strict=True)), strict=True)
         return [
             _pooled(by_layer[recipe.layer], recipe.grid).astype(np.float16)
             for recipe in self._recipes
         ]
 
 
+def _layers_of_graph(feature: Extractable) -> tuple[str, ...]:
+    """No layer's numbers may depend on which others are asked for.
+
+    A transformer's layers all lie at its end, so one graph always gives them all. A convolutional
+    network has a graph for each.
+    """
+    return feature.layers if feature.recipe.rounds_by_token else (str(feature.recipe.layer),)
+
+
 def graph_of(feature: Extractable) -> bytes:
     """From the work cache, where its file is named by its checksum."""
-    cache = WorkCache()
-    key = feature.recipe.model_copy(
-        update=dict.fromkeys(["frames", "grid", "decoder_revision"])
-    ).key
-    folder = cache.folder / "int8" / key
+    cache, layers = WorkCache(), _layers_of_graph(feature)
+    of_graph = dict.fromkeys(["frames", "grid", "decoder_revision"]) | {"layer": " ".join(layers)}
+    folder = cache.folder / "int8" / feature.recipe.model_copy(update=of_graph).key
     for path in sorted(folder.glob("*.onnx")):
         if hashlib.sha256(graph := path.read_bytes()).hexdigest() == path.stem:
             return graph
@@ -59,7 +69,7 @@ def graph_of(feature: Extractable) -> bytes:
         raise VidcapError(INSTALL_THE_EXTRA)
     from vidcap.running.int8.calibrating import calibrated
 
-    graph = calibrated(feature)
+    graph = calibrated(feature, layers)
     cache.put(folder / f"{hashlib.sha256(graph).hexdigest()}.onnx", graph)
     return graph
 

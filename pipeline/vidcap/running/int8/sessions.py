@@ -15,9 +15,10 @@ product (uint8[64, 64] inputs, int8[64, 64] weights) => (int32[64, 64] sums) {
 }"""
 
 
-def session_of(graph: bytes, threads: int = 1) -> Any:
+def session_of(graph: bytes, threads: int = 1, by_token: bool = False) -> Any:
+    """A graph that rounds by token has weights whose products cannot saturate."""
     try:
-        return _session(graph, threads, unsigned_weights=products_saturate())
+        return _session(graph, threads, unsigned_weights=not by_token and products_saturate())
     except ImportError:
         raise VidcapError(INSTALL_THE_EXTRA) from None
 

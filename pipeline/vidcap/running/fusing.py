@@ -1,4 +1,4 @@
-"""Making a network faster without changing what it computes."""
+"""Fusing layers and laying out weights, which changes a network's speed and not its results."""
 
 from collections.abc import Collection
 
