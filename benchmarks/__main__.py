@@ -15,6 +15,7 @@ from vidcap.support.progress import note
 GROUPS = (
     "extraction",
     "whole_process",
+    "transformers_int8",
     "training",
     "threads",
     "convergence",

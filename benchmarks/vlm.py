@@ -12,11 +12,16 @@ from dataclasses import astuple
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import torch
+
 from benchmarks.common import Row, read_msrvtt_800, real_data, run_measured
-from vidcap.backbones.pretrained import folder_of, pinned, weights_checksum
+from vidcap.backbones.pretrained import folder_of, tower_feature
+from vidcap.backbones.resolve import resolve
 from vidcap.catalog.settings import PromptSettings
+from vidcap.running.int8.runner import graph_of
 from vidcap.scoring.intervals import estimates
 from vidcap.scoring.scorer import Scorer
+from vidcap.support.devices import number_type
 
 _GREEDY = ("--beam", 1, "--consensus", 0, "--no-retrieved-consensus")
 _CARD_LOOP = Path(__file__).with_name("card_loop.py")
@@ -26,9 +31,10 @@ def rows(times: int, tuned: Path | None = None) -> Iterator[Row]:
     """On validation clips of MSR-VTT-800. The loop is scored on its answer's first sentence."""
     settings, real = PromptSettings(), real_data()
     dataset = read_msrvtt_800(real)
-    references = {clip.id: clip.captions for clip in dataset.split("val")[: 32 * times]}
+    references = {clip.id: clip.captions for clip in dataset.split("val")[: 16 * times]}
     files = [real / f"msrvtt_800/videos/{id}.mp4" for id in references]
-    weights_checksum(pinned(settings.checkpoint))  # the download is not timed
+    # The download and int8's calibration are done once, and are not timed.
+    graph_of(resolve(tower_feature(settings.checkpoint, settings.frames, "int8")))
     asked = folder_of(settings.checkpoint), settings.prompt, settings.frames
     peer, _ = run_measured(sys.executable, _CARD_LOOP, *asked, "peer.json", *files)
     answers = json.loads(Path("peer.json").read_text())
@@ -40,10 +46,12 @@ def rows(times: int, tuned: Path | None = None) -> Iterator[Row]:
         interval = f"[{100 * cider.low:.1f}, {100 * cider.high:.1f}]"
         return f"{seconds:.0f} s, CIDEr-D {100 * cider.value:.1f} {interval}"
 
-    for name, options in {
-        "pretrained": [],
-        **({"tuned": ["--model", tuned, *_GREEDY]} if tuned else {}),
-    }.items():
+    ways = {"float32": ["--precision", "fp32"], "int8": ["--precision", "int8"]}
+    if number_type(torch.device("cpu"), "auto") == torch.bfloat16:
+        ways["bfloat16"] = []
+    if tuned:
+        ways["tuned"] = ["--model", tuned, *_GREEDY]
+    for name, options in ways.items():
         ours, _ = run_measured("vidcap", "caption", *files, *options, "--out", f"{name}.jsonl")
         records = map(json.loads, Path(f"{name}.jsonl").read_text().splitlines())
         captions = {Path(record["file_name"]).stem: record["caption"] for record in records}

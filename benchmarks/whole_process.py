@@ -15,7 +15,6 @@ from vidcap.running.int8.pictures import picture
 from vidcap.running.int8.runner import Int8Runner
 from vidcap.store.cache import WorkCache
 from vidcap.store.reader import FeatureStore
-from vidcap.support.errors import VidcapError
 
 _RESNET = "resnet18.a1_in1k"
 _PLAIN_LOOP = Path(__file__).with_name("plain_loop.py")
@@ -26,8 +25,6 @@ CASES = [  # backbone, frames, clips
     (_RESNET, 160, 32),  # where start-up counts for less
     (_RESNET, 25, 24),
     ("resnet50.a1_in1k", 160, 4),
-    ("hf:google/siglip2-base-patch16-224", 25, 4),
-    ("hf:facebook/dinov2-small", 25, 4),
 ]
 
 
@@ -45,17 +42,14 @@ def int8_row(backbone: str, frames: int, clips: list[Path]) -> Row:
     frames.
     """
     work = f"{backbone} in int8 at {frames} frames, {len(clips)} clips"
-    try:
-        runner = Int8Runner([resolve(Feature(backbone=backbone, precision="int8"))])
-    except VidcapError as error:
-        return Row(work, "", "refused", str(error))
+    runner = Int8Runner([resolve(Feature(backbone=backbone, precision="int8"))])
     plain, _ = run_measured(sys.executable, _PLAIN_LOOP, backbone, frames, "plain.npz", *clips)
     turns = []
     for _ in range(3):
-        whole, rounded = _extract(backbone, frames, clips, "int8"), stored_rows()
+        whole, rounded = extract_seconds(backbone, frames, clips, "int8"), stored_rows()
         turns.append((whole, _network_seconds(runner, len(rounded))))
     ours, network = np.median(turns, axis=0)
-    in_float = _extract(backbone, frames, clips, "fp32")
+    in_float = extract_seconds(backbone, frames, clips, "fp32")
     least = cosines(rounded, stored_rows()).min()
     result = (
         f"{plain / ours:.1f}x; {ours / network - 1:+.0%} on the network alone ({network:.1f} s); "
@@ -65,17 +59,17 @@ def int8_row(backbone: str, frames: int, clips: list[Path]) -> Row:
 
 
 def busy_row(clips: list[Path]) -> Row:
-    alone = _extract(_RESNET, 25, clips, "auto")
+    alone = extract_seconds(_RESNET, 25, clips, "auto")
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as neighbour:
         try:
-            beside = _extract(_RESNET, 25, clips, "auto")
+            beside = extract_seconds(_RESNET, 25, clips, "auto")
         finally:
             neighbour.kill()
     work = f"{_RESNET} at 25 frames, {len(clips)} clips, beside one busy process"
     return Row(work, f"{alone:.1f} s alone", f"{beside:.1f} s", f"{beside / alone:.1f}x the time")
 
 
-def _extract(backbone: str, frames: int, clips: list[Path], precision: str) -> float:
+def extract_seconds(backbone: str, frames: int, clips: list[Path], precision: str) -> float:
     for earlier in (Path("store"), WorkCache().folder / "features"):
         shutil.rmtree(earlier, ignore_errors=True)
     options = ["--backbone", backbone, "--frames", frames, "--precision", precision]

@@ -165,6 +165,7 @@ def test_a_tuned_folder_holds_only_adapters_that_have_learned(lab):
         ({"train": {"epochs": 1}}, r"a feature such as tokens: .*layer: tokens, frames: 4"),
         ({"streams": ["frames"]}, "its last or only one must be"),
         ({"streams": ["tokens"], "frames": 3}, "it sees the 1 of tokens"),
+        ({"streams": ["tokens"], "precision": "int8"}, "those of tokens. Set it there"),
         ({"streams": ["tokens"], "checkpoint": SMOLVLM}, "They must be one model"),
     ],
 )
