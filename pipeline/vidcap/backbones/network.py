@@ -113,7 +113,7 @@ def measured(
     **about: Any,
 ) -> Backbone:
     """Describe a network by running it."""
-    side, time = preprocess.view.crop, [preprocess.window] * (preprocess.window > 1)
+    side, time = preprocess.view.crop, [preprocess.window] if preprocess.window > 1 else []
     ranks: set[int] = set()  # of what its linear layers give
     linear_layers = (module for module in network.modules() if isinstance(module, nn.Linear))
     with torch.no_grad(), ExitStack() as hooks:

@@ -70,7 +70,7 @@ def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
         "timm_model",
         network,
         preprocess,
-        ["stages"] * has_stages + ["fc6"] * is_vgg,
+        [name for name, is_there in {"stages": has_stages, "fc6": is_vgg}.items() if is_there],
         aliases=VGG_ALIASES if is_vgg else {},
         right_name=_quickgelu_name(name, config),
         source=hub_id or config.url or None,
