@@ -27,6 +27,7 @@ GROUPS = (
     "served",
     "spans",
     "pages",
+    "previews",
 )
 GENERATED = "generated"  # a group that needs no real data, and runs only when it is named
 

@@ -30,7 +30,7 @@ def files(*patterns):
 DECIDE_NO_FEATURE = files(
     "**/__init__",
     *(f"media/{name}" for name in ("finding", "frames", "pool", "scenes", "stretches")),
-    *(f"media/{name}" for name in ("fixes", "playback", "previews")),
+    *(f"media/{name}" for name in ("fixes", "playback", "previews", "remuxing")),
     *(f"backbones/{name}" for name in ("pretrained", "resolve", "weights")),
     *(f"extraction/{name}" for name in ("cluster", "files", "fixes", "local", "spans", "stores")),
 )

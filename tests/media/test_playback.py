@@ -98,6 +98,99 @@ def test_a_preview_holds_nothing_of_its_file_but_the_clip(span):
     assert b"secret" not in Path("preview.mp4").read_bytes()
 
 
+def frame_checksums(name):
+    """Each decoded frame's, with its time."""
+    lines = ffmpeg(f"-i {name} -map 0:V:0 -enc_time_base 1:100 -f framecrc -").decode().splitlines()
+    return [(int(line.split(",")[2]), line.split()[-1]) for line in lines if line[0] != "#"]
+
+
+H264 = "-c:v libx264 -pix_fmt yuv420p -bf 3"
+NOTE = "-bsf:v h264_metadata=sei_user_data=086f3693-b7b3-4f2c-9653-21492feee5b8+secret"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "sound"),
+    [
+        ("a.mp4", "-c:a aac", ("aac", 44100)),
+        ("a.mp4", "-c:a libmp3lame -ac 2 -aspect 2:1", ("mp3", 44100)),
+        ("a.mp4", "-c:a aac -output_ts_offset 5", ("aac", 44100)),
+        ("a.mp4", "-c:a aac -ac 6", ("aac", 32000)),
+        ("a.mp4", "-c:a ac3", ("aac", 32000)),
+        ("a.mov", "-c:a pcm_s16le -pix_fmt yuvj420p", ("aac", 32000)),
+        ("a.mkv", "-c:a aac -output_ts_offset 5", ("aac", 44100)),
+        ("a.mkv", "-c:a libopus", ("aac", 32000)),
+        ("a.avi", "-c:a pcm_s16le", ("aac", 32000)),
+    ],
+)
+def test_a_whole_files_pictures_are_copied_and_its_sound_too_if_browsers_know_it(
+    name, options, sound
+):
+    tone = "-f lavfi -i sine=d=4,volume=0:enable='not(between(t,1,2))'"
+    ffmpeg(f"{PICTURE.format(3)} {tone} {H264} {NOTE} -metadata title=secret {options} {name}")
+    picture, its_sound = preview(name)["streams"]
+    checksums = [checksum for _, checksum in frame_checksums(name)]
+    assert frame_checksums("preview.mp4") == list(zip(range(0, 300, 10), checksums, strict=True))
+    assert (its_sound["codec_name"], int(its_sound["sample_rate"])) == sound
+    assert picture["display_aspect_ratio"] == ("2:1" if "aspect" in options else "3:2")
+    for stream in (picture, its_sound):
+        assert (float(stream["start_time"]), float(stream["duration"])) == pytest.approx(
+            (0, 3), abs=0.01
+        )
+    (segments,) = answers(name, WaveformRequest(30))
+    loud = [at for at, wave in enumerate(segments.waves) if np.median(np.abs(wave)) > 0.02]
+    assert loud_tenths("preview.mp4") == loud and len(loud) == 10
+    assert b"secret" in Path(name).read_bytes()
+    assert b"secret" not in Path("preview.mp4").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("sound", "loud"),
+    [
+        ("-itsoffset 2 -f lavfi -i sine=d=1", range(20, 30)),
+        ("-f lavfi -i sine=d=4 -af aselect='not(between(t,1,3))'", [*range(10), *range(30, 40)]),
+    ],
+)
+def test_beside_copied_pictures_late_or_broken_sound_keeps_its_time(sound, loud):
+    ffmpeg(f"{PICTURE.format(4)} {sound} {H264} -c:a aac a.mkv")
+    assert preview("a.mkv")["streams"][0]["has_b_frames"]
+    assert loud_tenths("preview.mp4") == list(loud)
+
+
+def test_cover_art_is_neither_taken_for_the_picture_nor_copied():
+    ffmpeg("-f lavfi -i color=red:size=32x32 -frames:v 1 cover.png")
+    art = "-map 0 -map 1 -c:v:0 png -disposition:v:0 attached_pic -c:v:1 libx264"
+    ffmpeg(f"-i cover.png {PICTURE.format(1)} {art} -pix_fmt:v:1 yuv420p a.mp4")
+    assert len(preview("a.mp4")["streams"]) == 1
+    assert frame_checksums("preview.mp4") == frame_checksums("a.mp4")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "remuxing", "shape", "frames"),
+    [
+        ("-pix_fmt yuv444p", "-i first.mp4", (96, 64), 20),
+        ("-pix_fmt yuv420p10le", "-i first.mp4", (96, 64), 20),
+        ("-qp 0", "-i first.mp4", (96, 64), 20),
+        ("-flags +ildct", "-i first.mp4", (96, 64), 20),
+        ("-color_trc arib-std-b67", "-i first.mp4", (96, 64), 20),
+        ("-c:v mpeg4", "-i first.mp4", (96, 64), 20),
+        ("-s 2000x100 -aspect 20", "-i first.mp4", (640, 32), 20),
+        ("-s 640x480 -aspect 4:3 -vf noise=alls=99:allf=t -qp 1", "-i first.mp4", (640, 480), 20),
+        ("", "-i first.mp4 -metadata:s:v rotate=90", (64, 96), 20),
+        ("", "-i first.mp4 -aspect 3", (192, 64), 20),
+        ("", "-ss 0.5 -i first.mp4", (96, 64), 15),  # an edit list hides the first five
+    ],
+)
+def test_what_browsers_would_show_otherwise_or_is_heavy_is_encoded(
+    encoding, remuxing, shape, frames
+):
+    ffmpeg(f"{PICTURE.format(2)} {H264} -preset superfast {encoding} first.mp4")
+    ffmpeg(f"{remuxing} -c copy a.mp4")
+    (picture,) = preview("a.mp4")["streams"]
+    kind = [picture[key] for key in ("codec_name", "profile", "pix_fmt", "has_b_frames")]
+    assert kind == ["h264", "High", "yuv420p", 0] and "side_data_list" not in picture
+    assert (picture["width"], picture["height"], int(picture["nb_frames"])) == (*shape, frames)
+
+
 def test_a_preview_of_a_recording_whose_clock_starts_again_has_only_the_spans_frames():
     for colour in ("red", "blue"):
         ffmpeg(f"-f lavfi -i color={colour}:size=96x64:rate=10:duration=2 {colour}.ts")

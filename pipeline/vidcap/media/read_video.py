@@ -33,6 +33,7 @@ from vidcap.media.jobs import (
     WaveformRequest,
 )
 from vidcap.media.probe import Heartbeat, Probe, Timeline, probe
+from vidcap.media.remuxing import remux
 from vidcap.media.sampling import overrun, shown_in
 
 
@@ -100,15 +101,21 @@ class _File:
         clip = replace(
             timeline, origin=timeline.origin + start, duration=min(end, timeline.duration) - start
         )
-        shown = shown_in(timeline.seconds, request.span)
-        frames = (convert() for number, convert in self.frames(list(shown)) if number in shown)
-        edges = np.append(timeline.seconds[shown] - start, clip.duration).clip(min=0)
         # Sound may be stored ahead of its pictures, and its decoder needs a run-up.
         earlier = max(int(np.searchsorted(timeline.seconds, start - 1)) - 1, 0)
         number = index.keyframe_before(earlier) if index else 0
         keyframe = int(index.stamps[number]) if index and number else None
-        wave = waves.aligned_wave(self.job.path, clip, self.beat, previews.SOUND_RATE, keyframe)
-        previews.write_preview(request, self.playback, frames, edges, wave)
+        path = self.job.path
+        wave = waves.aligned_wave(path, clip, self.beat, previews.SOUND_RATE, keyframe)
+        may_copy = (
+            not (request.span or self.job.careful) and self.probed.timeline and path.is_file()
+        )
+        if may_copy and remux(path, request.target, clip, wave, self.beat):
+            return
+        shown = shown_in(timeline.seconds, request.span)
+        frames = (convert() for number, convert in self.frames(list(shown)) if number in shown)
+        edges = np.append(timeline.seconds[shown] - start, clip.duration).clip(min=0)
+        previews.encode_preview(request, self.playback, frames, edges, wave, self.beat)
 
 
 class _Folder(_File):
