@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 
@@ -17,10 +18,12 @@ from vidcap import FeatureStore
 from vidcap.backbones.resolve import resolve
 from vidcap.config.params import load_params
 from vidcap.config.sections import Feature
+from vidcap.datasets.dataset import DataCard
 from vidcap.extraction.caption_embeddings import TextEncoder
 from vidcap.inspection import duplicates
 from vidcap.inspection.caption_fit import fits, joined
 from vidcap.planning.features import make_store
+from vidcap.planning.layout import DATA_CARD, read_record
 from vidcap.planning.prepare import prepare
 from vidcap.reading.clips import Clip
 from vidcap.support.errors import VidcapError
@@ -88,10 +91,42 @@ def test_planted_faults_are_listed_and_played_and_no_data_changes(lab):
         assert pair.locator("figcaption b").all_inner_texts() == [ODD_ID, "clip0"]
         assert "Across splits" in pair.inner_text() and ODD_CAPTION in pair.inner_text()
         assert page.locator("#injected").count() == 0
-        pair.locator("button").click()
+        expect(page.locator("#section1 > p")).to_contain_text("Pairs across splits: 1.")
+        expect(page.locator("#section1 > p")).to_contain_text("false alarm")
+        assert page.locator("video").count() == 0 and pair.locator("img").count() == 2
+        pair.get_by_role("button", name="Play both").click()
         page.wait_for_function(
-            "[...document.querySelectorAll('video')].slice(0, 2).every(v => v.currentTime > 0)"
+            "[...document.querySelectorAll('video')].filter(v => v.currentTime > 0).length === 2"
         )
+        page.keyboard.press("Escape")
+        assert page.locator("video").count() == 0
+        shutil.rmtree("reports/audit/clips")
+        page.locator(".play").last.click()
+        expect(page.get_by_role("alert")).to_contain_text("run “vidcap audit”")
+
+
+def test_the_audits_list_leaves_clips_out_and_the_users_edits_last(lab):
+    def card():
+        extract("frames")
+        return read_record(DataCard, DATA_CARD)
+
+    before, file = card(), Path("exclude.txt")
+    assert "exclude: exclude.txt" in vidcap("audit", "--captions", "none", "--top", 0)
+    lab.set("dataset.exclude", "exclude.txt")
+    after = card()
+    assert after.clips == before.clips | {"train": before.clips["train"] - 1}
+    assert after.dropped == {"train clips in dataset.exclude": 1}
+    written = file.read_text()
+    assert "Pairs across splits: 0." in vidcap("audit", "--captions", "none", "--top", 0)
+    assert file.read_text() == written
+
+    file.write_text("clip2")  # the pair was a false alarm, and another clip has to go
+    assert card().dropped == after.dropped
+    for _ in range(2):
+        vidcap("audit", "--captions", "none", "--top", 0)
+        lines = file.read_text().splitlines()
+        assert (lines[0], lines[-1], len(lines)) == ("clip2", "# clip0", 4)
+    assert card().dropped == after.dropped
 
 
 def test_steady_motion_is_not_frozen(lab):

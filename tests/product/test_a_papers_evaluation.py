@@ -12,7 +12,7 @@ import vidcap
 from support.lab import TINY, WAYS, Lab, contents, environment, run
 from support.videos import ffmpeg, write_video
 from vidcap.captioning.captioner import Cue
-from vidcap.report.subtitles import to_ffmetadata
+from vidcap.captioning.subtitles import to_ffmetadata
 from vidcap.systems.system import Caption
 from vidcap.workspace.creating import create_workspace
 

@@ -103,7 +103,7 @@ def test_captioning_a_folder_away_from_the_workspace(lab, tmp_path):
 
 
 def test_subtitles(lab):
-    from vidcap.report.subtitles import to_subtitles
+    from vidcap.captioning.subtitles import to_subtitles
 
     video = write_video(Path("long.mp4").absolute(), 0, frames=34)
     printed = lab.run("vidcap", "caption", video, "--model", "models/two", "--every", 2).out
@@ -141,7 +141,7 @@ def test_the_explanation(lab, browser, tmp_path):
     assert page.inner_text("#model") == "Captioned by two (mam_rnn, seed 1)"
 
     from vidcap.captioning.explanation import explain
-    from vidcap.report.explanation import write_explanation
+    from vidcap.explain.writing import write_explanation
 
     explanation = explain(vidcap.Captioner.load(lab.folder / "models/one"), lab.root / "clip4.mp4")
     write_explanation(explanation, tmp_path / "one.html")

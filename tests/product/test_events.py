@@ -142,8 +142,8 @@ def test_the_page_plays_an_event_of_the_timeline(lab):
         found.nth(1).click()
         scored = json.loads((lab.folder / "results/one/events/seed-1.json").read_text())
         end = scored["results"]["long6"][1]["timestamp"][1]
-        page.wait_for_function(f"(p => p.paused && p.currentTime >= {end})($('#events-player'))")
-        assert page.evaluate("$('#events-player').currentTime") < end + 1.5
+        page.wait_for_function(f"(p => p.paused && p.currentTime >= {end})($('video'))")
+        assert page.evaluate("$('video').currentTime") < end + 1.5
 
 
 def test_decoding_again_extracts_nothing(lab):

@@ -14,9 +14,9 @@ from playwright.sync_api import expect
 
 from vidcap.captioning.explanation import Explanation
 from vidcap.catalog.preprocess import View
+from vidcap.explain.attention_figure import attention_figure
+from vidcap.explain.writing import write_explanation
 from vidcap.media.frames import Frames
-from vidcap.report.attention_figure import attention_figure
-from vidcap.report.explanation import write_explanation
 from vidcap.systems.system import Caption
 from vidcap.systems.trace import Trace
 

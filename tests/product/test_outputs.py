@@ -9,7 +9,7 @@ import vidcap
 from support.lab import Lab, environment, run
 from support.models import tiny_job
 from vidcap.captioning.captioner import Cue
-from vidcap.report.subtitles import to_subtitles
+from vidcap.captioning.subtitles import to_subtitles
 from vidcap.report.tables import Table, to_latex, to_markdown
 from vidcap.support.csv_text import to_csv
 from vidcap.systems.system import Caption

@@ -20,7 +20,7 @@ from vidcap.evaluation.results import Predictions, Result, Run, SplitResult
 from vidcap.extraction.stores import Videos, hash_videos
 from vidcap.report.curves import curve_pictures
 from vidcap.report.filmstrips import filmstrips
-from vidcap.report.leaders import with_leaders
+from vidcap.report.lead import lead
 from vidcap.report.results_tables import main_table
 from vidcap.report.summary import summarise
 from vidcap.report.writing import write_report
@@ -60,7 +60,7 @@ def split(ids, captions, ciders):
 def results(ids=IDS):
     """The baseline's CIDEr-D rises from clip to clip, and the other's falls half as fast."""
     curves = tuple(
-        Epoch(seed=seed, epoch=epoch, loss=seed / epoch, val_cider=score)
+        Epoch(seed=seed, epoch=epoch, loss=seed / epoch, val_cider=score, val_loss=2 / epoch)
         for seed, scores in CURVES.items()
         for epoch, score in enumerate(scores, 1)
     )
@@ -210,8 +210,9 @@ def test_thousands_of_clips_are_drawn_a_screenful_at_a_time(browser):
 
 
 def test_every_seed_has_a_line_with_a_dot_on_its_kept_epoch(page):
-    assert page.locator(".chart").count() == 2
-    chart = page.locator(".chart", has_text="Validation")
+    titles = [title.partition(",")[0] for title in page.locator(".chart b").all_inner_texts()]
+    assert titles == ["Training loss", "Validation loss", "Validation CIDEr-D"]
+    chart = page.locator(".chart").last
     assert chart.locator("polyline").count() == 2
     for seed, kept in ((1, 2), (2, 4)):
         line = chart.locator("polyline", has_text=f"seed {seed}")
@@ -239,6 +240,12 @@ def test_the_two_validation_scores_stand_together_with_the_reason(page):
     assert cells == ["seed 1, seed 2", "epoch 2, epoch 4", "626.3, 600.0", "587.4"]
     reason = page.inner_text("#why-they-differ")
     assert "greedy search" in reason and "beam search" in reason
+
+
+def test_the_tables_count_the_clips_that_were_excluded():
+    data = data_card(IDS).model_copy(update={"dropped": {"train clips in dataset.exclude": 2}})
+    notes = main_table(summarise(results(), None, data), data).notes
+    assert "Dropped from the annotations: 2 train clips in dataset.exclude." in notes
 
 
 def test_the_columns_the_baseline_and_p_are_explained(page):
@@ -411,7 +418,7 @@ def lead_of(ciders_by_system, files=()):
         for name, ciders in ciders_by_system.items()
     }
     summaries = summarise(systems, None, data)
-    return with_leaders(main_table(summaries, data), summaries, data, None).lead
+    return lead(summaries, data, None)
 
 
 @pytest.mark.parametrize(
@@ -467,6 +474,25 @@ def test_a_clip_pauses_out_of_view_and_escape_closes_it(page):
     page.wait_for_function("document.querySelector('video').paused")
     page.keyboard.press("Escape")
     assert page.locator("video").count() == 0 and page.inner_text(":focus") == "▶ Play"
+
+
+@pytest.mark.parametrize("x", [32, 120])
+def test_escape_closes_a_clip_after_its_own_controls_were_used(page, x):
+    card(page, "mp4").locator(".play").click()
+    page.wait_for_function("document.querySelector('video').currentTime > 0")
+    height = page.locator("video").bounding_box()["height"]
+    page.click("video", position={"x": x, "y": height - (48 if x == 32 else 22)})  # Pause, the bar
+    page.keyboard.press("Escape")
+    expect(page.locator("video")).to_have_count(0)
+
+
+def test_the_baselines_figures_stand_under_the_others_at_any_width(page):
+    for width in (360, 600, 768, 800, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.wait_for_function(NOTHING_IS_CUT_OFF)
+        for title in ("p", "Shuffled", "Words"):
+            baseline, other = page.locator(f"[data-label={title}]").all()
+            assert baseline.bounding_box()["x"] == other.bounding_box()["x"]
 
 
 def test_an_address_with_a_filter_opens_at_the_clips(page, file):

@@ -9,7 +9,8 @@ import pytest
 from support.study import STOP_TIMERS, answers_in, make_study, tally
 from support.videos import nearest_colour, write_colours
 from vidcap.report.pages import write_page
-from vidcap.report.study_files import CRITERIA
+from vidcap.study.files import CRITERIA
+from vidcap.study.writing import TEMPLATE
 
 NAME, REFERENCE = "Мария 李", "一只狗在跑"
 
@@ -41,7 +42,9 @@ def save(tab):
 
 def test_a_rater_continues_after_a_reload_and_on_another_computer(firefox, study):
     here = firefox.open(study / "pages/rate.html")
-    type_keys(here, f"{NAME}\n" + "1" * 9)
+    type_keys(here, f"{NAME}\n" + "1" * 8 + " ")
+    assert here.evaluate("video.paused") and here.texts("#answered") == ["8 of 18 answered"]
+    type_keys(here, "1")
     here.reload()
     assert here.texts("#returning button") == [f"Continue as {NAME} (9 of 18)"]
     here.evaluate(STOP_TIMERS)
@@ -65,7 +68,7 @@ def test_a_rater_continues_after_a_reload_and_on_another_computer(firefox, study
     third = here.download_after("#download")
     for files in ([third], [first, second]):
         assert [row[1:4] for row in tally(study, files).rows] == [["5.00", "4.00", "3.00"]] * 3
-    assert here.question_after("#clear", accept=True).endswith("A file that you saved is kept.")
+    assert here.question_after("#clear", accept=True).endswith("your answers are lost.")
     here.wait_for("!$('#welcome').hidden")
     assert here.texts("#returning button") == []
 
@@ -92,7 +95,7 @@ def test_a_study_of_thousands_of_clips_continues_from_a_file_without_times(firef
     shutil.copy(study / "pages/clips/1.mp4", ".")
     screens = [("1.mp4", [(item, "a dog")]) for item in items]
     names = {"study": "large", "group": "rate"}
-    write_page(Path("rate.html"), "study.html", **names, screens=screens, criteria=CRITERIA)
+    write_page(Path("rate.html"), TEMPLATE, **names, screens=screens, criteria=CRITERIA)
     answers = {item: dict.fromkeys(CRITERIA, 3) for item in items[:-1]}
     Path("old.json").write_text(json.dumps(names | {"rater": "Dan", "answers": answers}))
     tab = firefox.open("rate.html")

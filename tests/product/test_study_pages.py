@@ -10,11 +10,15 @@ from playwright.sync_api import expect
 
 from support.study import STOP_TIMERS, answers_in, make_study, tally
 from support.videos import write_video
-from vidcap.report.study_files import HUMAN
+from vidcap.study.files import HUMAN
 
 ODD_NAME = '<b id="injected">Zoë</b>/..'
 PHONE, SIDEWAYS, DESKTOP = (375, 667), (667, 375), (1280, 720)
 BLOCK_STORAGE = "Object.defineProperty(window, 'localStorage', {get() { throw new Error() }})"
+CHECK_THE_FILE = (
+    "Check first that you have the file rate-Dan.json: this page cannot tell whether it was "
+    "downloaded. Without it, your answers are lost."
+)
 
 
 @pytest.fixture(scope="module")
@@ -320,7 +324,7 @@ def removal_warning(page):
 
 
 def test_removal_knows_what_is_saved_after_a_reload_and_in_another_tab(open_tab):
-    unsaved, saved = "You have not saved them.", "A file that you saved is kept."
+    unsaved, saved = "You have not saved them.", CHECK_THE_FILE
     page = open_tab("Dan")
     type_keys(page, "5" * 9)
     page.reload()
@@ -341,6 +345,47 @@ def test_removal_knows_what_is_saved_after_a_reload_and_in_another_tab(open_tab)
     fresh = open_tab(script=BLOCK_STORAGE)
     fresh.set_input_files("#file", path)
     assert removal_warning(fresh) == saved
+
+
+def test_after_a_refused_download_the_page_claims_no_file(browser, study):
+    with browser._browser.new_context(offline=True, accept_downloads=False) as profile:
+        page = profile.new_page()
+        page.goto((study / "pages/rate.html").as_uri())
+        sign_in(page, "Dan")
+        type_keys(page, "5")
+        press(page, "Save")
+        with page.expect_download() as download:
+            press(page, "Save anyway")
+        assert download.value.failure()
+        expect(page.get_by_role("status")).to_contain_text("check your downloads")
+        page.reload()
+        press(page, "Continue as Dan")
+        assert removal_warning(page) == CHECK_THE_FILE
+
+
+@pytest.mark.parametrize("group", ["rate", "guess"])
+def test_space_pauses_and_arrows_scroll_and_neither_answers(open_tab, group):
+    page = open_tab("Dan", group)
+    page.wait_for_function("video.currentTime > 0")
+    for is_paused in (True, False):
+        page.keyboard.press("Space")
+        assert page.evaluate("video.paused") == is_paused
+    page.get_by_role("radio", name="5" if group == "rate" else "A machine").first.click()
+    for key in ("ArrowRight", "ArrowLeft", "ArrowUp", "Control+Space", "Shift+ArrowDown"):
+        page.keyboard.press(key)
+    assert page.evaluate("$('#items').scrollTop > 0") == (group == "rate")
+    assert list(answers_in(save_partial(page)).values()) == [[5 if group == "rate" else 0]]
+
+
+def test_after_a_click_the_keys_go_on_with_the_next_question(open_tab):
+    page = open_tab("Dan")
+    for first, keys in (("5", "34"), ("5", "12"), ("2", "45")):  # new, as it was, and changed
+        page.click(f"[name='1-1-coherence'][value='{first}']")
+        type_keys(page, keys)
+        checked = page.eval_on_selector_all(":checked", "all => all.map(e => e.value).join('')")
+        assert checked == first + keys
+    page.dblclick("[name='1-2-helpfulness'][value='1']")
+    assert answers_in(save_partial(page)) == {"1-1": [2, 4, 5], "1-2": [1]}
 
 
 def test_the_newest_answer_wins_between_two_computers(open_tab, study):

@@ -10,8 +10,8 @@ from support.videos import ffmpeg
 from vidcap import read_dataset, read_frames
 from vidcap.captioning.bulk import Outcome
 from vidcap.captioning.captioner import Cue
+from vidcap.captioning.subtitles import to_ffmetadata, to_subtitles
 from vidcap.cli.caption_lists import Printer, subtitles_of
-from vidcap.report.subtitles import to_ffmetadata, to_subtitles
 from vidcap.systems.system import Caption
 
 pytestmark = pytest.mark.usefixtures("needs_ffmpeg")

@@ -10,7 +10,7 @@ from pylatexenc.latex2text import LatexNodes2Text, MacroTextSpec, get_default_la
 
 from support.lab import FLOW, Lab, run
 from vidcap.captioning.captioner import Cue
-from vidcap.report.subtitles import to_subtitles
+from vidcap.captioning.subtitles import to_subtitles
 from vidcap.report.tables import Table, to_latex
 from vidcap.support.csv_text import to_csv
 from vidcap.systems.system import Caption

@@ -25,15 +25,16 @@ class Browser:
         self._driver.stop()
         assert not self.problems
 
-    def open(self, path):
-        """The page must fit a phone, raise no error and ask for nothing from a network."""
-        page = self._browser.new_page(viewport={"width": 360, "height": 700}, offline=True)
+    def open(self, path, server=None):
+        """The page must fit a phone, raise no error and ask for nothing but its own server."""
+        allowed = ("file:", "data:", "blob:", server or "file:")
+        page = self._browser.new_page(viewport={"width": 360, "height": 700}, offline=not server)
         page.on("pageerror", self.problems.append)
         page.on("dialog", self.problems.append)
         page.on(
             "request",
-            lambda r: r.url.startswith(("file:", "data:", "blob:")) or self.problems.append(r),
+            lambda r: r.url.startswith(allowed) or self.problems.append(r),
         )
-        page.goto(path.absolute().as_uri())
+        page.goto(f"{server}{path}" if server else path.absolute().as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         return page

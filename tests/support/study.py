@@ -3,10 +3,10 @@
 import json
 from types import SimpleNamespace
 
-from vidcap.report.study import write_study
-from vidcap.report.study_files import read_key
-from vidcap.report.study_raters import read_raters
-from vidcap.report.study_tally import ratings_table
+from vidcap.study.files import read_key
+from vidcap.study.raters import read_raters
+from vidcap.study.tally import ratings_table
+from vidcap.study.writing import write_study
 
 # Then two clicks are close in time for the page, however busy the machine is.
 STOP_TIMERS = "void (window.setTimeout = () => {})"

@@ -133,7 +133,9 @@ def test_training_goes_on_while_the_validation_loss_falls(
     folder = ModelFolder("model")
     assert folder.card.train == job.train
     assert len(folder.card.curves) == epochs_run
-    assert any("still improving" in mark for mark in load_system(folder).marks) == is_marked
+    assert (
+        "with validation loss still improving" in "".join(load_system(folder).marks)
+    ) == is_marked
 
 
 def test_the_validation_loss_is_the_mean_over_known_words():

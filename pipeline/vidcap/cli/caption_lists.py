@@ -66,9 +66,9 @@ class Printer:
 
 def subtitles_of(file: Path, outcome: Outcome, form: str, merges: bool) -> str:
     """`form` is vtt, srt, chapters or ffmetadata. A stretch without a caption has no cue."""
+    from vidcap.captioning import subtitles
     from vidcap.captioning.captioner import Cue
     from vidcap.media.playback import playback_of
-    from vidcap.report import subtitles
     from vidcap.systems.system import Caption
 
     captioned = (clip for clip in (outcome.merged() if merges else outcome).stretches if clip.best)

@@ -163,7 +163,7 @@ def _given(**options: Any) -> dict[str, Any]:
 
 def _explained(captioner: "Captioner", file: Path, targets: list[Path]) -> "list[Caption]":
     from vidcap.captioning.explanation import explain
-    from vidcap.report.explanation import write_explanation
+    from vidcap.explain.writing import write_explanation
 
     explanation = explain(captioner, file)
     for target in targets:

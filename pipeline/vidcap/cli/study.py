@@ -26,7 +26,7 @@ def pages(
     from vidcap.config.params import load_params
     from vidcap.evaluation.results import Result
     from vidcap.planning import layout
-    from vidcap.report.study import write_study
+    from vidcap.study.writing import write_study
 
     known = load_params(layout.PARAMS).experiments
     results = {}
@@ -51,10 +51,10 @@ def tally(
     latex: Annotated[bool, Option("--latex", help="Print LaTeX, not Markdown.")] = False,
 ) -> None:
     """Print the study's table, the raters' agreement, and who answered how much."""
-    from vidcap.report.study_files import read_key
-    from vidcap.report.study_raters import raters_table, read_raters
-    from vidcap.report.study_tally import ratings_table
     from vidcap.report.tables import to_latex, to_markdown
+    from vidcap.study.files import read_key
+    from vidcap.study.raters import raters_table, read_raters
+    from vidcap.study.tally import ratings_table
 
     key = read_key(folder)
     raters = read_raters(files, key)

@@ -36,6 +36,7 @@ class DatasetParams(ReadParams):
     annotations: Texts = ()
     videos: Name | None = None
     splits: Name | None = None
+    exclude: Name | None = None  # a file of the ids of clips to leave out
     published: bool = False  # whether the split is a published one, which stays if it overlaps
     language: Annotated[str, Field(pattern=LANGUAGE_NAME)] = "en"
     scripts: bool = False  # charades

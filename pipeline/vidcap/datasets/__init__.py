@@ -10,6 +10,7 @@ from vidcap.datasets.activitynet import read_activitynet
 from vidcap.datasets.charades import read_charades
 from vidcap.datasets.coco import read_coco
 from vidcap.datasets.dataset import Dataset
+from vidcap.datasets.exclusion import without_excluded
 from vidcap.datasets.msrvtt import read_msrvtt
 from vidcap.datasets.msvd import read_msvd
 from vidcap.datasets.splits import with_splits
@@ -40,7 +41,7 @@ READERS: dict[str, Callable[[Source, Collector], None]] = {
 def read_dataset(format: str, root: PathLike, **options: Any) -> Dataset:
     """The annotations below `root`. `options` are the other keys of `dataset` in `params.yaml`."""
     params = validated(DatasetParams, {"format": format, "root": str(root), **options})
-    return read_source(Source(Path(root), params))
+    return without_excluded(read_source(Source(Path(root), params)), params.exclude)
 
 
 def read_source(source: Source) -> Dataset:

@@ -1,24 +1,22 @@
 """Scoring an experiment's events against a split's timed captions."""
 
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-from vidcap.evaluation.results import DenseSplit, EventsByVideo, Predictions
+from vidcap.evaluation.results import DenseSplit, EventsByVideo, Predictions, References
 from vidcap.media.jobs import Span
 from vidcap.reading.names import without_label, without_span
 from vidcap.scoring.dense import Event, score_events
 from vidcap.support.files import write_json
 
-Captions = Mapping[str, Sequence[str]]  # by clip
 
-
-def true_events(captions: Captions, spans: Mapping[str, Span]) -> EventsByVideo:
+def true_events(captions: References, spans: Mapping[str, Span]) -> EventsByVideo:
     """Each video's events, as its first annotator has them."""
     return dict(sorted(ChainMap(*_by_annotator(captions, spans)).items()))
 
 
-def _by_annotator(captions: Captions, spans: Mapping[str, Span]) -> list[EventsByVideo]:
+def _by_annotator(captions: References, spans: Mapping[str, Span]) -> list[EventsByVideo]:
     """A label such as `#val_2` marks another annotator, and so does an event's further caption.
 
     An event that has fewer captions than the others repeats its own.
@@ -39,7 +37,7 @@ def _by_annotator(captions: Captions, spans: Mapping[str, Span]) -> list[EventsB
 
 
 def score_dense(
-    predictions: Predictions, captions: Captions, spans: Mapping[str, Span], language: str
+    predictions: Predictions, captions: References, spans: Mapping[str, Span], language: str
 ) -> DenseSplit | None:
     """Videos that have no features are left out, as clips are."""
     found = next(iter(predictions.events["found"].values()))
@@ -57,7 +55,7 @@ def score_dense(
     )
 
 
-def write_found(folder: Path, predictions: Predictions, test: Captions) -> None:
+def write_found(folder: Path, predictions: Predictions, test: References) -> None:
     """The test videos' events, in the layout of the ActivityNet challenge."""
     videos = set(map(without_span, test))
     for run, events in predictions.events["found"].items():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vidcap.datasets.dataset import stored_id
 from vidcap.evaluation.image_text import StoredFrames
-from vidcap.evaluation.results import Predictions, Result, Run, SplitResult
+from vidcap.evaluation.results import Predictions, References, Result, Run, SplitResult
 from vidcap.evaluation.sentence_encoder import sentence_model_for
 from vidcap.evaluation.submissions import write_submissions
 from vidcap.scoring.choosing import metrics_with
@@ -15,7 +15,6 @@ from vidcap.scoring.scorer import Scorer
 from vidcap.support.paths import scratch
 from vidcap.support.progress import note
 
-References = Mapping[str, Sequence[str]]
 Shuffled = Mapping[str, Mapping[str, Mapping[str, str]]]  # as in `Predictions`
 
 
@@ -132,4 +131,5 @@ def _score_split(
         ],
         further_metrics=tuple(further_metrics),
         is_english=language.is_english,
+        is_latin=language.is_latin,
     )

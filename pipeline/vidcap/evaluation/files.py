@@ -93,8 +93,8 @@ def readers_for(settings: Mapping[str, Any], answers_only: bool) -> dict[str, Re
             stated[side][name] = value
     both = {"answers_only": True} if answers_only else {}
     return {
-        side: Reader(side, validated(ReadParams, both | own), section=None)
-        for side, own in stated.items()
+        side: Reader(side, validated(ReadParams, both | its_settings), section=None)
+        for side, its_settings in stated.items()
     }
 
 
@@ -160,7 +160,7 @@ def _language_name(stated: str | None, references: Sequence[str]) -> str:
 
 
 def _as_events(events: Events) -> dict[str, list[Event]]:
-    return {id: [Event(*span, caption) for span, caption in own] for id, own in events.items()}
+    return {id: [Event(*span, caption) for span, caption in timed] for id, timed in events.items()}
 
 
 def _answers_signature(readers: Mapping[str, Reader]) -> str:

@@ -1,5 +1,6 @@
 """What the stages hand on: captions from `decode` to `evaluate`, and scores to `report`."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,7 @@ from vidcap.training.curves import Epoch
 
 Cutting = Literal["found", "equal", "scenes", "given"]  # how a long video is cut into events
 EventsByVideo = dict[str, list[Event]]
+References = Mapping[str, Sequence[str]]  # by clip
 
 
 class Predictions(Strict):
@@ -28,9 +30,8 @@ class Predictions(Strict):
     curves: tuple[Epoch, ...] = ()
     vocabulary: list[str] = []
     captions: dict[str, dict[str, str]]  # by seed or ensemble, and then by `stored_id`
-    shuffled: dict[
-        str, dict[str, dict[str, str]]
-    ] = {}  # by run, and the one stream that is shuffled
+    # By run, and then by the one stream that is shuffled.
+    shuffled: dict[str, dict[str, dict[str, str]]] = {}
     parameters: int | None = None
     marks: tuple[str, ...] = ()  # what a reader must know before quoting its scores
     events: dict[Cutting, dict[str, EventsByVideo]] = {}  # with `events: found`; then by run
@@ -55,6 +56,7 @@ class SplitResult(Strict):
     runs: list[Run] = []
     further_metrics: tuple[str, ...] = ()  # their statistics follow those of the papers' metrics
     is_english: bool = True
+    is_latin: bool = True  # the references' script
 
     def __bool__(self) -> bool:
         return bool(self.ids)

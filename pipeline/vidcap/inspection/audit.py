@@ -15,6 +15,7 @@ from vidcap.extraction.stores import Videos
 from vidcap.inspection.caption_fit import fits, joined, poor_fits
 from vidcap.inspection.duplicates import nearest_pairs
 from vidcap.inspection.findings import Finding, Section, write_findings
+from vidcap.inspection.leaks import advise_on_leaks
 from vidcap.inspection.stillness import still_clips
 from vidcap.inspection.text_backbone import image_text_backbone
 from vidcap.inspection.vectors import StoreVectors, store_vectors
@@ -100,8 +101,8 @@ def _duplicates(clips: Sequence[Clip], vectors: StoreVectors, least: float) -> S
         if (score := round(cosine, 4)) >= least:
             clip, other = clips[place], clips[earlier]
             findings.append(Finding("duplicate", clip.id, clip.split, score, other.id, other.split))
-    findings.sort(key=lambda f: (f.split == f.other_split, -(f.score or 0)))
-    return Section(title, findings, "Pairs across splits come first, as they can raise the scores.")
+    findings.sort(key=lambda f: (not f.is_across_splits, -(f.score or 0)))
+    return Section(title, findings, advise_on_leaks(findings))
 
 
 def _misfits(clips: Sequence[Clip], vectors: StoreVectors, check: CaptionCheck) -> Section:

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, fields
+from pathlib import Path
 from typing import Literal
 
 from vidcap.extraction.stores import Videos, hash_videos
 from vidcap.planning.layout import REPORTS
-from vidcap.report.pages import write_page
-from vidcap.report.playable_clips import FOLDER, clip_name, write_playable_clips
+from vidcap.report.filmstrips import filmstrips
+from vidcap.report.pages import data_address, write_page
+from vidcap.report.playable_clips import FOLDER, clip_address, write_playable_clips
 from vidcap.support.csv_text import to_csv
 from vidcap.support.files import write_text
 
@@ -30,12 +32,15 @@ class Finding:
         other = [(self.other_clip, self.other_split)] if self.other_clip else []
         return [(self.clip, self.split), *other]
 
+    @property
+    def is_across_splits(self) -> bool:
+        return bool(self.other_clip) and self.split != self.other_split
+
     def __str__(self) -> str:
         score = "" if self.score is None else f"{self.score:5.2f}"
         clips = " and ".join(f"{id} ({split})" for id, split in self.clips)
-        return f"{score or self.kind:6}  {clips}" + (
-            f": {self.caption:.80}" if self.caption else ""
-        )
+        caption = f": {self.caption:.80}" if self.caption else ""
+        return f"{score or self.kind:6}  {clips}{caption}"
 
 
 @dataclass(frozen=True)
@@ -67,14 +72,18 @@ def write_findings(
     paths = {id: videos.paths[id] for id in shown & videos.paths.keys()}
     here = hash_videos(paths, videos.spans, videos.frame_rates)
     write_playable_clips(PAGE.parent / FOLDER, sorted(here.hashes), here)
-    previews = {id: f"{FOLDER}/{clip_name(id, here)}" for id in here.hashes}
+    strips = filmstrips(sorted(here.hashes), here)
+    previews = {
+        id: {"video": clip_address(id, here), "poster": data_address(strip, "webp")}
+        for id, strip in sorted(strips.items())
+    }
     write_page(
         PAGE,
-        "audit.html",
+        Path(__file__).parent / "templates/audit.html",
         summary=summary,
         sections=sections,
         top=top,
         table=TABLE.name,
         captions=captions,
-        previews={id: file for id, file in previews.items() if (PAGE.parent / file).exists()},
+        previews=previews,
     )

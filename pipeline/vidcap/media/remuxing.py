@@ -52,7 +52,7 @@ def remux(path: Path, target: Path, clip: Timeline, wave: Iterable[Wave], beat: 
 
 
 def _display_stamps(path: Path, beat: Heartbeat) -> list[int] | None:
-    """When each picture is shown, in decoding order. None unless browsers show it as vidcap does."""
+    """When each picture is shown, in decoding order. None if a browser may show it otherwise."""
     with open_file(path) as file:
         stream = picture_stream(file)
         codec = stream.codec_context

@@ -10,6 +10,7 @@ from vidcap.catalog.published import DATASETS
 from vidcap.config.params import Params
 from vidcap.config.sections import DatasetParams
 from vidcap.datasets.dataset import DataCard, Dataset, stored_id
+from vidcap.datasets.exclusion import without_excluded
 from vidcap.datasets.overlap import overlaps, with_copies_together
 from vidcap.media.jobs import Span
 from vidcap.planning.annotations import read_annotations
@@ -172,7 +173,7 @@ def _read(name: str, settings: DatasetParams, is_test_set: bool) -> tuple[Datase
 
         ensure_demo(root, settings.clips, settings.hard)
     source = Source(root, settings, is_test_set=is_test_set)
-    dataset = read_annotations(name, source)
+    dataset = without_excluded(read_annotations(name, source), settings.exclude)
     if "language" not in settings.model_fields_set:
         references = [text for clip in dataset.clips for text in clip.captions]
         section = f"dataset.also_test.{name}" if name else "dataset"

@@ -15,9 +15,11 @@ from vidcap.training.curves import Epoch, kept_epochs
 Point = tuple[int, float]  # an epoch, and a value
 
 _MEASURES = (
-    ("Training loss", "loss", 1),
-    ("Self-critical reward", "reward", 1),
-    ("Validation CIDEr-D", "val_cider", 100),
+    ("Training loss", "loss", 1, ""),
+    ("Self-critical reward", "reward", 1, ""),
+    ("Validation loss", "val_loss", 1, ""),
+    # The table's validation scores come from another search, so this chart names its own.
+    ("Validation CIDEr-D", "val_cider", 100, ", with greedy search"),
 )
 # Each can be seen on white and on the dark theme. After ten systems they come again with dashes.
 _COLOURS = (
@@ -66,14 +68,10 @@ class Axis:
 @dataclass(frozen=True)
 class Chart:
     title: str
+    heading: str
     curves: list[SeedCurve]
     x: Axis
     y: Axis
-
-    @property
-    def heading(self) -> str:
-        """The table's validation scores come from another search, so a chart names its own."""
-        return self.title + ", with greedy search" * self.title.startswith("Validation")
 
 
 def mean_curve(result: Result) -> list[dict[str, float]]:
@@ -81,7 +79,7 @@ def mean_curve(result: Result) -> list[dict[str, float]]:
     epoch_means = []
     for number in sorted({epoch.epoch for epoch in result.curves}):
         means = {"epoch": float(number)}
-        for name in ("loss", "reward", "val_cider"):
+        for _, name, _, _ in _MEASURES:
             values = [getattr(epoch, name) for epoch in result.curves if epoch.epoch == number]
             if known := [value for value in values if value is not None]:
                 means[name] = sum(known) / len(known)
@@ -101,7 +99,7 @@ def pens(results: Mapping[str, Result]) -> dict[str, Pen]:
 def charts(results: Mapping[str, Result]) -> list[Chart]:
     """One for each measure that was recorded, with a curve for every seed."""
     drawn = []
-    for title, measure, scale in _MEASURES:
+    for title, measure, scale, remark in _MEASURES:
         curves = [
             curve
             for name, result in results.items()
@@ -110,9 +108,8 @@ def charts(results: Mapping[str, Result]) -> list[Chart]:
         ]
         if curves:
             epochs, values = zip(*(p for curve in curves for p in curve.points), strict=True)
-            drawn.append(
-                Chart(title, curves, Axis.around(epochs, integer=True), Axis.around(values))
-            )
+            x, y = Axis.around(epochs, integer=True), Axis.around(values)
+            drawn.append(Chart(title, title + remark, curves, x, y))
     return drawn
 
 

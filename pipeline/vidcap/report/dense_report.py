@@ -5,8 +5,9 @@ from dataclasses import astuple
 
 from vidcap.evaluation.results import Cutting, DenseSplit, Result
 from vidcap.extraction.stores import Videos
-from vidcap.report.playable_clips import FOLDER, clip_name
-from vidcap.report.tables import Table
+from vidcap.report.glossary import metric_meanings
+from vidcap.report.playable_clips import clip_address
+from vidcap.report.tables import Cell, Score, Table, with_best
 from vidcap.scoring.dense import DENSE_METRICS, DenseResult
 from vidcap.scoring.intervals import FEWEST_FOR_AN_INTERVAL, estimates
 from vidcap.scoring.metrics import Statistics
@@ -29,45 +30,58 @@ def dense_tables(results: Mapping[str, Result], split: str) -> list[Table]:
         return []
     first = next(iter(splits.values())).runs["found"][0]
     shown = {key: first.metrics[key] for key in (*DENSE_METRICS, "F1@0.7") if key in first.metrics}
-    lead = "SODA_c" if "SODA_c" in shown else "CIDEr"
-    rows = []
-    for name, dense in splits.items():
-        for cutting, words in _CUTTINGS.items():
-            scores = dense.scores(cutting)
-            cells = (f"{100 * scores[key]:.1f}" for key in shown)
-            rows.append([f"{name}, {words}", *cells, *_intervals(dense, cutting, lead)])
+    main = "SODA_c" if "SODA_c" in shown else "CIDEr"
+    cuttings = {
+        f"{name}, {words}": (dense, cutting)
+        for name, dense in splits.items()
+        for cutting, words in _CUTTINGS.items()
+    }
+    scores = {row: dense.scores(cutting) for row, (dense, cutting) in cuttings.items()}
+    rivals = [row for row, (_, cutting) in cuttings.items() if cutting != "given"]
+
+    def column(key: str) -> list[Cell]:
+        cells: dict[str, Cell] = {row: Score(100 * scores[row][key]) for row in scores}
+        cells.update(zip(rivals, with_best([cells[row] for row in rivals]), strict=True))
+        return list(cells.values())
+
+    rows = [
+        [row, *cells, *_intervals(*cuttings[row], main)]
+        for row, cells in zip(cuttings, zip(*map(column, shown), strict=True), strict=True)
+    ]
     notes = [
         "Scores are x 100, and the mean over seeds. All but SODA_c and F1@0.7 are means over the "
         "overlaps 0.3, 0.5, 0.7 and 0.9, as in the ActivityNet challenge.",
         "Equal stretches have the training events' median length, and scenes are those of "
         "--scenes. Neighbours with the same caption stay apart.",
-        f"The last two columns are of {shown[lead].title}, with 95% intervals over videos. They "
+        "Rows with given times are told the true events, so they do not count for the best score.",
+        f"The last two columns are of {shown[main].title}, with 95% intervals over videos. They "
         f"need {FEWEST_FOR_AN_INTERVAL} videos.",
         *(
-            f"{name}, {words}: {dense.runs[cutting][0].left_out_note}."
-            for name, dense in splits.items()
-            for cutting, words in _CUTTINGS.items()
+            f"{row}: {dense.runs[cutting][0].left_out_note}."
+            for row, (dense, cutting) in cuttings.items()
             if dense.runs[cutting][0].left_out
         ),
         f"Signature: {first.signature}",
     ]
     header = ["Experiment", *(m.title for m in shown.values()), "Its interval", "Found minus this"]
-    return [Table(f"Dense {_SPLITS[split]} scores", header, rows, notes)]
+    return [Table(f"Dense {_SPLITS[split]} scores", header, rows, notes, metric_meanings(shown))]
 
 
 def _intervals(dense: DenseSplit, cutting: Cutting, key: str) -> list[str]:
     runs = dense.runs[cutting]
     if len(runs[0].ids) < FEWEST_FOR_AN_INTERVAL:
         return ["-", "-"]
-    own = estimates(_rows(runs), metrics=runs[0].metrics)[key]
-    interval = f"[{100 * own.low:.1f}, {100 * own.high:.1f}]"
+    score = estimates(_statistics(runs), metrics=runs[0].metrics)[key]
+    interval = f"[{100 * score.low:.1f}, {100 * score.high:.1f}]"
     if cutting == "found":
         return [interval, ""]
-    gap = estimates(_rows(dense.runs["found"]), _rows(runs), metrics=runs[0].metrics)[key]
+    gap = estimates(_statistics(dense.runs["found"]), _statistics(runs), metrics=runs[0].metrics)[
+        key
+    ]
     return [interval, gap.as_difference]
 
 
-def _rows(runs: Sequence[DenseResult]) -> list[Statistics]:
+def _statistics(runs: Sequence[DenseResult]) -> list[Statistics]:
     return [run.rows() for run in runs]
 
 
@@ -80,6 +94,6 @@ def timelines(results: Mapping[str, Result], whole: Videos) -> dict[str, dict[st
                 lanes.setdefault(id, [("True events", [*map(astuple, true)])])
                 lanes[id].append((name, [*map(astuple, dense.found[id])]))
     return {
-        id: {"video": f"{FOLDER}/{clip_name(id, whole)}", "lanes": its_lanes}
+        id: {"video": clip_address(id, whole), "lanes": its_lanes}
         for id, its_lanes in lanes.items()
     }

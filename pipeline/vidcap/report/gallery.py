@@ -5,11 +5,11 @@ from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
-from vidcap.evaluation.results import Result, SplitResult
+from vidcap.evaluation.results import References, Result, SplitResult
 from vidcap.extraction.stores import Videos
 from vidcap.report.filmstrips import filmstrips
 from vidcap.report.pages import data_address
-from vidcap.report.playable_clips import FOLDER, clip_name
+from vidcap.report.playable_clips import clip_address
 from vidcap.scoring.meaning import UNSUPPORTED_BELOW
 from vidcap.scoring.metrics import score_of
 from vidcap.text.tokens import tokenize
@@ -26,7 +26,7 @@ class _Row(NamedTuple):
 
 
 def gallery(
-    results: Mapping[str, Result], references: Mapping[str, Sequence[str]], videos: Videos
+    results: Mapping[str, Result], references: References, videos: Videos
 ) -> list[dict[str, object]]:
     """Of each system, the first seed's captions."""
     systems_by_clip: dict[str, list[_Row]] = {}
@@ -41,7 +41,7 @@ def gallery(
             {
                 "id": id,
                 "poster": data_address(strips[id], "webp") if id in strips else None,
-                "video": f"{FOLDER}/{clip_name(id, videos)}" if id in videos.hashes else None,
+                "video": clip_address(id, videos) if id in videos.hashes else None,
                 "span": videos.spans.get(id),
                 "systems": systems,
                 "references": references[id],

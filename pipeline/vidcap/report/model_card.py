@@ -35,7 +35,10 @@ def write_model_card(
     splits = {"Training": job.train_captions, "Validation": job.val_captions}
     train_settings = {f"train.{key}": value for key, value in card.train if card.curves}
     settings = card.model.settings | train_settings
-    held = _WORDS if weights_file(folder, card.train.seeds[0]).exists() else _FITTED
+    contents = _WORDS if weights_file(folder, card.train.seeds[0]).exists() else _FITTED
+    if card.is_warm_start:
+        contents += _WARM_START
+    synthetic = " It is synthetic." if data_format == "demo" else ""
     tables = [
         Table(
             "Data",
@@ -45,11 +48,7 @@ def write_model_card(
                 for name, clips in splits.items()
                 if clips
             ],
-            [
-                f"The data set's format is {data_format}."
-                + " It is synthetic." * (data_format == "demo"),
-                held + _WARM_START * bool(card.is_warm_start),
-            ],
+            [f"The data set's format is {data_format}.{synthetic}", contents],
         ),
         Table(
             "Features",

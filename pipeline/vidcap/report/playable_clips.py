@@ -16,18 +16,23 @@ from vidcap.store.cache import WorkCache, link_or_copy
 from vidcap.support.errors import VidcapError
 
 FOLDER = "clips"  # beside the page
-_COPY_SIDE = 480
+_COPY_SIDE = 480  # pixels, of one that has to be encoded
 _OUR_FILE = re.compile(r"[0-9a-f]{16}(\.whole)?\.mp4")  # earlier releases linked to whole files
 
 
-def clip_name(id: str, videos: Videos) -> str:
+def clip_address(id: str, videos: Videos) -> str:
+    """Its preview's path from the page."""
+    return f"{FOLDER}/{_file_name(id, videos)}"
+
+
+def _file_name(id: str, videos: Videos) -> str:
     return f"{clip_key(id, videos)[:16]}.mp4"
 
 
 def write_playable_clips(folder: Path, ids: Sequence[str], videos: Videos) -> None:
     """Each preview is made once. Those of other clips are removed."""
     cache = WorkCache()
-    ids_by_name = {clip_name(id, videos): id for id in ids if id in videos.hashes}
+    ids_by_name = {_file_name(id, videos): id for id in ids if id in videos.hashes}
     for file in folder.glob("*.mp4"):
         if _OUR_FILE.fullmatch(file.name) and file.name not in ids_by_name:
             file.unlink()

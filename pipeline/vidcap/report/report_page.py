@@ -1,17 +1,16 @@
 """`index.html`: the tables with a guide to them, the training curves, and the test clips."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from vidcap.config.sections import ReportParams
-from vidcap.evaluation.results import Result
+from vidcap.evaluation.results import References, Result
 from vidcap.extraction.stores import Videos
 from vidcap.report.curves import charts, curve_pictures, pens
 from vidcap.report.dense_report import timelines
 from vidcap.report.gallery import gallery
-from vidcap.report.glossary import explained_tables
-from vidcap.report.pages import data_address, write_page
+from vidcap.report.pages import TEMPLATES, data_address, write_page
 from vidcap.report.playable_clips import FOLDER, write_playable_clips
 from vidcap.report.tables import Table
 from vidcap.training.curves import kept_epochs
@@ -22,7 +21,7 @@ def write_report_page(
     tables: Sequence[Table],
     results: Mapping[str, Result],
     params: ReportParams,
-    references: Mapping[str, Sequence[str]],
+    references: References,
     videos: Videos,
 ) -> None:
     pictures = curve_pictures(results)
@@ -30,8 +29,8 @@ def write_report_page(
     long_videos = timelines(results, whole)
     write_page(
         folder / "index.html",
-        "report.html",
-        tables=explained_tables(tables, params.against),
+        TEMPLATES / "report.html",
+        tables=list(_explained_once(tables)),
         against=params.against,
         charts=charts(results),
         pictures={title: data_address(svg, "svg+xml") for title, svg in pictures.items()},
@@ -51,3 +50,12 @@ def write_report_page(
         videos, hashes={**videos.hashes, **whole.hashes}, paths={**videos.paths, **whole.paths}
     )
     write_playable_clips(folder / FOLDER, ids if params.play_clips else [], videos)
+
+
+def _explained_once(tables: Sequence[Table]) -> Iterator[Table]:
+    """Each keeps the meanings that no earlier table has."""
+    explained: set[str] = set()
+    for table in tables:
+        meanings = {term: text for term, text in table.meanings.items() if term not in explained}
+        explained.update(meanings)
+        yield replace(table, meanings=meanings)

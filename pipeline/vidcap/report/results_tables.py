@@ -9,12 +9,14 @@ from vidcap.catalog.published import PublishedRow, PublishedTable
 from vidcap.datasets.dataset import DataCard
 from vidcap.evaluation.results import SplitResult
 from vidcap.report.costs import Column
+from vidcap.report.glossary import check_meanings, metric_meanings
 from vidcap.report.summary import Summary
-from vidcap.report.tables import Table
+from vidcap.report.tables import Blank, Cell, Score, Table, with_best
 from vidcap.scoring.choosing import metric_key
 from vidcap.scoring.intervals import FEWEST_FOR_AN_INTERVAL, LEAST_P, RESAMPLES
 from vidcap.scoring.metrics import CAPTION_METRICS, Metrics, corpus_scores, key_in_language
 from vidcap.support.files import digest
+from vidcap.support.plugins import is_plugin
 
 Summaries = Mapping[str, Summary]
 
@@ -27,11 +29,11 @@ class _Marks:
     def __init__(self) -> None:
         self._letters: dict[str, str] = {}
 
-    def after(self, name: str, marks: Iterable[str]) -> str:
+    def lettered(self, name: str, marks: Iterable[str]) -> str:
         letters = []
         for mark in marks:
-            round, place = divmod(len(self._letters), 26)
-            letters.append(self._letters.setdefault(mark, ascii_lowercase[place] * (round + 1)))
+            repeats, place = divmod(len(self._letters), 26)
+            letters.append(self._letters.setdefault(mark, ascii_lowercase[place] * (repeats + 1)))
         return f"{name} ({', '.join(letters)})" if letters else name
 
     def notes(self) -> list[str]:
@@ -43,15 +45,18 @@ def main_table(
     data: DataCard,
     metrics: Sequence[str] = (),
     columns: Sequence[Column] = (),
+    lead: str = "",
 ) -> Table:
     """`metrics` are as `report.metrics` names them."""
-    marks, rows = _Marks(), []
-    shown = _shown(metrics, next(iter(summaries.values())).result.test)
-    for name, summary in summaries.items():
-        scores = (_score(summary, key) for key in shown)
-        rows.append(
-            [marks.after(name, summary.marks), *scores, *(column.cells[name] for column in columns)]
-        )
+    marks, shown = _Marks(), _shown(metrics, next(iter(summaries.values())).result.test)
+    by_column: list[Sequence[Cell]] = [
+        [marks.lettered(name, summaries[name].marks) for name in summaries]
+    ]
+    for key in shown:
+        scores = [_score(summary, key) for summary in summaries.values()]
+        # A user's own metric, such as a length, need not be better for being higher.
+        by_column.append(scores if is_plugin(key) else with_best(scores))
+    by_column += [[column.cells[name] for name in summaries] for column in columns]
     notes = [
         f"{_scale_note(shown)} With several seeds: their mean ± standard deviation.",
         *(column.note for column in columns),
@@ -60,8 +65,10 @@ def main_table(
     return Table(
         f"Test scores on {_data_name(data)}",
         ["Experiment", *(m.title for m in shown.values()), *(column.title for column in columns)],
-        rows,
+        list(zip(*by_column, strict=True)),
         [*notes, *_provenance(summaries.values(), data)],
+        metric_meanings(shown),
+        lead,
     )
 
 
@@ -72,7 +79,7 @@ def validation_table(splits: Mapping[str, SplitResult], metrics: Sequence[str]) 
         "Validation scores",
         ["Experiment", *(metric.title for metric in shown.values())],
         [
-            [name, *(f"{metric.scale * scores[name][key]:.1f}" for key, metric in shown.items())]
+            [name, *(Score(metric.scale * scores[name][key]) for key, metric in shown.items())]
             for name in splits
         ],
     )
@@ -81,18 +88,12 @@ def validation_table(splits: Mapping[str, SplitResult], metrics: Sequence[str]) 
 def checks_table(summaries: Summaries, against: str | None, data: DataCard) -> Table:
     marks, rows = _Marks(), []
     for name, summary in summaries.items():
-        cider, paired = summary.scores["CIDEr"], ["", ""]
-        if summary.difference:
-            gap = summary.difference["CIDEr"]
-            paired = [gap.as_difference, gap.p_text]
-            if not summary.has_paired_test:
-                paired = [f"{100 * gap.value:+.1f}", "-"]
-        val = summary.result.val
+        cider, val = summary.scores["CIDEr"], summary.result.val
         rows.append(
             [
-                marks.after(name, summary.marks),
+                marks.lettered(name, summary.marks),
                 f"[{100 * cider.low:.1f}, {100 * cider.high:.1f}]" if summary.has_interval else "-",
-                *(paired if against else []),
+                *(_paired_test(summary, name == against) if against else []),
                 f"{100 * summary.shuffled:.1f}",
                 f"{100 * val.scores()['CIDEr']:.1f}" if val else "-",
                 f"{summary.distinct:.0f}",
@@ -104,7 +105,7 @@ def checks_table(summaries: Summaries, against: str | None, data: DataCard) -> T
     notes = [
         f"Intervals{' and the paired test' if against else ''} come from {RESAMPLES} resamples of "
         f"the test {drawn}; results.csv has them for every metric.",
-        *[_too_few(data)] * any(map(_lacks_an_interval, summaries.values())),
+        *_too_few(summaries.values(), data),
         "Shuffled: each video is given another's features. Distinct: different captions. "
         "Words: their mean length.",
     ]
@@ -113,7 +114,18 @@ def checks_table(summaries: Summaries, against: str | None, data: DataCard) -> T
         ["Experiment", "95% interval", *compared, "Shuffled", "Validation", "Distinct", "Words"],
         rows,
         [*notes, *marks.notes(), *_provenance(summaries.values(), data)],
+        check_meanings(against),
     )
+
+
+def _paired_test(summary: Summary, is_baseline: bool) -> list[Cell]:
+    """The difference from the baseline, and its p."""
+    if not summary.difference:
+        return [Blank("baseline" if is_baseline else "no clips in common"), Blank("-")]
+    gap = summary.difference["CIDEr"]
+    if not summary.has_paired_test:
+        return [f"{100 * gap.value:+.1f}", "-"]
+    return [gap.as_difference, gap.p_text]
 
 
 def category_table(summaries: Summaries, data: DataCard) -> Table:
@@ -122,16 +134,16 @@ def category_table(summaries: Summaries, data: DataCard) -> Table:
     for id, category in data.categories.items():
         ids_by_category.setdefault(category, set()).add(id)
 
-    def cell(test: SplitResult, in_category: set[str]) -> str:
+    def cell(test: SplitResult, in_category: set[str]) -> Cell:
         if not (ids := [id for id in test.ids if id in in_category]):
             return "-"
         scores = (corpus_scores(run, test.metrics)["CIDEr"] for run in test.statistics(ids))
-        return f"{100 * fmean(scores):.1f}"
+        return Score(100 * fmean(scores))
 
     tests = [summary.result.test for summary in summaries.values()]
     scored = {id for test in tests for id in test.ids}
     rows = [
-        [category, str(len(ids & scored)), *(cell(test, ids) for test in tests)]
+        [category, str(len(ids & scored)), *with_best([cell(test, ids) for test in tests])]
         for category, ids in sorted(ids_by_category.items())
         if ids & scored
     ]
@@ -148,26 +160,27 @@ def published_table(paper: PublishedTable, ours: Summaries, data: DataCard) -> T
     marks, rows = _Marks(), []
     for name, row in paper.rows.items():
         summary = ours.get(name)
-        cells = [
-            _beside_published(summary, metric, figure)
-            for metric, figure in zip(paper.metrics, row.figures, strict=True)
-        ]
-        within = sum(_WITHIN in cell for cell in cells)
+        figures = list(zip(paper.metrics, row.figures, strict=True))
+        cells = [_beside_published(summary, metric, figure) for metric, figure in figures]
+        within = sum(_relation(summary, metric, figure) == _WITHIN for metric, figure in figures)
         published = sum(figure is not None for figure in row.figures)
         count = f"{within} of {published}" if summary and summary.has_interval else "-"
         caveats = [*summary.marks, *_differences(paper, row, summary, data)] if summary else []
-        rows.append([marks.after(name, caveats), *cells, count])
-    titles = {metric: CAPTION_METRICS[metric].title for metric in paper.metrics}
+        rows.append([marks.lettered(name, caveats), *cells, count])
+    metrics = {key: CAPTION_METRICS[key] for key in paper.metrics}
+    titles = {key: metric.title for key, metric in metrics.items()}
     notes = [
         f"Ours, then the published figure. {_WITHIN} means that it lies within our 95% interval, "
         "< that our whole interval is below it, and > that our whole interval is above it. A "
         "figure in brackets is not tested. A row with a letter is not comparable.",
         *_interval_widths(ours.values(), titles),
-        *[_too_few(data)] * any(not summary.has_interval for summary in ours.values()),
+        *_too_few([summary for summary in ours.values() if not summary.has_interval], data),
         *marks.notes(),
         *_provenance(ours.values(), data),
     ]
-    return Table(paper.title, ["Model", *titles.values(), "Within"], rows, notes)
+    return Table(
+        paper.title, ["Model", *titles.values(), "Within"], rows, notes, metric_meanings(metrics)
+    )
 
 
 def csv_rows(summaries: Summaries, data: DataCard) -> list[list[object]]:
@@ -177,7 +190,7 @@ def csv_rows(summaries: Summaries, data: DataCard) -> list[list[object]]:
     )
     rows: list[list[object]] = [[*header.split()]]
     for name, summary in summaries.items():
-        caveats = [*summary.marks, *[_too_few(data)] * _lacks_an_interval(summary)]
+        caveats = [*summary.marks, *_too_few([summary], data)]
         notes = " ".join([f"On {_data_name(data)}.", *caveats, *_provenance([summary], data)])
         for key, metric in summary.result.test.metrics.items():
             score, gap = summary.scores[key], summary.difference and summary.difference[key]
@@ -207,35 +220,42 @@ def _scale_note(metrics: Metrics) -> str:
     others = [
         f"{metric.title} x {metric.scale:g}" for metric in metrics.values() if metric.scale != 100
     ]
-    return f"Scores are x 100{', but ' * bool(others)}{', '.join(others)}."
+    return f"Scores are x 100, but {', '.join(others)}." if others else "Scores are x 100."
 
 
-def _lacks_an_interval(summary: Summary) -> bool:
-    return not summary.has_interval or bool(summary.difference and not summary.has_paired_test)
-
-
-def _too_few(data: DataCard) -> str:
-    return (
+def _too_few(summaries: Iterable[Summary], data: DataCard) -> list[str]:
+    """A note, if a row lacks its interval or its paired test."""
+    if all(row.has_interval and (row.has_paired_test or not row.difference) for row in summaries):
+        return []
+    return [
         f"With fewer than {FEWEST_FOR_AN_INTERVAL} test {'files' if data.files else 'clips'} there "
         "is no interval or p-value, since resampling so few would claim too much."
-    )
+    ]
 
 
-def _score(summary: Summary, metric: str) -> str:
+def _score(summary: Summary, metric: str) -> Score:
     scale = summary.result.test.metrics[metric].scale
-    seed_std = f" ± {scale * summary.seed_std[metric]:.1f}" if summary.seed_std else ""
-    return f"{scale * summary.scores[metric].value:.1f}{seed_std}"
+    spread = scale * summary.seed_std[metric] if summary.seed_std else None
+    return Score(scale * summary.scores[metric].value, spread)
 
 
 def _beside_published(summary: Summary | None, metric: str, figure: float | None) -> str:
-    if summary is None or metric not in summary.scores:
-        return f"- ({'-' if figure is None else figure})"
+    ours = (
+        Score(100 * summary.scores[metric].value) if summary and metric in summary.scores else "-"
+    )
+    if relation := _relation(summary, metric, figure):
+        return f"{ours} {relation} {figure}"
+    return f"{ours} ({'-' if figure is None else figure})"
+
+
+def _relation(summary: Summary | None, metric: str, figure: float | None) -> str | None:
+    """The sign between our interval and a published figure, if it can be tested."""
+    if figure is None or not (summary and summary.has_interval and metric in summary.scores):
+        return None
     score = summary.scores[metric]
     # The papers give one decimal, so the interval is rounded as they are.
-    value, low, high = (round(100 * number, 1) for number in (score.value, score.low, score.high))
-    if figure is None or not summary.has_interval:
-        return f"{value} ({'-' if figure is None else figure})"
-    return f"{value} {'<' if high < figure else '>' if low > figure else _WITHIN} {figure}"
+    low, high = round(100 * score.low, 1), round(100 * score.high, 1)
+    return "<" if high < figure else ">" if low > figure else _WITHIN
 
 
 def _interval_widths(summaries: Iterable[Summary], titles: Mapping[str, str]) -> list[str]:
@@ -284,8 +304,9 @@ def _provenance(summaries: Iterable[Summary], data: DataCard) -> list[str]:
     features = digest(sorted({recipe.key for r in results for recipe in r.recipes.values()}))[:8]
     scorers = " and ".join(sorted({r.test.signature.replace("|", ", ") for r in results}))
     dropped = ", ".join(f"{count} {what}" for what, count in data.dropped.items())
-    return [
-        *filter(None, [data.overlap_note()]),
-        *[f"Dropped from the annotations: {dropped}."] * bool(dropped),
+    notes = [
+        data.overlap_note(),
+        f"Dropped from the annotations: {dropped}." if dropped else "",
         f"Signature: data:{data.signature}, features:{features}, {scorers}",
     ]
+    return [note for note in notes if note]

@@ -1,18 +1,16 @@
 """The figures and caveats of each experiment."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from vidcap.datasets.dataset import DataCard
-from vidcap.evaluation.results import Result, SplitResult
+from vidcap.evaluation.results import References, Result, SplitResult
 from vidcap.scoring.intervals import FEWEST_FOR_AN_INTERVAL, Estimate, estimates
 from vidcap.scoring.metrics import Scores, Statistics, corpus_scores, statistic_columns
 from vidcap.scoring.scorer import Scorer
 from vidcap.text.tokens import tokenize
-
-References = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -112,7 +110,7 @@ def _marks(result: Result, data: DataCard) -> list[str]:
         ),
         "The seeds are one ensemble.": result.test.runs[0].name == "ensemble",
         "The captions are not in the Latin script: BLEU, ROUGE-L and CIDEr-D count words or, "
-        "where there are no spaces, characters.": "tok:unicode" in result.test.signature,
+        "where there are no spaces, characters.": not result.test.is_latin,
         "The captions are not in English, so chrF takes the place of METEOR.": (
             not result.test.is_english
         ),

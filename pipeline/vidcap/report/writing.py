@@ -6,12 +6,12 @@ from pathlib import Path
 from vidcap.catalog.published import TABLES
 from vidcap.config.sections import ReportParams
 from vidcap.datasets.dataset import DataCard
-from vidcap.evaluation.results import Result
+from vidcap.evaluation.results import References, Result
 from vidcap.extraction.stores import Videos
 from vidcap.report.costs import Column, cost_columns
 from vidcap.report.curves import mean_curve
 from vidcap.report.dense_report import dense_tables
-from vidcap.report.leaders import with_category_leaders, with_leaders
+from vidcap.report.lead import lead
 from vidcap.report.report_page import write_report_page
 from vidcap.report.results_tables import (
     Summaries,
@@ -22,7 +22,7 @@ from vidcap.report.results_tables import (
     published_table,
 )
 from vidcap.report.streams import stream_tables
-from vidcap.report.summary import References, summarise
+from vidcap.report.summary import summarise
 from vidcap.report.tables import Table, to_latex, to_markdown
 from vidcap.support.csv_text import to_csv
 from vidcap.support.files import write_json, write_text
@@ -33,7 +33,7 @@ def write_report(
     results: Mapping[str, Result],
     params: ReportParams,
     data: DataCard,
-    references: Mapping[str, Sequence[str]],
+    references: References,
     videos: Videos,
     *,
     training_seconds: Mapping[str, float] | None = None,
@@ -85,12 +85,11 @@ def _tables_of(
         return [Table(f"No scores on {name}", ["Clips"], [[str(data.clips["test"])]], [why])]
     against = params.against if params.against in summaries else None
     tables = [
-        main_table(summaries, data, params.metrics, columns),
+        main_table(summaries, data, params.metrics, columns, lead(summaries, data, references)),
         checks_table(summaries, against, data),
     ]
-    tables[0] = with_leaders(tables[0], summaries, data, references)
     if params.by_category and data.categories:
-        tables.append(with_category_leaders(category_table(summaries, data)))
+        tables.append(category_table(summaries, data))
     return tables
 
 

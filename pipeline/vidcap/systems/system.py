@@ -18,7 +18,7 @@ from vidcap.support.plugins import is_plugin, load_plugin, plugin_file
 from vidcap.systems.clip import Clip, ClipError
 from vidcap.systems.speech import Transcriber
 from vidcap.training.card import ModelCard, StreamCard, write_card
-from vidcap.training.curves import was_cut_short
+from vidcap.training.curves import improving_at_the_cap
 
 if TYPE_CHECKING:
     from vidcap.systems.trace import Trace
@@ -107,13 +107,12 @@ class System:
     def marks(self) -> tuple[str, ...]:
         """What a reader must know before quoting its scores."""
         card = self.card
+        measures = " and ".join(improving_at_the_cap(card.curves, card.train))
         marks = {
             "Started from a model that was trained before, perhaps on other data.": (
                 card.is_warm_start
             ),
-            "Training reached train.epochs while validation was still improving.": (
-                was_cut_short(card.curves, card.train)
-            ),
+            f"Training reached train.epochs with validation {measures} still improving.": measures,
         }
         return (*card.model.needs.marks, *(mark for mark, holds in marks.items() if holds))
 

@@ -25,26 +25,26 @@ def kept_epochs(curves: Sequence[Epoch]) -> list[Epoch]:
     return list(kept.values())
 
 
-def is_improving(epochs: Sequence[Epoch], patience: int) -> bool:
-    """Whether one of a seed's last `patience` epochs had the best CIDEr-D or loss so far.
+def improving(epochs: Sequence[Epoch], patience: int) -> list[str]:
+    """Of CIDEr-D and the loss, those that were best in one of a seed's last `patience` epochs.
 
     CIDEr-D alone would mislead: it is noisy, and stays flat while a model that is still learning
     writes one caption for every video.
     """
     scores = [epoch.val_cider for epoch in epochs]
     fits = [-epoch.val_loss for epoch in epochs if epoch.val_loss is not None]
-    return any(
-        max(values[-patience:]) > max(values[:-patience], default=-math.inf)
-        for values in (scores, fits)
+    return [
+        name
+        for name, values in {"CIDEr-D": scores, "loss": fits}.items()
         if len(values) == len(epochs)
-    )
+        and max(values[-patience:]) > max(values[:-patience], default=-math.inf)
+    ]
 
 
-def was_cut_short(curves: Sequence[Epoch], train: TrainParams) -> bool:
-    """Whether a seed reached `train.epochs`, and one of its last two epochs was its best."""
+def improving_at_the_cap(curves: Sequence[Epoch], train: TrainParams) -> list[str]:
+    """What was best in one of the last two epochs, for a seed that reached `train.epochs`."""
     first_phase = [epoch for epoch in curves if epoch.loss is not None]
     by_seed = ([epoch for epoch in first_phase if epoch.seed == seed] for seed in train.seeds)
     last = min(2, train.epochs - 1)  # the first epoch improves on nothing
-    return last > 0 and any(
-        len(epochs) == train.epochs and is_improving(epochs, last) for epochs in by_seed
-    )
+    capped = [epochs for epochs in by_seed if last and len(epochs) == train.epochs]
+    return sorted({name for epochs in capped for name in improving(epochs, last)})

@@ -27,7 +27,7 @@ from vidcap.training.checkpoint import (
     load_optimiser,
     optimiser_tensors,
 )
-from vidcap.training.curves import Epoch, is_improving
+from vidcap.training.curves import Epoch, improving
 from vidcap.training.features import load, moved, read_ahead
 from vidcap.training.job import TrainingData
 from vidcap.training.live_curves import LiveCurves
@@ -204,7 +204,7 @@ class Trainer:
         patience = self.params.patience
         if patience is None or self.position.epoch < patience:
             return False
-        return not is_improving(self.position.curves, patience)
+        return not improving(self.position.curves, patience)
 
     def _schedule(self, done: float, steps: int) -> float:
         """Cosine: up over the first twentieth of the phase, then down to 0."""

@@ -1,26 +1,26 @@
 // One long video at a time: a lane for its true events and for each experiment's, on one clock.
 {
   const timelines = JSON.parse($("#timeline-data").textContent);
-  const choice = $("#long-video"), player = $("#events-player");
+  const choice = $("#long-video");
   const playhead = make("div", {id: "playhead", hidden: true});
   const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
-  let duration = 1, stopAt = Infinity;
+  let duration = 1, player = null;
 
   const share = (seconds) => `${100 * seconds / duration}%`;
 
-  const press = (chosen) => {
-    for (const bar of document.querySelectorAll(".lane button")) bar.setAttribute("aria-pressed", bar === chosen);
-  };
+  // An event has two buttons: its bar, and its line in a list.
+  const eventButton = (event, ...children) => make("button", {event, onclick() {
+    for (const button of document.querySelectorAll(":is(.lane, #event-lists) button")) {
+      button.setAttribute("aria-pressed", button.event === event);
+    }
+    if (canPlay) Player.play([player], event.slice(0, 2));
+  }}, ...children);
 
-  const eventBar = ([start, end, caption], place) => {
-    const bar = make("button", {title: `${clock(start)} to ${clock(end)}: ${caption}`}, `${place + 1} ${caption}`);
+  const eventBar = (event, place) => {
+    const [start, end, caption] = event;
+    const bar = eventButton(event, make("b", {}, `${place + 1}`), make("span", {}, caption));
+    bar.title = `${clock(start)} to ${clock(end)}: ${caption}`;
     Object.assign(bar.style, {left: share(start), width: share(end - start)});
-    bar.onclick = () => {
-      press(bar);
-      if (player.hidden) return;
-      [player.currentTime, stopAt] = [start, end];
-      player.play().catch(() => {});  // a missing file also raises the error event
-    };
     return bar;
   };
 
@@ -36,8 +36,17 @@
     return rows.map(({lane}) => lane);
   };
 
-  const listOf = ([name, events]) => make("div", {}, make("b", {}, name), make("ol", {}, ...events.map(
-    ([start, end, caption]) => make("li", {}, make("span", {className: "faint"}, `${clock(start)}–${clock(end)} `), caption))));
+  const eventLine = (event) => {
+    const [start, end, caption] = event;
+    return make("li", {}, eventButton(event, make("small", {}, `${clock(start)}–${clock(end)} `), caption));
+  };
+
+  const listOf = ([name, events]) => make("div", {}, make("b", {}, name), make("ol", {}, ...events.map(eventLine)));
+
+  const movePlayhead = ({target}) => {
+    playhead.hidden = !target.isConnected || target.currentTime > duration;
+    playhead.style.left = share(target.currentTime);
+  };
 
   choice.onchange = () => {
     const {video, lanes} = timelines[choice.selectedIndex];
@@ -47,20 +56,11 @@
       make("div", {className: "axis faint"}, ...[0, duration / 2, duration].map((time) => make("span", {}, clock(time)))),
       playhead);
     $("#event-lists").replaceChildren(...lanes.map(listOf));
-    playhead.hidden = $("#events-problem").hidden = true;
-    player.hidden = !canPlay;
-    stopAt = Infinity;
-    if (canPlay) player.src = video;
+    playhead.hidden = true;
+    Player.closeAll();
+    player = new Player({video}, {ontimeupdate: movePlayhead});
+    if (canPlay) $("#events-player").replaceChildren(player.element);
   };
-  player.onerror = () => [player.hidden, $("#events-problem").hidden] = [true, false];
-  player.ontimeupdate = () => {
-    playhead.hidden = false;
-    playhead.style.left = share(player.currentTime);
-    if (player.currentTime < stopAt) return;
-    player.pause();
-    stopAt = Infinity;
-  };
-  new IntersectionObserver(([{isIntersecting}]) => isIntersecting || player.pause()).observe($("#events"));
   choice.append(...timelines.map(({id}) => make("option", {}, id)));
   choice.onchange();
 }

@@ -100,6 +100,11 @@ function clock(seconds) {
   return `${Math.floor(tenths / 600)}:${(tenths % 600 / 10).toFixed(1).padStart(4, "0")}`;
 }
 
+function filmstrip(clip) {
+  if (canPlay && clip.video) return new Player(clip, {loop: true}).element;
+  return clip.poster ? make("img", {className: "stills", src: clip.poster, alt: "Four stills of the clip"}) : "";
+}
+
 function card(clip) {
   const chosen = chosenRows(clip);
   const rows = clip.systems.map(([name, caption, cider, support, pieces], row) =>
@@ -130,7 +135,7 @@ function arrange(count = PAGE_SIZE) {
   $("#count").textContent = `${listed.length} of ${clips.length} clips.`;
   $("#order-meaning").textContent = listed.length
     ? order.meaning($("#system").value) : "None has all of those words: try fewer.";
-  stopPlaying();
+  Player.closeAll();
   $("#clips").replaceChildren();
   showUpTo(count);
 }

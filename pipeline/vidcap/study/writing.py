@@ -9,11 +9,13 @@ from vidcap.evaluation.results import Result
 from vidcap.media.jobs import Job, PreviewRequest, Span
 from vidcap.media.pool import Finished, decode
 from vidcap.report.pages import write_page
-from vidcap.report.study_files import CRITERIA, HUMAN, KEY_FILE, Key, write_key
+from vidcap.study.files import CRITERIA, HUMAN, KEY_FILE, Key, write_key
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest
 from vidcap.support.progress import progress
 from vidcap.text.tokens import detokenize, tokenize
+
+TEMPLATE = Path(__file__).parent / "templates/study.html"
 
 
 def write_study(
@@ -31,14 +33,14 @@ def write_study(
         raise VidcapError(
             f"{folder} holds a study, and a new key would void its ratings: name a new folder"
         )
-    said = {
-        name: dict(zip(r.test.ids, r.test.runs[0].captions, strict=True))
-        for name, r in results.items()
-        if r.test
+    captions_by_system = {
+        name: dict(zip(result.test.ids, result.test.runs[0].captions, strict=True))
+        for name, result in results.items()
+        if result.test
     }
-    if len(said) < len(results):
+    if len(captions_by_system) < len(results):
         raise VidcapError("a study needs a test split with references")
-    ids = sorted(set(videos).intersection(references, *said.values()))
+    ids = sorted(set(videos).intersection(references, *captions_by_system.values()))
     if not ids:
         raise VidcapError("none of the test clips' videos is on this machine")
     shuffler, clips, jobs = random.Random(seed), [], []
@@ -47,7 +49,7 @@ def write_study(
         human = shuffler.choice(references[id])
         authors = defaultdict(list)
         for name, caption in [
-            *((name, system_captions[id]) for name, system_captions in said.items()),
+            *((name, system_captions[id]) for name, system_captions in captions_by_system.items()),
             (HUMAN, human),
         ]:
             # Capitals and full stops would give the author away.
@@ -70,8 +72,6 @@ def write_study(
     singles = [(video, [caption]) for video, captions in clips for caption in captions]
     for group, screens in (("rate", clips), ("guess", shuffler.sample(singles, len(singles)))):
         page = folder / "pages" / f"{group}.html"
-        write_page(
-            page, "study.html", study=key.study, group=group, screens=screens, criteria=CRITERIA
-        )
+        write_page(page, TEMPLATE, study=key.study, group=group, screens=screens, criteria=CRITERIA)
     write_key(folder, key)
     return len(clips)

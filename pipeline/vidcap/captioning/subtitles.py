@@ -5,6 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pysubs2 import SSAEvent, SSAFile
+from pysubs2.time import make_time, ms_to_times
+
 from vidcap.captioning.captioner import Cue
 
 
@@ -14,18 +17,17 @@ def delayed(cues: Sequence[Cue], seconds: float) -> list[Cue]:
 
 def to_subtitles(cues: Sequence[Cue], kind: str) -> str:
     """`kind` is vtt or srt."""
-    mark = "." if kind == "vtt" else ","
-    blocks = [
-        f"{number}\n{_time(cue.start, mark)} --> {_time(cue.end, mark)}\n{_inert(cue, kind)}\n"
-        for number, cue in enumerate(cues, 1)
+    subtitles = SSAFile()
+    subtitles.events = [
+        SSAEvent(make_time(s=cue.start), make_time(s=cue.end), _inert(cue, kind)) for cue in cues
     ]
-    return "\n".join(["WEBVTT\n"] * (kind == "vtt") + blocks)
+    return subtitles.to_string(kind, keep_ssa_tags=True)
 
 
 def to_chapters(cues: Sequence[Cue]) -> str:
     """Lines of a time and a title, as video sites read them from a description."""
     cues = [*(replace(cue, start=0) for cue in cues[:1]), *cues[1:]]  # sites want a start at 0
-    return "".join(f"{_time(cue.start, '.').partition('.')[0]} {_line(cue)}\n" for cue in cues)
+    return "".join(f"{_clock(cue.start)} {_line(cue)}\n" for cue in cues)
 
 
 def to_ffmetadata(cues: Sequence[Cue]) -> str:
@@ -35,7 +37,8 @@ def to_ffmetadata(cues: Sequence[Cue]) -> str:
         start, end = round(1000 * cue.start), round(1000 * cue.end)
         title = re.sub(r"[=;#\\]", r"\\\g<0>", _line(cue))
         # ffmpeg joins the next line to one that ends in a backslash, even in an escaped one.
-        title += " " * title.endswith("\\")
+        if title.endswith("\\"):
+            title += " "
         lines += ["[CHAPTER]", "TIMEBASE=1/1000", f"START={start}", f"END={end}", f"title={title}"]
     return "\n".join(lines) + "\n"
 
@@ -55,7 +58,6 @@ def _line(cue: Cue) -> str:
     return re.sub(r"[\s\x00-\x1f]+", " ", cue.captions[0].text).strip()
 
 
-def _time(seconds: float, mark: str) -> str:
-    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
-    clock = f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds // 1000:02}"
-    return f"{clock}{mark}{milliseconds % 1000:03}"
+def _clock(seconds: float) -> str:
+    hours, minutes, whole_seconds, _ = ms_to_times(make_time(s=seconds))
+    return f"{hours:02}:{minutes:02}:{whole_seconds:02}"

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import chain, combinations
 from pathlib import Path
 
-from vidcap.report.study_files import QUESTIONS, Group, Key, Ratings, read_ratings
 from vidcap.report.tables import Table
+from vidcap.study.files import QUESTIONS, Group, Key, Ratings, read_ratings
 
 # Two people may well give the same few answers, but hardly this many.
 SUSPICIOUSLY_MANY = 20
@@ -23,9 +23,8 @@ class Rater:
     files: list[Path]  # in the order in which they were saved
     answers: Answers
     asked: int
-    conflicts: list[
-        Path
-    ]  # for each question that the files answer differently, the one that counts
+    # For each question that the files answer differently, the file that counts.
+    conflicts: list[Path]
 
 
 def read_raters(files: Sequence[Path], key: Key) -> list[Rater]:

@@ -10,10 +10,10 @@ from matplotlib.colors import to_hex
 from PIL import Image
 
 from vidcap.captioning.explanation import Explanation
+from vidcap.explain.attention_figure import attention_figure
+from vidcap.explain.attention_maps import REGION_COLOURS, region_maps
+from vidcap.explain.notes import explanation_notes, stream_labels
 from vidcap.media.jobs import Pixels
-from vidcap.report.attention_figure import attention_figure
-from vidcap.report.attention_maps import REGION_COLOURS, region_maps
-from vidcap.report.explanation_notes import explanation_notes, stream_labels
 from vidcap.report.pages import data_address, write_page
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import replacing
@@ -34,15 +34,15 @@ def _write_page(explanation: Explanation, path: Path) -> None:
     maps = [] if trace.regions is None else region_maps(frames.pixels, trace.regions)
     write_page(
         path,
-        "explain.html",
+        Path(__file__).parent / "templates/explain.html",
         explanation=explanation,
         notes=explanation_notes(explanation),
         stream_labels=stream_labels(explanation),
-        stills=[_address(frame, "jpeg") for frame in frames.pixels],
-        maps=[_address(picture, "png") for picture in maps],  # JPEG would shift the colours
+        stills=[_picture_address(frame, "jpeg") for frame in frames.pixels],
+        maps=[_picture_address(picture, "png") for picture in maps],  # JPEG would shift the colours
         legend=[to_hex(REGION_COLOURS(share)) for share in np.linspace(0, 1, 17)],
-        frame_weights=_listed(trace.frames),
-        stream_shares=_listed(trace.streams),
+        frame_weights=_rounded(trace.frames),
+        stream_shares=_rounded(trace.streams),
     )
 
 
@@ -63,10 +63,10 @@ def _write_figure(explanation: Explanation, path: Path, kind: str) -> None:
             ) from None
 
 
-def _address(pixels: Pixels, kind: str) -> str:
+def _picture_address(pixels: Pixels, kind: str) -> str:
     Image.fromarray(pixels).save(content := io.BytesIO(), kind, quality=85)
     return data_address(content.getvalue(), kind)
 
 
-def _listed(weights: Weights | None) -> object:
+def _rounded(weights: Weights | None) -> object:
     return None if weights is None else weights.round(4).tolist()

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-from vidcap.report.agreement import ordinal_alpha
-from vidcap.report.study_files import Group, Key
-from vidcap.report.study_raters import Rater
 from vidcap.report.tables import Table
+from vidcap.study.agreement import ordinal_alpha
+from vidcap.study.files import Group, Key
+from vidcap.study.raters import Rater
 
 # The paper's name for each question.
 COLUMNS = {"C1": "coherence", "C2": "relevance", "C3": "helpfulness", "C4": "human"}

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from vidcap.captioning.explanation import Explanation
+from vidcap.explain.attention_maps import REGION_COLOURS, region_maps
+from vidcap.explain.notes import explanation_notes, stream_labels
 from vidcap.media.jobs import Pixels
-from vidcap.report.attention_maps import REGION_COLOURS, region_maps
-from vidcap.report.explanation_notes import explanation_notes, stream_labels
 from vidcap.systems.trace import Weights
 
 # In inches. Panels are placed by hand, so that each frame keeps its shape and stands exactly over

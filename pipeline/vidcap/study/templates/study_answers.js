@@ -91,7 +91,7 @@ class Rater {
     return newer;
   }
 
-  // What a file is known to hold is stored too, so that it outlasts a reload and other tabs see it.
+  // What was last put in a file is stored too, so that it outlasts a reload and other tabs see it.
   answersAsText() {
     return allQuestions.map((question) => this.answer(...question) ?? "-").join("");
   }
@@ -125,7 +125,10 @@ class Rater {
       (times[item] ??= {})[question] = new Date(time);
     }
     const text = JSON.stringify({study, group, rater: this.name, saved: new Date(), answers, times}, null, 1);
-    const safeName = this.name.replace(/[^\p{L}\p{M}\p{N}]+/gu, "-");
-    return new File([text], `${group}-${safeName}.json`, {type: "application/json"});
+    return new File([text], this.fileName(), {type: "application/json"});
+  }
+
+  fileName() {
+    return `${group}-${this.name.replace(/[^\p{L}\p{M}\p{N}]+/gu, "-")}.json`;
   }
 }

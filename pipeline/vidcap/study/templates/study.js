@@ -131,17 +131,22 @@ function questionField(item, {name, title, hint}) {
   const options = choices.map(({value, label, end}) => make("label", {},
     make("input", {type: "radio", name: `${item}-${name}`, value}),
     make("span", {}, label, make("small", {hidden: !end}, end ?? ""))));
-  const onchange = ({target}) => {
+  const onclick = ({target, currentTarget}) => {
+    if (target.type !== "radio") return;
+    const isRevising = rater.answer(item, name) !== null;
     rater.setAnswer(item, name, Number(target.value));
     refresh();
+    // Nothing scrolls, or the second half of a double click would land on another question.
+    focusQuestion(questionAfter(currentTarget, isRevising), {scrolls: false});
   };
-  return make("fieldset", {item, question: name, onchange},
+  return make("fieldset", {item, question: name, onclick},
     make("legend", {}, make("b", {}, title), " ", make("span", {className: "faint"}, hint)),
     make("div", {className: "choices"}, ...options));
 }
 
-function focusQuestion(fieldset) {
+function focusQuestion(fieldset, {scrolls = true} = {}) {
   (fieldset.querySelector(":checked") ?? fieldset.elements[0]).focus({preventScroll: true});
+  if (!scrolls) return;
   // A question makes no sense without its caption, so show both if both fit.
   fieldset.parentElement.scrollIntoView({block: "nearest"});
   fieldset.scrollIntoView({block: "nearest"});
@@ -150,6 +155,10 @@ function focusQuestion(fieldset) {
 function playClip() {
   setClipState("loading");
   video.src = screens[position][0];
+  play();
+}
+
+function play() {
   video.play().catch(() => { /* the rater can press Play, and `onerror` reports a missing clip */ });
 }
 
@@ -177,13 +186,25 @@ $("#help").onclick = () => {
 };
 
 // Someone who is changing their answers moves through all of them; otherwise on to an open one.
-function answerAndMoveOn(fieldset, choice) {
-  const isRevising = !isOpen(fieldset);
-  fieldset.elements[choice].click();
+function questionAfter(fieldset, isRevising) {
   const later = fieldsets().slice(fieldsets().indexOf(fieldset) + 1);
   // The last question keeps the focus, so that another key corrects it.
-  focusQuestion(later.find((next) => isRevising || isOpen(next)) ?? fieldsets().find(isOpen) ?? fieldset);
+  return later.find((next) => isRevising || isOpen(next)) ?? fieldsets().find(isOpen) ?? fieldset;
 }
+
+// To a browser, Space and the arrows choose a radio button. Here they pause and scroll instead.
+function pauseOrScroll(event) {
+  if ($("#rating").hidden || $("dialog").open || event.target.closest("button, video")) return;
+  const lines = {ArrowUp: -1, ArrowDown: 1, ArrowLeft: 0, ArrowRight: 0}[event.key];
+  const isArrow = lines !== undefined && !event.altKey && !event.metaKey;  // with those, it is Back or Forward
+  if (event.key !== " " && !isArrow) return;
+  event.preventDefault();
+  if (event.type === "keyup") return;
+  if (isArrow) $("#items").scrollBy(0, 40 * lines);
+  else if (!event.repeat) video.paused ? play() : video.pause();
+}
+addEventListener("keydown", pauseOrScroll);
+addEventListener("keyup", pauseOrScroll);
 
 document.onkeydown = (event) => {
   if ($("#rating").hidden || $("dialog").open || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -196,9 +217,10 @@ document.onkeydown = (event) => {
   const current = focused ?? fieldsets().find((fieldset, _, all) => all.length === 1 || isOpen(fieldset));
   if (key === "r") {
     video.currentTime = 0;
-    video.play().catch(() => { /* as in playClip */ });
+    play();
   } else if (choice >= 0 && current && !current.disabled) {
-    answerAndMoveOn(current, choice);
+    current.elements[choice].click();
+    focusQuestion(document.activeElement.closest("fieldset"));
   } else if (key === "enter" && focused && !fieldsets().some(isOpen)) {
     event.preventDefault();
     goTo(nextScreen());
@@ -260,7 +282,9 @@ $("#return").onclick = () => {
 };
 $("#switch").onclick = showWelcome;
 $("#clear").onclick = () => {
-  const warning = rater.isSaved() ? "A file that you saved is kept." : "You have not saved them.";
+  const warning = !rater.isSaved() ? "You have not saved them."
+    : `Check first that you have the file ${rater.fileName()}: this page cannot tell whether it was `
+      + "downloaded. Without it, your answers are lost.";
   if (!confirm(`Remove the answers by “${rater.name}” from this browser? ${warning}`)) return;
   rater.forget();
   showWelcome();
@@ -275,8 +299,9 @@ addEventListener("storage", () => {
 addEventListener("popstate", ({state}) => {
   if (rater && state?.rater === rater.prefix) goTo(state.place); else showWelcome();
 });
+// It asks even after Save, since the browser may have refused that download.
 addEventListener("beforeunload", (event) => {
-  if (storage.refused.size && Rater.withAnswers().some((known) => !known.isSaved())) event.preventDefault();
+  if (storage.refused.size && Rater.withAnswers().length) event.preventDefault();
 });
 
 // Try the storage and the first clip now, so that a rater hears of trouble before doing any work.
