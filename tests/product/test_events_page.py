@@ -47,19 +47,21 @@ def folder(needs_ffmpeg, tmp_path_factory):
         return Path("reports").absolute()
 
 
-def assert_the_fifth_event_plays(page):
+def assert_the_fifth_event_plays(page, buttons):
+    page.evaluate(
+        "times = []; addEventListener('timeupdate', (e) => times.push(e.target.currentTime), true)"
+    )
+    page.locator(buttons).nth(4).click()
     page.wait_for_function("$('video').paused && $('video').currentTime >= 10")
-    played = page.evaluate("(p => [p.length, p.start(0), p.end(0)])($('video').played)")
-    assert played == pytest.approx([1, 8, 10.4], abs=0.41)
+    times = page.evaluate("times")
+    assert 8 <= min(times) < 9 and max(times) < 11.5
     assert page.locator("#events [aria-pressed=true]").count() == 2  # its bar, and its line
 
 
 def test_an_event_plays_from_its_start_on_a_server_without_ranges(browser, folder):
     with serving(folder) as server:
         page = browser.open("index.html", server)
-        page.locator(".lane button").nth(4).click()
-        page.wait_for_function("$('video').currentTime > 8 && !$('video').seeking")
-        assert_the_fifth_event_plays(page)
+        assert_the_fifth_event_plays(page, ".lane button")
         page.evaluate(
             "new Promise(done => { $('video').onseeked = done; $('video').currentTime = 9 })"
         )
@@ -82,8 +84,7 @@ def test_firefox_does_so_too_and_escape_closes_it_after_a_click_on_its_controls(
 def test_an_event_plays_from_its_list_and_nothing_loads_before(browser, folder):
     page = browser.open(folder / "index.html")
     assert page.locator("video").count() == 0
-    page.locator("#event-lists li button").nth(4).click()
-    assert_the_fifth_event_plays(page)
+    assert_the_fifth_event_plays(page, "#event-lists button")
     page.click("#events .play")
     page.click("#events .play")
     page.wait_for_function("$('video').currentTime > 0 && $('video').currentTime < 8")
