@@ -18,6 +18,7 @@ from vidcap.store.exchange import import_store
 from vidcap.systems.system import load_system
 from vidcap.training import loop
 from vidcap.training.batches import caption_batches
+from vidcap.training.curves import Epoch, improving_at_the_cap
 from vidcap.training.experiment import train_experiment
 from vidcap.training.job import TrainingData
 from vidcap.training.model_folder import ModelFolder
@@ -297,3 +298,15 @@ def test_a_compiled_step_trains_as_the_plain_one(monkeypatch):
     assert [e.loss for e in compiled.card.curves] == pytest.approx(
         [e.loss for e in plain.card.curves], rel=1e-4
     )
+
+
+@pytest.mark.parametrize(
+    ("scores", "measures"),
+    [([1, 2, 5, 3, 4], []), ([1, 2, 3, 5, 4], ["CIDEr-D", "loss"]), ([1, 1, 1, 1, 1], ["loss"])],
+)
+def test_a_falling_loss_marks_no_row_whose_score_is_past_its_peak(scores, measures):
+    curves = [
+        Epoch(seed=1, epoch=epoch, loss=1, val_cider=score, val_loss=1 / epoch)
+        for epoch, score in enumerate(scores, 1)
+    ]
+    assert improving_at_the_cap(curves, TrainParams(epochs=5)) == measures

@@ -1,5 +1,6 @@
 """A whole file's preview from its own packets, where every browser can play them."""
 
+import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -56,11 +57,12 @@ def _display_stamps(path: Path, beat: Heartbeat) -> list[int] | None:
     with open_file(path) as file:
         stream = picture_stream(file)
         codec = stream.codec_context
+        aspects = codec.sample_aspect_ratio or 1, stream.sample_aspect_ratio or 1
         if not (
             (codec.name, codec.pix_fmt) in (("h264", "yuv420p"), ("h264", "yuvj420p"))
             and codec.profile in _PROFILES
             and max(codec.width, codec.height) <= _LONGEST_SIDE
-            and (codec.sample_aspect_ratio or 1) == (stream.sample_aspect_ratio or 1)
+            and math.isclose(*aspects, rel_tol=0.01)  # the container may overrule the pictures
             and not any(container_crop(stream))
         ):
             return None

@@ -42,9 +42,10 @@ def improving(epochs: Sequence[Epoch], patience: int) -> list[str]:
 
 
 def improving_at_the_cap(curves: Sequence[Epoch], train: TrainParams) -> list[str]:
-    """What was best in one of the last two epochs, for a seed that reached `train.epochs`."""
+    """What still improved in a seed that reached `train.epochs` and kept one of its last two."""
     first_phase = [epoch for epoch in curves if epoch.loss is not None]
     by_seed = ([epoch for epoch in first_phase if epoch.seed == seed] for seed in train.seeds)
     last = min(2, train.epochs - 1)  # the first epoch improves on nothing
     capped = [epochs for epochs in by_seed if last and len(epochs) == train.epochs]
-    return sorted({name for epochs in capped for name in improving(epochs, last)})
+    late = [epochs for epochs in capped if kept_epochs(epochs)[0] in epochs[-last:]]
+    return sorted({name for epochs in late for name in improving(epochs, last)})
