@@ -67,7 +67,7 @@ def _display_stamps(path: Path, beat: Heartbeat) -> list[int] | None:
         ):
             return None
         stamps: list[int] = []
-        shown = []
+        shown: list[int | None] = []
         # AVI stores no times at which frames are shown, so their order takes decoding them all.
         is_avi = format_of(file) == "avi"
         codec.options = {"skip_loop_filter": "all"}  # nobody looks at these pixels
@@ -94,7 +94,8 @@ def _copied_picture(
     shown = np.array(stamps) - min(stamps)
     in_order = np.sort(shown)
     decoded = in_order - (in_order - shown).max()
-    end = round(clip.duration / (source.time_base or Fraction(1)))
+    unit = source.time_base or Fraction(1)
+    end = round(clip.duration / unit)
     durations = np.diff(in_order, append=end)
     cleaner = BitStreamFilterContext(_PICTURES_ONLY, source, copy)
     copy.codec_context.codec_tag = "avc1"  # the filter hands on the name that the file had for it
@@ -102,7 +103,7 @@ def _copied_picture(
     for packet, its_times in zip(_packets(source), times, strict=True):
         for cleaned in cleaner.filter(packet):
             cleaned.pts, cleaned.dts, cleaned.duration = its_times
-            cleaned.time_base, cleaned.stream = source.time_base, copy
+            cleaned.time_base, cleaned.stream = unit, copy
             yield cleaned
 
 
