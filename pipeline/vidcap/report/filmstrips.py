@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 from PIL import Image
@@ -11,7 +10,6 @@ from vidcap.extraction.stores import Videos
 from vidcap.media.jobs import FrameRequest, Pixels, Windows
 from vidcap.report.clip_jobs import answers_by_clip, clip_key
 from vidcap.store.cache import WorkCache
-from vidcap.support.errors import VidcapError
 
 STILLS = 4
 _STILL_SIZE = (160, 120)  # the most pixels across and down
@@ -29,8 +27,7 @@ def filmstrips(ids: Sequence[str], videos: Videos) -> dict[str, bytes]:
     for id, answer in answers_by_clip("filmstrips for the report", requests, videos):
         if isinstance(answer, Windows):
             strips[id] = filmstrip(answer.frames())
-            with suppress(VidcapError):  # a read-only cache
-                cache.put(files[id], strips[id])
+            cache.keep(files[id], strips[id])
     return strips
 
 
