@@ -172,7 +172,7 @@ def test_a_map_of_regions_is_shown_with_the_frame_that_it_is_of(lab, monkeypatch
 
 def test_the_report_page(lab, browser):
     page = browser.open(lab.folder / "reports/index.html")
-    assert page.locator("article img").count() == 5 and page.locator(".chart").count() == 2
+    assert page.locator("article img").count() == 5 and page.locator(".chart").count() == 3
     assert page.locator(".chart").first.locator("polyline").count() == 3  # one for each seed
     page.select_option("#system", "one")
     for order, reverse in (("best", True), ("worst", False)):
