@@ -21,7 +21,7 @@ def to_subtitles(cues: Sequence[Cue], kind: str) -> str:
     subtitles.events = [
         SSAEvent(make_time(s=cue.start), make_time(s=cue.end), _inert(cue, kind)) for cue in cues
     ]
-    return subtitles.to_string(kind, keep_ssa_tags=True)
+    return subtitles.to_string(kind, keep_ssa_tags=True).removesuffix("\n")
 
 
 def to_chapters(cues: Sequence[Cue]) -> str:
