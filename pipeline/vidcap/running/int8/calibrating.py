@@ -31,7 +31,9 @@ LEAST_COSINES_BY_TOKEN = 0.98, 0.997
 _CALIBRATION, _PROBES = range(32), range(1000, 1016)  # the pictures' seeds
 _SHARE_OF_PICTURES = 0.9  # whose values a tensor's range must hold
 _MOST_IN_FLOAT = 0.6  # of the convolutions, past which little would be gained
-_TWELFTHS_IN_FLOAT = (0, 1, 3, 6)  # of a transformer's products. Many have twelve blocks
+# Of a transformer's products; many have twelve blocks. The first is always kept, since it moves a
+# few real frames in a thousand far more than it does any test picture.
+_TWELFTHS_IN_FLOAT = (1, 3, 6)
 
 
 class _Layers(nn.Module):
