@@ -48,7 +48,6 @@ def predict(
         recipes={name: stream.recipe for name, stream in card.streams.items()},
         train_clips=card.clips,
         curves=card.curves,
-        vocabulary=list(system.vocabulary),
         captions=runs,
         shuffled=shuffled,
         parameters=system.parameter_count,

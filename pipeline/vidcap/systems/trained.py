@@ -34,7 +34,6 @@ class TrainedModel(SearchingSystem):
         card = folder.card.model_copy(update={"streams": streams})
         super().__init__(card, model, folder.tokenizer, options)
         self.folder, self._model_folder, self._seeds = folder.folder, folder, seeds
-        self.vocabulary = folder.tokenizer.tokens
 
     @classmethod
     def write_folder(
