@@ -30,6 +30,15 @@ stages:
         - data/prepared/aliases.json
       outs: ["data/inputs/${key}"]
 
+  trainings: # side by side. It stands before `train`, so DVC runs it first
+    cmd: python stages/trainings.py
+    deps:
+      - data/prepared/plan/train
+      - data/inputs
+      - data/prepared/captions/train.json
+      - data/prepared/captions/val.json
+    outs: [data/trainings.json]
+
   train:
     foreach: ${experiments}
     do:
@@ -67,7 +76,7 @@ stages:
 
   validation:
     cmd: python stages/validation.py
-    deps: [data/prepared/plan/report/all.json, results]
+    deps: [data/prepared/plan/report/all.json, data/trainings.json, results]
     metrics: [reports/validation.json]
 
   report:

@@ -15,9 +15,9 @@ from benchmarks.common import Row, real_data, run_measured, seconds
 from vidcap.datasets import read_dataset
 from vidcap.reading.ids import under_reference_ids
 from vidcap.reading.predictions import read_predictions
-from vidcap.scoring.cider import Cider
 from vidcap.scoring.metrics import corpus_scores
 from vidcap.scoring.scorer import Scored, Scorer
+from vidcap.text.cider import Cider
 from vidcap.text.tokens import tokenize
 
 _TIMED = 1  # of the ten systems, for the baseline, which takes as long for each

@@ -18,7 +18,8 @@ import torch
 
 from benchmarks.common import Row, environment, run_measured, seconds
 from benchmarks.synthetic import MA_LSTM, MA_LSTM_STREAMS, synthetic_job, training_data
-from vidcap.planning.experiment import PlannedExperiment
+from vidcap.steps.experiment import PlannedExperiment
+from vidcap.steps.train import training_job
 from vidcap.training.job import TrainingJob
 from vidcap.training.loop import Trainer
 from vidcap.training.objectives import CrossEntropy
@@ -36,8 +37,8 @@ def rows(times: int) -> Iterator[Row]:
     os.chdir("demo")
     run_measured("dvc", "repro", "inputs")
     large = synthetic_job("ma_lstm", MA_LSTM, MA_LSTM_STREAMS, 64, min_count=1, batch_size=64)
-    yield compare("The demo's MAM-RNN", PlannedExperiment("mam_rnn").training_job(), 5 * times)
-    yield compare("The demo's MA-LSTM", PlannedExperiment("ma_lstm").training_job(), 5 * times)
+    yield compare("The demo's MAM-RNN", training_job(PlannedExperiment("mam_rnn")), 5 * times)
+    yield compare("The demo's MA-LSTM", training_job(PlannedExperiment("ma_lstm")), 5 * times)
     yield compare("MA-LSTM at the paper's sizes", large, times)
 
 

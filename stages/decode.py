@@ -7,9 +7,9 @@ from vidcap.support.progress import never_silent
 
 
 def main(name: str) -> None:
-    from vidcap.planning.experiment import PlannedExperiment
+    from vidcap.steps.decode import decode
 
-    PlannedExperiment(name).decode()
+    decode(name)
 
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@ from vidcap.support.progress import never_silent
 
 
 def main(name: str) -> None:
-    from vidcap.planning import stages
+    from vidcap.steps.evaluate import evaluate
 
-    stages.evaluate(name)
+    evaluate(name)
 
 
 if __name__ == "__main__":

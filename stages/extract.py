@@ -7,7 +7,7 @@ from vidcap.support.progress import never_silent
 
 
 def main(feature: str) -> None:
-    from vidcap.planning.features import make_store
+    from vidcap.steps.extract import make_store
 
     make_store(feature)
 

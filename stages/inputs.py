@@ -7,9 +7,9 @@ from vidcap.support.progress import never_silent
 
 
 def main(name: str) -> None:
-    from vidcap.planning.experiment import PlannedExperiment
+    from vidcap.steps.inputs import write_inputs
 
-    PlannedExperiment(name).write_inputs()
+    write_inputs(name)
 
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@ from vidcap.support.progress import never_silent
 
 
 def main(name: str) -> None:
-    from vidcap.planning.experiment import PlannedExperiment
+    from vidcap.steps.train import train
 
-    PlannedExperiment(name).train()
+    train(name)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ from vidcap.support.progress import never_silent
 
 
 def main() -> None:
-    from vidcap.planning import stages
+    from vidcap.steps.report import validation
 
-    stages.validation()
+    validation()
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from vidcap.support.paths import require_current_stages
 from vidcap.support.version import __version__
 
 if TYPE_CHECKING:
+    from vidcap.caption_dataset import CaptionDataset
     from vidcap.captioning.captioner import Captioner, PretrainedCaptioner
     from vidcap.datasets import read_dataset
     from vidcap.evaluation.files import score
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from vidcap.store.reader import FeatureStore
     from vidcap.systems.clip import ClipError
     from vidcap.systems.system import System
-    from vidcap.training.caption_dataset import CaptionDataset
 
 __all__ = [
     "CaptionDataset",
@@ -47,7 +47,7 @@ _MODULES = {
     "PretrainedCaptioner": "vidcap.captioning.captioner",
     "System": "vidcap.systems.system",
     "ClipError": "vidcap.systems.clip",
-    "CaptionDataset": "vidcap.training.caption_dataset",
+    "CaptionDataset": "vidcap.caption_dataset",
     "extract": "vidcap.extraction.files",
     "read_dataset": "vidcap.datasets",
     "read_frames": "vidcap.media.frames",

@@ -30,15 +30,15 @@ FIRST, SECOND = "a" * 40, "b" * 40
 STAGES = """
 from pathlib import Path
 from vidcap.config.params import load_params
-from vidcap.planning.experiment import PlannedExperiment
-from vidcap.planning.features import make_store
+from vidcap.steps.inputs import write_inputs
+from vidcap.steps.train import train
+from vidcap.steps.extract import make_store
 from vidcap.planning.prepare import prepare
 
 prepare(load_params(Path("params.yaml")))
 make_store("frames")
-experiment = PlannedExperiment("one")
-experiment.write_inputs()
-experiment.train()
+write_inputs("one")
+train("one")
 """
 CAPTION = """
 import vidcap

@@ -23,8 +23,10 @@ from vidcap import VidcapError
 from vidcap.captioning.captioner import PretrainedCaptioner
 from vidcap.cli import app
 from vidcap.config.params import load_params
-from vidcap.planning.experiment import PlannedExperiment
 from vidcap.planning.prepare import prepare
+from vidcap.steps.decode import decode
+from vidcap.steps.inputs import write_inputs
+from vidcap.steps.train import train
 from vidcap.systems import chat_server
 from vidcap.workspace.check import check
 
@@ -266,14 +268,14 @@ def test_a_row_is_checked_goes_on_after_a_stop_and_leaves_no_address(server, mon
     assert {request.path for request in server.requests} == {"/v1/models"}
 
     prepare(load_params(Path("params.yaml")))
-    PlannedExperiment("one").write_inputs()
-    PlannedExperiment("one").train()
+    write_inputs("one")
+    train("one")
     server.replies = [FINE, failure(404)]
     with pytest.raises(VidcapError, match="404"):
-        PlannedExperiment("one").decode()
+        decode("one")
     server.replies, server.requests = [FINE], []
     lab.set("experiments.one.concurrency", 3)
-    PlannedExperiment("one").decode()
+    decode("one")
     assert len(server.requests) == 3
     assert Path("data/predictions/one/predictions.json").read_text().count("It slides.") == 4
     files = [path for path in Path().rglob("*") if path.is_file()]

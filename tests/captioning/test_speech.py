@@ -19,10 +19,12 @@ from vidcap.cli import app
 from vidcap.config.params import architecture, load_params
 from vidcap.media.listening import cut_at_pauses, sound_pieces
 from vidcap.media.waves import RATE
-from vidcap.planning.experiment import PlannedExperiment
 from vidcap.planning.prepare import prepare
 from vidcap.reading.predictions import read_predictions
 from vidcap.reading.reader import Reader
+from vidcap.steps.decode import decode
+from vidcap.steps.inputs import write_inputs
+from vidcap.steps.train import train
 from vidcap.systems import generating, served, whisper
 from vidcap.systems.chat_server import Choice, Message
 from vidcap.systems.speech import Transcriber
@@ -197,8 +199,8 @@ def test_a_plugins_row_hears_its_clips_and_so_does_its_folder(heard, monkeypatch
     lab.set("experiments", {"one": {"model": "parrot:Parrot", "speech": str(tmp_path / "ear")}})
     monkeypatch.chdir(lab.folder)
     prepare(load_params(Path("params.yaml")))
-    for stage in ("write_inputs", "train", "decode"):
-        getattr(PlannedExperiment("one"), stage)()
+    for stage in (write_inputs, train, decode):
+        stage("one")
     assert Path("models/one/heard.txt").read_text() == f"{SAID}||"
     predictions = json.loads(Path("data/predictions/one/predictions.json").read_text())
     assert predictions["captions"]["pretrained"] == {"clip3": "nothing", "clip4": SAID}

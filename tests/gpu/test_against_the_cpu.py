@@ -98,15 +98,9 @@ def test_first_losses(monkeypatch, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "compiled"),
-    [
-        ("nearest", ""),
-        *(pytest.param(name, "", marks=real_gpu) for name in NEURAL),
-        pytest.param("ma_lstm", "1", marks=[real_gpu, pytest.mark.slow]),
-    ],
+    "name", ["nearest", *(pytest.param(name, marks=real_gpu) for name in NEURAL)]
 )
-def test_training_in_half_precision_and_consensus(monkeypatch, name, compiled):
-    monkeypatch.setenv("VIDCAP_COMPILE", compiled)
+def test_training_in_half_precision_and_consensus(name):
     folder, data = trained("run", name, epochs=60, self_critical_epochs=1, precision="auto")
     decoder = TrainedModel(folder, [1], DecodeParams(beam=3, consensus=8))
     assert decoder.device.type == "cuda"

@@ -20,9 +20,9 @@ from vidcap.config.sections import Feature
 from vidcap.extraction.caption_embeddings import TextEncoder
 from vidcap.inspection import duplicates
 from vidcap.inspection.caption_fit import fits, joined
-from vidcap.planning.features import make_store
 from vidcap.planning.prepare import prepare
 from vidcap.reading.clips import Clip
+from vidcap.steps.extract import make_store
 from vidcap.support.errors import VidcapError
 
 ODD_ID = "=<img src=x onerror=alert(1)> & #1"

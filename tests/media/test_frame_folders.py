@@ -17,9 +17,9 @@ from vidcap.media.finding import named_videos, video_digest
 from vidcap.media.jobs import FrameRequest
 from vidcap.media.stretches import equal_spans
 from vidcap.planning import layout
-from vidcap.planning.features import make_store
 from vidcap.planning.prepare import prepare
 from vidcap.report.clip_jobs import answers_by_clip
+from vidcap.steps.extract import make_store
 
 
 def write_frames(folder, name="{}.png", numbers=range(1, 13)):

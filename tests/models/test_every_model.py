@@ -14,8 +14,8 @@ from support.models import (
 )
 from vidcap.config.sections import DecodeParams
 from vidcap.decoding.beam import beam_search
-from vidcap.decoding.sampling import sample
 from vidcap.models.base import Captions
+from vidcap.models.sampling import sample
 from vidcap.support.devices import autocast
 from vidcap.systems.trained import TrainedModel
 from vidcap.text.vocabulary import END, PAD, START, UNKNOWN

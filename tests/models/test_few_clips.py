@@ -18,9 +18,9 @@ from vidcap.models.caption_memory import CaptionMemory, Contents, Retrieved
 from vidcap.models.retrieved_words import Phrases
 from vidcap.reading.clips import Clip
 from vidcap.reading.extra_text import read_lines
-from vidcap.scoring.agreement import agreement, most_typical_first, weighted_agreement
-from vidcap.scoring.cider import Cider
 from vidcap.systems.trained import TrainedModel
+from vidcap.text.agreement import agreement, most_typical_first, weighted_agreement
+from vidcap.text.cider import Cider
 from vidcap.text.vocabulary import END, PAD, START
 from vidcap.training.experiment import train_experiment
 from vidcap.training.features import load

@@ -7,8 +7,8 @@ from support.models import as_clips, batch, random_video, tiny_job, tiny_model
 from vidcap.config.sections import DecodeParams
 from vidcap.decoding.beam import beam_search
 from vidcap.decoding.ensemble import Ensemble
-from vidcap.decoding.sampling import sample
 from vidcap.models.base import Captions, draw
+from vidcap.models.sampling import sample
 from vidcap.systems.trained import TrainedModel
 from vidcap.text.vocabulary import END, PAD, START, UNKNOWN
 from vidcap.training.experiment import train_experiment

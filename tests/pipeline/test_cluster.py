@@ -1,4 +1,4 @@
-"""Extraction and captioning on a real Ray cluster of two nodes, on the loopback interface."""
+"""Extraction, training and captioning on two real Ray nodes, on the loopback interface."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ import psutil
 import pytest
 from ray.cluster_utils import Cluster
 
-from support.lab import FLOW, WAYS, Lab, contents, is_gone, wait_for
+from support.lab import FLOW, TINY, WAYS, Lab, contents, is_gone, wait_for
 from support.videos import write_video
 from vidcap.backbones.resolve import resolve
 from vidcap.config.sections import Feature
@@ -63,6 +63,25 @@ def test_a_node_dies_and_the_store_equals_a_local_one(tmp_path, cluster):
     assert process.wait(300) == 0, (tmp_path / "spread.log").read_text()
     local.extract()
     assert contents(spread.store().folder) == contents(local.store().folder)
+
+
+def test_trainings_share_the_nodes_and_equal_local_ones_though_one_dies(tmp_path, cluster):
+    cluster, second = cluster
+    lab = Lab.create(tmp_path / "lab", 10)
+    lab.set("train", {"epochs": 40, "patience": 40, "min_count": 1, "batch_size": 2})
+    lab.set("experiments.two", {"model": "s2vt", "streams": ["motion"], **TINY, "dropout": 0.2})
+    lab.run("dvc", "repro", "inputs")
+    local = Lab(shutil.copytree(lab.folder, tmp_path / "local"))
+    raylet = psutil.Process(second.all_processes["raylet"][0].process.pid)
+    process = lab.start("dvc", "repro", "trainings", RAY_ADDRESS=cluster.address)
+    wait_for(lambda: len(list(lab.folder.glob(".vidcap/training/*/*.checkpoint"))) == 2, 300)
+    remove_at_once(cluster, second, raylet)
+    assert process.wait(300) == 0
+    log = (tmp_path / "lab.log").read_text()
+    assert "resuming after epoch" in log and "failed" not in log, log
+    assert "epoch" not in lab.run("dvc", "repro", "train").text
+    local.run("dvc", "repro", "train")
+    assert contents(lab.folder / "models") == contents(local.folder / "models")
 
 
 def test_int8_uses_the_shared_cache_and_no_gpu(tmp_path, cluster):

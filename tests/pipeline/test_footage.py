@@ -14,9 +14,9 @@ from vidcap.catalog.revisions import REVISIONS
 from vidcap.config.params import load_params
 from vidcap.datasets.dataset import hashed_split
 from vidcap.planning import layout
-from vidcap.planning.features import make_store
 from vidcap.planning.prepare import prepare
 from vidcap.reading.names import SPLITS
+from vidcap.steps.extract import make_store
 
 
 @pytest.fixture

@@ -33,7 +33,8 @@ def lab(tmp_path_factory):
 
 
 def work(ran):
-    return {stage for stage in ran.stages if not stage.startswith(("prepare", "inputs", "valid"))}
+    quick = ("prepare", "inputs", "trainings", "validation")
+    return {stage for stage in ran.stages if not stage.startswith(quick)}
 
 
 @pytest.mark.parametrize("release", ["819b125", "8fa2101"])

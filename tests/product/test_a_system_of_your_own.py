@@ -12,8 +12,10 @@ import vidcap
 from support.docs import python_example
 from support.lab import FLOW, Lab
 from vidcap.config.params import load_params, parse_params
-from vidcap.planning.experiment import PlannedExperiment
 from vidcap.planning.prepare import prepare
+from vidcap.steps.decode import decode
+from vidcap.steps.inputs import write_inputs
+from vidcap.steps.train import train
 
 COUNTING = """
 
@@ -83,8 +85,8 @@ def use_plugin(lab, body, **row):
 
 def decoded(name):
     prepare(load_params(Path("params.yaml")))
-    for stage in ("write_inputs", "train", "decode"):
-        getattr(PlannedExperiment(name), stage)()
+    for stage in (write_inputs, train, decode):
+        stage(name)
     predictions = json.loads(Path(f"data/predictions/{name}/predictions.json").read_text())
     return predictions["captions"]["pretrained"]
 

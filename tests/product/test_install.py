@@ -59,19 +59,16 @@ def test_a_wheel_runs_the_pipeline_and_upgrades_make_the_right_stages_stale(tmp_
     assert stale_after("\n\n# a comment\n", package.rglob("*.py")) == set()
     for module, stale in {
         "models/ma_lstm.py": set(),
-        "models/mean_pool.py": {"train"},
+        "models/mean_pool.py": {"train", "decode"},
         "models/layers.py": {"train", "decode"},
         "training/ranks.py": {"train", "decode"},
         "decoding/beam.py": {"decode"},
-        "decoding/sampling.py": {"decode"},
+        "models/sampling.py": {"train", "decode"},
         "scoring/meteor.py": {"evaluate", "report"},
         "report/tables.py": {"report"},
         "media/flow.py": {"extract", "report"},
     }.items():
         assert stale_after("UPGRADED = True\n", [package / module]) == stale, module
-    lab.set("train.self_critical_epochs", 1)
-    assert stale_after("", []) == {"train"}
-    assert stale_after("AGAIN = True\n", [package / "decoding/sampling.py"]) == {"train", "decode"}
 
 
 @pytest.mark.slow

@@ -16,8 +16,9 @@ from support.pretrained import image_text_feature, tiny_language_model, tiny_vlm
 from support.videos import write_video
 from vidcap.config.params import load_params
 from vidcap.evaluation.results import Result
-from vidcap.planning.experiment import PlannedExperiment
 from vidcap.planning.prepare import prepare
+from vidcap.steps.inputs import write_inputs
+from vidcap.steps.train import train
 from vidcap.training.model_folder import ModelFolder
 
 HELD_OUT = {3: "a secret validation caption", 4: "a secret test caption"}
@@ -178,8 +179,8 @@ def test_init_takes_its_settings_from_the_folder(copy, capsys):
     copy.set("experiments", {"one": {"model": "mean_pool", "streams": ["frames"], **TINY}})
     prepare(load_params(copy.folder / "params.yaml"))
     assert "6 training clips are too few for one" in capsys.readouterr().err
-    PlannedExperiment("one").write_inputs()
-    PlannedExperiment("one").train()
+    write_inputs("one")
+    train("one")
 
     copy.set("experiments.two", {"model": "mean_pool", "streams": ["frames"], "init": "models/one"})
     with pytest.raises(vidcap.VidcapError, match="Copy it elsewhere"):
@@ -187,8 +188,8 @@ def test_init_takes_its_settings_from_the_folder(copy, capsys):
     shutil.copytree("models/one", "models/from_a_colleague")
     copy.set("experiments.two.init", "models/from_a_colleague")
     prepare(load_params(copy.folder / "params.yaml"))
-    PlannedExperiment("two").write_inputs()
-    PlannedExperiment("two").train()
+    write_inputs("two")
+    train("two")
     assert ModelFolder("models/two").card.model.settings["hidden_size"] == TINY["hidden_size"]
     assert "trained before" in vidcap.Captioner.load("models/two").system.marks[0]
 

@@ -11,9 +11,9 @@ from vidcap.config.sections import TrainParams
 from vidcap.datasets.dataset import DataCard
 from vidcap.evaluation.experiment import score_predictions
 from vidcap.extraction.stores import Videos
-from vidcap.planning.predictions import predict
 from vidcap.report.streams import stream_tables
 from vidcap.report.summary import summarise
+from vidcap.steps.predictions import predict
 from vidcap.store.exchange import import_store
 from vidcap.training.experiment import train_experiment
 from vidcap.training.job import TrainingJob

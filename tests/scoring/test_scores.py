@@ -14,11 +14,11 @@ from support.lab import run
 from vidcap import VidcapError
 from vidcap.reading.ids import under_reference_ids
 from vidcap.reading.predictions import read_predictions, read_references
-from vidcap.scoring.cider import Cider
 from vidcap.scoring.intervals import estimates
 from vidcap.scoring.metrics import CAPTION_METRICS, corpus_scores
 from vidcap.scoring.overlap import Overlap, bleu
 from vidcap.scoring.scorer import Scorer
+from vidcap.text.cider import Cider
 
 sentences = st.lists(st.sampled_from("abcde"), max_size=9).map(" ".join)
 corpora = st.lists(

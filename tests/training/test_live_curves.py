@@ -16,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from support.lab import Lab, contents, kill_tree, wait_for
 from support.models import tiny_job
+from vidcap.steps.side_by_side import train_side_by_side
 from vidcap.training import live_curves, loop
 from vidcap.training.curves import Epoch
 from vidcap.training.experiment import train_experiment
@@ -104,7 +105,9 @@ def test_logs_that_are_deleted_during_training_come_back_whole(monkeypatch):
 
 def test_seeds_side_by_side_have_a_log_each(monkeypatch):
     monkeypatch.setenv("VIDCAP_DEVICES", "cpu,cpu")
-    curves = trained("a", epochs=2, seeds=[1, 2])
+    job = tiny_job(Path("a"), "ma_lstm", {"dropout": 0.2}, epochs=2, seeds=[1, 2])
+    assert train_side_by_side({"a": job.model_copy(update={"live_curves": Path("logs")})}) == []
+    curves = trained("a", None, epochs=2, seeds=[1, 2])
     for seed in (1, 2):
         losses = [epoch.loss for epoch in curves if epoch.seed == seed]
         assert losses == values(f"logs/seed-{seed}", "train/loss")

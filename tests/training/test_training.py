@@ -35,7 +35,6 @@ def interrupted(monkeypatch, after_epoch):
     save = loop.Trainer._save
 
     def save_and_stop(trainer):
-        trainer._next_save = 0
         save(trainer)
         if len(trainer.position.curves) == after_epoch:
             raise KeyboardInterrupt
@@ -276,22 +275,3 @@ def test_two_data_parallel_processes_equal_one(monkeypatch):
         [e.loss for e in alone.card.curves], rel=1e-4
     )
     assert torch.allclose(weights(shared), weights(alone), atol=1e-3)
-
-
-def test_seeds_side_by_side_equal_seeds_in_turn(monkeypatch):
-    trained("a", epochs=2, seeds=[1, 2])
-    monkeypatch.setenv("VIDCAP_DEVICES", "cpu,cpu")
-    trained("b", epochs=2, seeds=[1, 2])
-    assert Path("b/work/job.json").exists()
-    assert contents(Path("a/model")) == contents(Path("b/model"))
-
-
-@pytest.mark.slow
-def test_a_compiled_step_trains_as_the_plain_one(monkeypatch):
-    plain = trained("a", epochs=3, learning_rate=0.002)
-    monkeypatch.setenv("VIDCAP_COMPILE", "1")
-    compiled = trained("b", epochs=3, learning_rate=0.002)
-    assert torch._dynamo.utils.counters["stats"]["unique_graphs"]
-    assert [e.loss for e in compiled.card.curves] == pytest.approx(
-        [e.loss for e in plain.card.curves], rel=1e-4
-    )

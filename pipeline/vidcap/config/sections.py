@@ -93,6 +93,7 @@ class TrainParams(Strict):
     min_count: PositiveInt = 2
     max_words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 30
     precision: Precision = "auto"
+    threads: PositiveInt | None = None
     patience: PositiveInt | None = 5
     schedule: Literal["constant", "cosine"] = "constant"
     label_smoothing: Share = 0.0

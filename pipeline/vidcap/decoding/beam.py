@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vidcap.config.sections import DecodeParams
-from vidcap.decoding.rules import NEVER, has_ended, only_allowed, videos_and_device
 from vidcap.models.base import CaptionModel, Nested, map_tensors
+from vidcap.models.rules import NEVER, has_ended, only_allowed, videos_and_device
 from vidcap.models.streams import Stream, videos_of
 from vidcap.support.memory import PieceLimit
 from vidcap.text.vocabulary import END, PAD, START

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import torch
 
-from vidcap.decoding.sampling import sample
 from vidcap.models.base import CaptionModel
+from vidcap.models.sampling import sample
 from vidcap.models.streams import Stream
 from vidcap.support.memory import PieceLimit
 

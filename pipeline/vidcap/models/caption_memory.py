@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vidcap.scoring.cider import Frequencies
+from vidcap.text.cider import Frequencies
 from vidcap.text.tokenizer import Tokenizer
 from vidcap.text.vocabulary import PAD
 

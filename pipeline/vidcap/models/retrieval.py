@@ -8,7 +8,7 @@ from vidcap.catalog.models import RetrievalSettings
 from vidcap.models.caption_memory import CaptionMemory
 from vidcap.models.fitted import FittedModel, Sentences, padded_token_ids
 from vidcap.models.streams import Stream, StreamShape
-from vidcap.scoring.agreement import weighted_agreement
+from vidcap.text.agreement import weighted_agreement
 from vidcap.text.tokenizer import Tokenizer
 from vidcap.text.vocabulary import Vocabulary
 

@@ -74,19 +74,17 @@ def experiment_plans(
         raise VidcapError(f"predictions: no such file: {absent[0]}")
     if files:
         sources["caption_files"] = digest([*map(checksum, files)])
-    is_self_critical = experiment.train.self_critical_epochs > 0
     train = TrainPlan(
         model=model,
         streams=experiment.streams,
         train=experiment.train,
         code=fingerprint.train_code(model.name),
-        self_critical_code=fingerprint.self_critical_code() if is_self_critical else None,
         init=experiment.init,
         sources=sources,
     )
     return train, DecodePlan(
         decode=experiment.decode,
-        code=fingerprint.decode_code(model.name),
+        code=fingerprint.decode_code(model.name, needs),
         events=_events_plan(experiment, params) if experiment.events == "found" else None,
         skips_errors=needs.videos and params.extract.on_error == "skip",
     )

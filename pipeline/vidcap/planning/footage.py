@@ -11,7 +11,7 @@ from vidcap.extraction.stores import hash_videos
 from vidcap.media.playback import playbacks
 from vidcap.planning import layout
 from vidcap.planning.outputs import locked_stages
-from vidcap.planning.safeguard import stores_on_disk
+from vidcap.planning.protection import stores_on_disk
 from vidcap.planning.span_check import require_fitting_times
 from vidcap.reading.names import SPLITS, without_span
 from vidcap.support.errors import VidcapError, some

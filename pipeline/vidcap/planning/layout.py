@@ -28,6 +28,7 @@ LOCK = Path("dvc.lock")
 PREPARED = Path("data/prepared")
 FEATURES = Path("data/features")
 INPUTS = Path("data/inputs")
+TRAININGS = Path("data/trainings.json")  # it only makes `dvc repro validation` run that stage
 TRAINED = Path("data/trained")  # model folders, before `decode` adds its settings to them
 MODELS = Path("models")
 PREDICTIONS = Path("data/predictions")
@@ -61,7 +62,6 @@ class TrainPlan(Strict):
     streams: tuple[str, ...]
     train: TrainParams
     code: str
-    self_critical_code: str | None = None
     init: str | None = None
     sources: dict[str, str] = {}  # checksums of the user's files that the settings name
 
@@ -174,8 +174,8 @@ def earlier_checksums() -> dict[str, str]:
 
 def earlier_record(kind: type[Record], path: Path) -> Record | None:
     """What `prepare` wrote before, here or for a colleague whose results were pulled."""
-    with suppress(VidcapError, ValidationError):
-        return read_record(kind, path)
+    with suppress(VidcapError, ValidationError):  # another release may have had more keys
+        return kind.model_validate_json(_existing(path).read_bytes(), extra="ignore")
     return None
 
 

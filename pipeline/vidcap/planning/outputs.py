@@ -1,7 +1,7 @@
-"""Telling the folders that stages made from the user's own."""
+"""What DVC knows of the stages: which are due, and which folders they made."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,23 @@ def named_outputs(params: Params) -> Iterator[Path]:
 def locked_stages() -> dict[str, Any]:
     """`dvc.lock` goes on listing a stage after `params.yaml` has ceased to name it."""
     return dict(read_yaml(layout.LOCK).get("stages", {})) if layout.LOCK.exists() else {}
+
+
+def due_stages(group: str, names: Iterable[str]) -> list[str]:
+    """The names whose stage in a `foreach` group has inputs that it has never run on."""
+    from dvc.repo import Repo
+
+    due = []
+    with Repo() as repo:
+        for name in names:
+            stage = repo.stage.load_one(name=f"{group}@{name}")
+            if not stage.frozen and (
+                stage.changed_stage() or any(dep.status() for dep in stage.deps)
+            ):
+                stage.save_deps()
+                if not repo.stage_cache._load(stage):  # else DVC restores that run's outputs
+                    due.append(name)
+    return due
 
 
 def locked_output(folder: Path, stages: dict[str, Any]) -> dict[str, Any]:

@@ -83,7 +83,7 @@ def unused_settings(params: Params) -> Iterator[str]:
         model = experiment.model.name
         users_files = plugin_sources(model)
         users_code = " ".join(map(syntax, users_files))
-        inherited_files = fingerprint.model_files(model) - users_files
+        inherited_files = plugin_sources(model, ("vidcap.models.",)) - users_files
         inherited_code = " ".join(path.read_text("utf-8") for path in inherited_files)
         for key in settings.model_extra:
             is_inherited = re.search(rf"settings\.{re.escape(key)}\b", inherited_code)

@@ -15,10 +15,10 @@ from vidcap.planning.inventory import Inventory, take_inventory
 from vidcap.planning.layout import read_record
 from vidcap.planning.outputs import require_free_outputs
 from vidcap.planning.plans import make_plans, unused_settings
-from vidcap.planning.safeguard import (
+from vidcap.planning.protection import (
+    protect_store,
     require_intact_models,
     require_videos_of_outdated_stores,
-    safeguard,
     stores_on_disk,
 )
 from vidcap.planning.spare_stores import remove_spares
@@ -59,7 +59,7 @@ def prepare(params: Params) -> None:
         is_stale = name in changed_features or (
             bool(changed_features) and name not in params.features
         )
-        safeguard(store, earlier, listed, name in params.features, is_stale)
+        protect_store(store, earlier, listed, name in params.features, is_stale)
     remove_spares(but={*params.features, *(folder.name for folder in layout.FEATURES.glob("*"))})
     for path in set((layout.PREPARED / "plan").glob("*/*.json")) - plans.keys():
         path.unlink()

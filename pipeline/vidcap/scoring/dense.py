@@ -13,7 +13,6 @@ from itertools import chain
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vidcap.scoring.cider import Cider, Numbers
 from vidcap.scoring.intervals import Estimate, estimates
 from vidcap.scoring.language import Language
 from vidcap.scoring.meteor import aligned_counts, meteor
@@ -32,6 +31,7 @@ from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest
 from vidcap.support.strict import Strict
 from vidcap.support.version import __version__
+from vidcap.text.cider import Cider, Numbers
 
 THRESHOLDS = (0.3, 0.5, 0.7, 0.9)  # of the overlap between two events
 MOST_PREDICTIONS = 1000  # of a video, in all scores but SODA_c

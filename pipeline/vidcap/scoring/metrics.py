@@ -15,11 +15,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vidcap.scoring.chrf import chrf, chrf_counts
-from vidcap.scoring.cider import Cider
 from vidcap.scoring.meaning import Meaning
 from vidcap.scoring.meteor import Meteor, aligned_counts, meteor
 from vidcap.scoring.overlap import Overlap, bleu
 from vidcap.scoring.paraphrases import paraphrases_for
+from vidcap.text.cider import Cider
 
 Statistics = NDArray[np.float64]  # (videos, columns): every metric's numbers, side by side
 Scores = dict[str, float]

@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from vidcap.scoring.chrf import chrf_signature
-from vidcap.scoring.cider import Cider
 from vidcap.scoring.language import Language
 from vidcap.scoring.meaning import SentenceModel, WordSupport, compare_meanings
 from vidcap.scoring.metrics import (
@@ -25,6 +24,7 @@ from vidcap.scoring.metrics import (
 )
 from vidcap.support.files import digest
 from vidcap.support.version import __version__
+from vidcap.text.cider import Cider
 
 _SHUFFLES = 20
 

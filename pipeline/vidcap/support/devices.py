@@ -46,6 +46,16 @@ def only_device(device: torch.device) -> Iterator[None]:
         _ONLY_DEVICE.reset(token)
 
 
+@contextmanager
+def at_most_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(count, before))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def make_current(device: torch.device) -> None:
     """Each thread starts on GPU 0, where streams and pinned memory would take room."""
     if device.type == "cuda":

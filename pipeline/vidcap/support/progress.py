@@ -22,11 +22,12 @@ _Show = Callable[[int, Callable[[], str]], None]  # takes the amount done, and a
 class _Output:
     last_time: float = field(default_factory=time.monotonic)
     open_bars: int = 0
+    label: str = ""
     recordings: list[list[str]] = field(default_factory=list)
 
     def line(self, text: str) -> None:
         self.last_time = time.monotonic()
-        print(text, file=sys.stderr, flush=True)
+        print(f"{self.label}{text}\n", end="", file=sys.stderr, flush=True)  # in one write
 
     @property
     def silence(self) -> float:
@@ -40,6 +41,11 @@ def note(message: str) -> None:
     _OUTPUT.line(message)
     for notes in _OUTPUT.recordings:
         notes.append(message)
+
+
+def label_output(label: str) -> None:
+    """For a process that shares the terminal with others: its lines get a label, and it no bars."""
+    _OUTPUT.label = f"{label}: "
 
 
 @contextmanager
@@ -97,7 +103,8 @@ def progress(title: str, total: int, quiet: bool = False, unit: str = "") -> Ite
         if done:
             show(done, status)
 
-    with _bar(title, total) if sys.stderr.isatty() else nullcontext(_plain_lines(title)) as show:
+    has_bar = sys.stderr.isatty() and not _OUTPUT.label
+    with _bar(title, total) if has_bar else nullcontext(_plain_lines(title)) as show:
         yield advance
 
 

@@ -12,9 +12,9 @@ from vidcap.config.params import changed_decoding
 from vidcap.config.sections import DecodeParams
 from vidcap.models.streams import Stream
 from vidcap.models.vlm import PretrainedVlm
-from vidcap.scoring.cider import Frequencies
 from vidcap.systems.clip import Clip
 from vidcap.systems.searching import SearchingSystem
+from vidcap.text.cider import Frequencies
 from vidcap.training.card import ModelCard
 
 

@@ -11,13 +11,13 @@ from vidcap.decoding.ensemble import Ensemble
 from vidcap.models.base import CaptionModel
 from vidcap.models.caption_memory import Retrieved, memory_of
 from vidcap.models.streams import Stream, videos_of
-from vidcap.scoring.agreement import agreement, weighted_agreement
-from vidcap.scoring.cider import Frequencies
 from vidcap.support.devices import devices
 from vidcap.support.errors import VidcapError
 from vidcap.support.memory import PieceLimit, memory_for
 from vidcap.systems.clip import Clip
 from vidcap.systems.system import Caption, System
+from vidcap.text.agreement import agreement, weighted_agreement
+from vidcap.text.cider import Frequencies
 from vidcap.text.tokenizer import Tokenizer
 from vidcap.training.card import ModelCard
 from vidcap.training.features import moved, padded

@@ -9,12 +9,12 @@ from vidcap.config.params import changed_decoding
 from vidcap.config.sections import DecodeParams
 from vidcap.decoding.ensemble import Ensemble
 from vidcap.models.caption_memory import memory_of
-from vidcap.scoring.cider import Frequencies
 from vidcap.support.errors import VidcapError
 from vidcap.systems.clip import Clip
 from vidcap.systems.searching import SearchingSystem
 from vidcap.systems.system import Caption
 from vidcap.systems.trace import Trace, trace
+from vidcap.text.cider import Frequencies
 from vidcap.training.experiment import train_experiment
 from vidcap.training.job import TrainingJob
 from vidcap.training.model_folder import ModelFolder

@@ -8,11 +8,11 @@ from pathlib import Path
 from vidcap.backbones.resolve import Extractable
 from vidcap.config.sections import Architecture, TrainParams
 from vidcap.models.building import model_class
-from vidcap.scoring.agreement import most_typical_first
-from vidcap.scoring.cider import Cider
 from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError
 from vidcap.support.strict import Strict
+from vidcap.text.agreement import most_typical_first
+from vidcap.text.cider import Cider
 from vidcap.text.tokens import tokenize, words_and_end
 from vidcap.text.vocabulary import SPECIALS
 from vidcap.training.batches import MOST_VIDEOS
@@ -20,6 +20,8 @@ from vidcap.training.card import ModelCard, StreamCard
 from vidcap.training.model_folder import ModelFolder
 
 _MOST_CAPTIONS_FOR_ONE_ENCODING = 8
+_WIDTH_FOR_ONE_THREAD = 128
+_THREADS_FOR_A_PRETRAINED_MODEL = 64
 
 
 class TrainingJob(Strict):
@@ -37,6 +39,22 @@ class TrainingJob(Strict):
     image_text: Extractable | None = None  # the first stream's backbone, if it embeds captions
     init: Path | None = None  # a model folder to start from
     live_curves: Path | None = None  # a folder for TensorBoard logs, one for each seed
+
+    @property
+    def first_work(self) -> Path:
+        return self.first_phase_work or self.work
+
+    @property
+    def threads(self) -> int:
+        """The most that it computes with. Their number changes the rounding, so it follows from
+        the job alone, and never from how many cores are free. Small layers gain little from more.
+        """
+        if self.train.threads:
+            return self.train.threads
+        if self.model.needs.checkpoint:
+            return _THREADS_FOR_A_PRETRAINED_MODEL
+        width: int = getattr(self.model.typed_settings(), "hidden_size", 0)
+        return max(1, width // _WIDTH_FOR_ONE_THREAD) ** 2
 
 
 def captions_per_encoding(train: TrainParams, vectors: int) -> int:

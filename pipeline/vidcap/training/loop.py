@@ -1,7 +1,6 @@
 """Training one seed: epochs, validation, the best weights, and resuming."""
 
 import math
-import os
 import time
 from collections.abc import Sequence
 from typing import cast
@@ -37,8 +36,6 @@ from vidcap.training.ranks import GradientExchange, Rank
 from vidcap.training.setup import new_model
 from vidcap.training.validation import Validation, validation_cider, validation_loss
 
-_TRAINING_PER_SAVING = 20  # short epochs are not all saved, so that saving costs 5% at most
-
 
 class Trainer:
     def __init__(self, data: TrainingData, seed: int, rank: Rank) -> None:
@@ -54,14 +51,9 @@ class Trainer:
         self.parameters = [p for p in self.model.parameters() if p.requires_grad]
         is_parallel = rank.of > 1 and self.parameters
         self._exchange = GradientExchange(self.parameters) if is_parallel else None
-        if os.environ.get("VIDCAP_COMPILE") == "1":
-            torch.compiler.config.recompile_limit = 32  # sizes of 1 each need their own graph
-            self.model.step = torch.compile(self.model.step, dynamic=True)  # type: ignore[method-assign]
         self.position, self.best = Position(), _snapshot(self.model)
         self.checkpoint_file = data.job.work / f"seed-{seed}.checkpoint"
-        self._first_work = data.job.first_phase_work or data.job.work
-        self._first_checkpoint = self._first_work / self.checkpoint_file.name
-        self._next_save = 0.0
+        self._first_checkpoint = self.data.job.first_work / self.checkpoint_file.name
         self._piece_limits = {item: PieceLimit(item) for item in ("caption", "video")}
         self._live_curves = None
         if data.job.live_curves and rank.number == 0:
@@ -75,7 +67,7 @@ class Trainer:
             score = validation_cider(self.model, self.data, self.rank.device)
             curves = [Epoch(seed=self.seed, epoch=1, val_cider=score)]
             return Checkpoint(Position(curves=curves, seconds=self._lap()), {"best": self.best})
-        first_phase = finished_file(self._first_work, self.seed)
+        first_phase = finished_file(self.data.job.first_work, self.seed)
         resumed = Checkpoint.load(self.checkpoint_file)
         if not resumed and (shared := Checkpoint.load(first_phase)):
             self.position = shared.position.model_copy(update={"phase": 1, "epoch": 0})
@@ -170,7 +162,6 @@ class Trainer:
                         f"training diverged in epoch {number}: lower the learning rate"
                     )
                 self._record(number, objective.measure, measure)
-                self._save()
 
     def _record(self, number: int, name: str, measure: float) -> None:
         judged = cast(CaptionModel, self.average.module) if self.average else self.model
@@ -188,6 +179,7 @@ class Trainer:
         self.position.seconds += self._lap()
         if self._live_curves:
             self._live_curves.update(self.position.curves)
+        self._save()
         self._say(f"epoch {number}: {name} {measure:.3f}, validation CIDEr-D {100 * score:.1f}")
 
     def _from_first_rank(self, validate: Validation, model: CaptionModel) -> float:
@@ -221,8 +213,7 @@ class Trainer:
             self.average.update_parameters(self.model)
 
     def _save(self) -> None:
-        start = time.monotonic()
-        if self.rank.number or start < self._next_save:
+        if self.rank.number:
             return
         groups = {
             "model": self.model.state_dict(),
@@ -233,7 +224,6 @@ class Trainer:
             groups["average"] = self.average.state_dict()
         file = self.checkpoint_file if self.position.phase else self._first_checkpoint
         Checkpoint(self.position, groups).save(file)
-        self._next_save = start + _TRAINING_PER_SAVING * (time.monotonic() - start)
 
     def _say(self, message: str) -> None:
         if self.rank.number == 0:

@@ -20,11 +20,11 @@ from vidcap.config.sections import DecodeParams
 from vidcap.models.base import CaptionModel
 from vidcap.models.building import build_model, model_class
 from vidcap.models.streams import StreamShape
-from vidcap.scoring.cider import Frequencies
 from vidcap.support.errors import VidcapError, at
 from vidcap.support.files import PathLike, read_json, replacing, write_text
 from vidcap.support.manifest import MANIFEST, add_to_manifest, is_damaged
 from vidcap.support.progress import note
+from vidcap.text.cider import Frequencies
 from vidcap.text.subwords import PIECES_FILE
 from vidcap.text.tokenizer import Tokenizer
 from vidcap.text.vocabulary import VOCABULARY_FILE, Vocabulary

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vidcap.decoding.sampling import sample
 from vidcap.models.base import CaptionModel
+from vidcap.models.sampling import sample
 from vidcap.models.streams import Stream
 from vidcap.text.tokens import words_and_end
 from vidcap.training.batches import Group, caption_batches, padded_captions, video_batches

@@ -5,9 +5,9 @@ from torch import Tensor
 
 from vidcap.extraction.caption_embeddings import TextEncoder
 from vidcap.models.caption_memory import CAPTIONS_PER_CLIP, Contents
-from vidcap.scoring.agreement import most_typical_first
-from vidcap.scoring.cider import Cider
 from vidcap.support.errors import VidcapError
+from vidcap.text.agreement import most_typical_first
+from vidcap.text.cider import Cider
 from vidcap.text.tokens import detokenize, words_and_end
 from vidcap.training.job import TrainingData
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from vidcap.support.devices import repeatable_gradients
+from vidcap.support.devices import at_most_threads, repeatable_gradients
 from vidcap.support.errors import exit_on_error
 from vidcap.support.memory import memory_for
 from vidcap.training.checkpoint import finished_file
@@ -13,7 +13,11 @@ from vidcap.training.ranks import Rank, this_rank
 
 
 def train_seed(data: TrainingData, seed: int, rank: Rank) -> None:
-    with memory_for("the model and its optimiser"), repeatable_gradients():
+    with (
+        at_most_threads(data.job.threads),
+        memory_for("the model and its optimiser"),
+        repeatable_gradients(),
+    ):
         trainer = Trainer(data, seed, rank)
         result = trainer.run()
     if rank.number == 0:

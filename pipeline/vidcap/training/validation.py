@@ -25,8 +25,7 @@ def validation_cider(model: CaptionModel, data: TrainingData, device: torch.devi
     greedy, sentences = DecodeParams(max_words=data.job.train.max_words), []
     limit = PieceLimit("video")
     for streams in in_groups(data.stores, data.val_ids, device):
-        with torch.compiler.set_stance("force_eager"):
-            beams = search_within_memory(model.eval(), streams, greedy, limit)
+        beams = search_within_memory(model.eval(), streams, greedy, limit)
         sentences += [tokenize(data.tokenizer.to_text(beam[0].token_ids)) for beam in beams]
     return float(data.validation.score(sentences).mean())
 
@@ -42,8 +41,7 @@ def validation_loss(model: CaptionModel, data: TrainingData, device: torch.devic
     for streams in in_groups(data.stores, data.val_ids, device, videos):
         groups = [Group(video, next(captions)) for video in range(len(streams[0].mask))]
         summed = partial(_summed_loss, model.eval(), streams, groups)
-        with torch.compiler.set_stance("force_eager"):
-            total += limit.run(summed, len(caption_owners(groups)))
+        total += limit.run(summed, len(caption_owners(groups)))
     return total / sum(id != UNKNOWN for video in data.val_encoded for ids in video for id in ids)
 
 

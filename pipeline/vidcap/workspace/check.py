@@ -31,7 +31,7 @@ from vidcap.planning.prepare import (
     video_list,
     warnings,
 )
-from vidcap.planning.safeguard import stores_on_disk
+from vidcap.planning.protection import stores_on_disk
 from vidcap.reading.names import SPLITS
 from vidcap.scoring.choosing import further_keys
 from vidcap.scoring.java import java

@@ -23,7 +23,7 @@ from vidcap.planning.outputs import (
     locked_stages,
     named_outputs,
 )
-from vidcap.planning.safeguard import stores_on_disk
+from vidcap.planning.protection import stores_on_disk
 from vidcap.planning.spare_stores import remove_spare
 from vidcap.store.cache import WorkCache
 from vidcap.store.index import INDEX, read_index

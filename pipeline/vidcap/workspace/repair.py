@@ -16,7 +16,7 @@ from pathlib import Path
 from vidcap.config.params import load_params
 from vidcap.planning import layout
 from vidcap.planning.outputs import locked_output, locked_stages
-from vidcap.planning.safeguard import damaged_model_files
+from vidcap.planning.protection import damaged_model_files
 from vidcap.planning.spare_stores import keep_spare
 from vidcap.reading.names import without_span
 from vidcap.store.cache import WorkCache, link_or_copy

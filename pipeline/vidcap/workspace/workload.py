@@ -10,10 +10,10 @@ from vidcap.catalog.published import DATASETS, DataSize
 from vidcap.config.params import Params
 from vidcap.config.sections import Experiment, Feature, ImportedFeature
 from vidcap.planning import layout
-from vidcap.planning.features import shares_pass
 from vidcap.planning.inventory import Inventory
 from vidcap.reading.clips import Clip
 from vidcap.reading.matching import match_names
+from vidcap.steps.extract import shares_pass
 from vidcap.store.cache import WorkCache
 from vidcap.store.reader import FeatureStore
 from vidcap.store.sources import opened

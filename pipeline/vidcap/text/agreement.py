@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vidcap.scoring.cider import Cider, Frequencies, Numbers, Sentence
+from vidcap.text.cider import Cider, Frequencies, Numbers, Sentence
 from vidcap.text.tokens import words_and_end
 
 _OWN_VOTE = 0.01  # of its share, so that where nothing agrees the heaviest caption wins

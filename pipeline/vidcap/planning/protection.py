@@ -42,7 +42,7 @@ def require_videos_of_outdated_stores(params: Params, absent: Collection[str]) -
             )
 
 
-def safeguard(
+def protect_store(
     store: FeatureStore,
     earlier: Mapping[str, str],
     videos: Mapping[str, str],
@@ -61,10 +61,10 @@ def safeguard(
             f"{store.folder} has damaged features of {some(in_place)}. Run: "
             f"vidcap store verify --repair {store.folder}"
         )
-    staying = videos if keep_spare(store) else {}
+    kept_ids = videos if keep_spare(store) else {}
     will_run = is_stale or bool(damaged) or videos != earlier
     with suppress(VidcapError):  # a read-only cache: `extract` says so if it matters
-        (cache := WorkCache()).adopt(store, damaged, will_run, staying)
+        (cache := WorkCache()).adopt(store, damaged, will_run, kept_ids)
         for id in store.index.failures.keys() & earlier.keys():
             cache.put(cache.failure_file(earlier[id]), store.index.skipped[id].encode())
 

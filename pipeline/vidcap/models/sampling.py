@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from vidcap.decoding.rules import has_ended, only_allowed, videos_and_device
 from vidcap.models.base import CaptionModel, Nested, draw, map_tensors
+from vidcap.models.rules import has_ended, only_allowed, videos_and_device
 from vidcap.text.vocabulary import PAD, START
 
 

@@ -1,0 +1,1 @@
+"""What each stage after `prepare` does with its plan. The scripts in `stages/` call these."""
