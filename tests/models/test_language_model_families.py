@@ -9,6 +9,7 @@ from support.pretrained import tiny_language_model
 from vidcap import VidcapError
 from vidcap.models.adapted import AdaptedModel, Scales
 from vidcap.models.base import Captions
+from vidcap.models.migration import migrated
 from vidcap.text.vocabulary import END, PAD, START
 
 GEMMA = {"head_dim": 16}
@@ -89,7 +90,8 @@ def test_saved_weights_run_as_they_were_trained():
     """Those of earlier releases have no scales."""
     _, model = language_model("Granite", logits_scaling=8.0)
     saved = model.state_dict()
-    model.load_state_dict({name: t for name, t in saved.items() if "_extra_state" not in name})
+    released = {name: tensor for name, tensor in saved.items() if "_extra_state" not in name}
+    model.load_state_dict(migrated(released, model))
     assert model.decoder.scales == Scales()
-    model.load_state_dict(saved)
+    model.load_state_dict(migrated(saved, model))
     assert model.decoder.scales == Scales(logits=1 / 8)

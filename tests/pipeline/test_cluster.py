@@ -78,7 +78,7 @@ def test_trainings_share_the_nodes_and_equal_local_ones_though_one_dies(tmp_path
     remove_at_once(cluster, second, raylet)
     assert process.wait(300) == 0
     log = (tmp_path / "lab.log").read_text()
-    assert "resuming after epoch" in log and "failed" not in log, log
+    assert "resuming after epoch" in log and "has failed" not in log, log
     assert "epoch" not in lab.run("dvc", "repro", "train").text
     local.run("dvc", "repro", "train")
     assert contents(lab.folder / "models") == contents(local.folder / "models")

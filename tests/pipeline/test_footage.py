@@ -45,6 +45,7 @@ def as_if_pulled(lab, *absent):
     """As after `dvc pull prepare`: the stores were made, but are not here."""
     layout.LOCK.write_text("schema: '2.0'\nstages: {extract@motion: {cmd: python}}")
     shutil.rmtree(lab.folder / ".vidcap")
+    layout.ANNOTATED_HERE.unlink()
     for name in absent:
         (lab.root / name).unlink()
 
@@ -245,6 +246,7 @@ def test_some_of_a_pulled_lists_subtitles_are_not_taken_for_all(lab):
     lab.set("dataset", {"format": "subtitles", "root": "talks"})
     assert len(listed()) == 5
     Path("talks/train/0.srt").unlink()  # by the one who had it
+    shutil.rmtree(".vidcap")  # which costs only time
     assert len(listed()) == 4
     as_if_pulled(lab)
     Path("talks/train/1.srt").unlink()

@@ -25,7 +25,7 @@ from vidcap.extraction.stores import extract_store, hash_videos
 from vidcap.store import writer
 from vidcap.store.entry import encode_entry, encode_untimed_entry
 from vidcap.store.exchange import import_store
-from vidcap.store.import_memo import ImportMemo
+from vidcap.support.memo import Memo
 
 STORE = Path("store")
 
@@ -135,7 +135,7 @@ def test_the_quick_encoding_gives_h5pys_bytes(shape, is_transposed):
 def test_an_import_reads_only_the_files_that_changed(monkeypatch):
     def update(code="", **options):
         loaded.clear()
-        with ImportMemo(Path("memo"), code) as memo:
+        with Memo("memo", version=code) as memo:
             import_store(STORE, [Path("npy")], memo=memo, **options)
         return sorted(loaded)
 
@@ -163,7 +163,7 @@ def test_an_import_reads_only_the_files_that_changed(monkeypatch):
 
 def test_an_array_is_read_again_when_others_decide_its_meaning():
     def update():
-        with ImportMemo(Path("memo"), "") as memo:
+        with Memo("memo") as memo:
             import_store(STORE, [Path("npy")], memo=memo)
         return FeatureStore(STORE)["a"].shape
 
@@ -179,7 +179,7 @@ def test_rows_that_move_in_a_matrix_are_read_again():
     np.save("matrix", np.arange(1.0, 7.0)[:, None])
     for ids in ("abcdef", "bacdef"):
         Path("ids.txt").write_text("\n".join(ids))
-        with ImportMemo(Path("memo"), "") as memo:
+        with Memo("memo") as memo:
             import_store(STORE, [Path("matrix.npy")], [Path("ids.txt")], memo=memo)
         assert FeatureStore(STORE)["a"].item() == 1 + ids.index("a")
 

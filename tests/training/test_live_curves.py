@@ -64,7 +64,7 @@ def test_each_epoch_can_be_read_before_the_next_begins(monkeypatch):
     assert [epoch.loss for epoch in curves[:2]] == values("logs/seed-1", "train/loss")
     assert [curves[2].reward] == values("logs/seed-1", "train/reward")
     assert epochs("logs/seed-1", "train/reward") == [3]
-    (settings,) = reader("logs/seed-1").Tensors("settings")
+    (settings,) = reader("logs/seed-1").Tensors("settings/text_summary")
     assert b'"dropout": 0.2' in settings.tensor_proto.string_val[0]
 
 

@@ -7,7 +7,7 @@ from importlib import import_module, metadata
 from pathlib import Path
 from types import ModuleType
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from vidcap.backbones.weights import (
     SHARD_INDEX,
@@ -30,8 +30,9 @@ from vidcap.catalog.revisions import REVISIONS
 from vidcap.config.sections import Feature
 from vidcap.store.recipe import IMPORTED, Recipe
 from vidcap.support.errors import VidcapError, some
-from vidcap.support.files import FileMemo, digest, write_text
-from vidcap.support.paths import scratch, user_path
+from vidcap.support.files import digest, file_digest
+from vidcap.support.memo import Memo
+from vidcap.support.paths import user_path
 from vidcap.support.plugins import MissingPlugin
 
 _LIBRARIES = {"timm_model": "timm", "hf": "transformers", "c3d": "vidcap"}
@@ -69,9 +70,9 @@ def local_weights(feature: Feature) -> Path | None:
 
 def checksum(path: Path) -> str:
     """The SHA-256 of a file or, for a shard index, of its shards' checksums."""
-    with FileMemo(scratch() / "weights.json") as memo:
-        of_shards = [memo.get(shard) for shard in shards(path)]
-        return digest(of_shards) if of_shards else memo.get(path)
+    with Memo[str]("weights") as memo:
+        of_shards = [memo.of_file(shard, file_digest) for shard in shards(path)]
+        return digest(of_shards) if of_shards else memo.of_file(path, file_digest)
 
 
 def content_checksum(feature: Feature) -> str | None:
@@ -301,10 +302,9 @@ def _remembered(name: str, weights: Path | None, size: int | None) -> Backbone:
         version = metadata.version(_LIBRARIES[family])
     files = weights and [checksum(weights), _config_checksum(name, weights)]
     code = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob(f"{family}*.py"))]
-    memo = scratch() / "backbones" / f"{digest([name, size, version, files, code])[:32]}.json"
-    with suppress(OSError, ValidationError):
-        return _STORED.validate_json(memo.read_bytes())
-    backbone: Backbone = family_module(name).describe(name, weights, size)
-    with suppress(OSError):
-        write_text(memo, _STORED.dump_json(backbone).decode())
-    return backbone
+
+    def described() -> str:
+        return _STORED.dump_json(family_module(name).describe(name, weights, size)).decode()
+
+    with Memo[str]("backbones", version=digest([version, code, _STORED.json_schema()])) as memo:
+        return _STORED.validate_json(memo.get(digest([name, size, files]), described))

@@ -189,24 +189,24 @@ def _feature(entry: dict[str, Any], defaults: ExtractParams) -> Feature | Import
 def _experiment(entry: dict[str, Any], top: Mapping[str, Any]) -> Experiment:
     name = model_name(entry)
     kind = model_entry(name)
-    takes, own_keys = kind.settings.sections, kind.settings.model_fields
-    own = {key: entry[key] for key in entry if key not in ("model", *takes)}
+    takes, model_keys = kind.settings.sections, kind.settings.model_fields
+    settings = {key: entry[key] for key in entry if key not in ("model", *takes)}
     for section, keys in (("train", TrainParams), ("decode", DecodeParams)):
-        for key in own if section in takes else ():
-            if key in keys.model_fields and key not in own_keys:
-                raise VidcapError(f"write {key} as {section}: {{{key}: {own[key]}}}")
-    model = architecture(name, own)
+        for key in settings if section in takes else ():
+            if key in keys.model_fields and key not in model_keys:
+                raise VidcapError(f"write {key} as {section}: {{{key}: {settings[key]}}}")
+    model = architecture(name, settings)
     sections = {key: entry[key] for key in takes if key in entry}
     max_words = model.settings.get("max_words", DecodeParams().max_words)
     if "train" in takes:
         sections["train"] = _section(entry, "train", TrainParams, **_mapping(top.get("train")))
         max_words = sections["train"].max_words
     if "decode" in takes:
-        stated = {key: own[key] for key in own.keys() & DecodeParams.model_fields}
+        stated = {key: settings[key] for key in settings.keys() & DecodeParams.model_fields}
         defaults = {"beam": kind.beam, "max_words": max_words} | _mapping(top.get("decode"))
         sections["decode"] = _section(entry, "decode", DecodeParams, **defaults | stated)
-    unstored = {key: own[key] for key in own.keys() & kind.settings.unstored_keys()}
-    values = {"model": model, "stated_settings": tuple(own), "unstored": unstored}
+    unstored = {key: settings[key] for key in settings.keys() & kind.settings.unstored_keys()}
+    values = {"model": model, "stated_settings": tuple(settings), "unstored": unstored}
     experiment = validated(Experiment, values | sections)
     model.typed_settings().check_streams(experiment.streams)
     model.typed_settings().check_decoding(dict(experiment.decode))

@@ -4,18 +4,14 @@ Such a key is the footage's own, with the fix's number in place of its end. So w
 video can still tell whose features an entry holds.
 """
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-
-import msgspec
 
 from vidcap.catalog.revisions import FIXES, PICTURES, SOUND
 from vidcap.media.jobs import FixesRequest, Job
 from vidcap.media.pool import Part, decode
 from vidcap.store.recipe import Recipe
-from vidcap.support.files import write_json
-from vidcap.support.paths import scratch
+from vidcap.support.memo import Memo
 from vidcap.support.progress import progress
 
 _KEPT_DIGITS = 48
@@ -42,30 +38,27 @@ def newest_keys(keys: Iterable[str]) -> dict[str, str]:
     return {footage_of(key): key for key in sorted(fixed)}
 
 
-class FixMemo:
-    """The last fix that changes each file for a kind of feature, by the file's checksum."""
+def last_fixes(
+    recipe: Recipe,
+    paths: Mapping[str, Path],
+    hash_again: Callable[[dict[str, Path]], Mapping[str, str]],
+) -> dict[str, str]:
+    """The last fix that changes each file for this kind of feature, by the file's checksum.
 
-    def __init__(self, recipe: Recipe) -> None:
-        sense = SOUND if recipe.input in ("sound", "waveform") else PICTURES
-        self._names = tuple(name for name, senses in FIXES.items() if sense in senses)
-        self._path = scratch() / "fixes" / f"{sense}-{len(self._names)}.json"
-        self.fixes: dict[str, str] = {}
-        with suppress(OSError, msgspec.DecodeError):  # a lost memo only costs time
-            self.fixes = msgspec.json.decode(self._path.read_bytes(), type=dict[str, str])
-
-    def examine(self, paths: Mapping[str, Path]) -> None:
-        """A file that is refused counts as changed, and is asked again by the next run."""
-        jobs = ((key, Job(path, (FixesRequest(self._names),))) for key, path in paths.items())
-        known = len(self.fixes)
-        try:
-            with progress("examining videos", len(paths)) as advance:
+    A file that is refused counts as changed, and is asked again by the next run.
+    """
+    sense = SOUND if recipe.input in ("sound", "waveform") else PICTURES
+    names = tuple(name for name, senses in FIXES.items() if sense in senses)
+    with Memo[str](f"fixes/{sense}", version=str(len(names))) as memo:
+        now = {key: key for key in paths}
+        if unknown := {key: path for key, path in paths.items() if not memo.knows(key)}:
+            now |= hash_again(unknown)  # a file may have changed since it was listed
+            unknown = {now[key]: path for key, path in unknown.items() if not memo.knows(now[key])}
+            jobs = ((key, Job(path, (FixesRequest(names),))) for key, path in unknown.items())
+            with progress("examining videos", len(unknown)) as advance:
                 for event in decode(jobs):
                     if isinstance(event, Part):
-                        self.fixes[event.tag] = str(event.answer)
+                        memo.remember(event.tag, str(event.answer))
                     else:
                         advance(1)
-        finally:
-            if len(self.fixes) > known:
-                with suppress(OSError):
-                    write_json(self._path, self.fixes)
-        self.fixes = dict.fromkeys(paths, self._names[-1]) | self.fixes
+        return {key: memo[now[key]] if memo.knows(now[key]) else names[-1] for key in paths}

@@ -8,7 +8,7 @@ from pathlib import Path
 from vidcap.backbones.resolve import Extractable, with_revisions
 from vidcap.datasets.dataset import footage_key
 from vidcap.extraction.extractor import Extractor, Video
-from vidcap.extraction.fixes import FixMemo, footage_of, key_after, newest_keys
+from vidcap.extraction.fixes import footage_of, key_after, last_fixes, newest_keys
 from vidcap.extraction.local import extract_locally, fill_cache
 from vidcap.media.finding import NO_FRAME_RATE, NOMINAL_RATE, frame_files, video_digest
 from vidcap.media.jobs import BadVideo, Features, Span
@@ -22,8 +22,8 @@ from vidcap.store.recipe import Recipe
 from vidcap.store.rows import part_of, span_entries
 from vidcap.store.writer import Item, finish_store, only_writer, write_entries
 from vidcap.support.errors import VidcapError, some
-from vidcap.support.files import FileMemo, digest
-from vidcap.support.paths import scratch
+from vidcap.support.files import digest
+from vidcap.support.memo import Memo
 from vidcap.support.progress import note, progress, tracked
 
 _NEW_WITH_A_FIX = {"revision", "decoder_revision", "runner_revision", "config"}
@@ -70,11 +70,11 @@ def hash_videos(
     """A folder's rate decides its frames' times, so it is part of the folder's checksum."""
     hashes, file_hashes, spans, frame_rates = {}, {}, spans or {}, frame_rates or {}
     by_path: dict[Path, str] = {}  # a file may have hundreds of spans
-    with FileMemo(scratch() / "videos.json") as memo, progress("hashing", len(paths)) as advance:
+    with Memo[str]("videos") as memo, progress("hashing", len(paths)) as advance:
         for id, path in paths.items():
             if path not in by_path:
                 try:
-                    by_path[path] = memo.get(path, video_digest, frame_files(path))
+                    by_path[path] = memo.of_file(path, video_digest, frame_files(path))
                 except OSError:  # it is listed with its cause when it fails to decode
                     by_path[path] = digest(["unreadable", without_span(id)])
                 if (rate := frame_rates.get(path)) and rate != NOMINAL_RATE and path.is_dir():
@@ -150,26 +150,21 @@ def _with_fixes(
     videos: Videos, recipe: Recipe, cache: WorkCache, store: FeatureStore | None = None
 ) -> Videos:
     """With the keys of that recipe's entries. A video that is not here has the newest one known."""
-    memo, here = FixMemo(recipe), videos.hashes.keys() & videos.paths.keys()
+    here = videos.hashes.keys() & videos.paths.keys()
     checksums = {
         id: videos.file_hashes.get(without_span(id), videos.hashes[id])
         if id in videos.spans
         else videos.hashes[id]
         for id in here
     }
-    if unknown := {id: videos.paths[id] for id in sorted(here) if checksums[id] not in memo.fixes}:
-        # A file may have changed since it was listed.
-        now = hash_videos(unknown, frame_rates=videos.frame_rates).hashes
-        memo.examine({now[id]: path for id, path in unknown.items() if now[id] not in memo.fixes})
-        checksums |= now
+    paths = {checksums[id]: videos.paths[id] for id in sorted(here)}
+    fixes = last_fixes(recipe, paths, lambda new: hash_videos(new, {}, videos.frame_rates).hashes)
     known: dict[str, str] = {}
     if len(here) < len(videos.hashes):
         stored = (entry.video or "" for entry in store.index.entries.values()) if store else ()
         known = newest_keys([*stored, *cache.videos(recipe)])
     keys = {
-        id: key_after(memo.fixes[checksums[id]], key)
-        if id in here
-        else known.get(footage_of(key), key)
+        id: key_after(fixes[checksums[id]], key) if id in here else known.get(footage_of(key), key)
         for id, key in videos.hashes.items()
     }
     return replace(videos, hashes=keys)

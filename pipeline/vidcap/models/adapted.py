@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -131,10 +131,3 @@ class AdaptedModel(Adaptable):
 
     def set_extra_state(self, state: Tensor) -> None:
         self.scales = Scales(*state.tolist())
-
-    def _load_from_state_dict(
-        self, state_dict: dict[str, Tensor], prefix: str, *args: Any, **options: Any
-    ) -> None:
-        # Adapters that were saved without scales were trained without them.
-        state_dict.setdefault(f"{prefix}_extra_state", torch.tensor(Scales()))
-        super()._load_from_state_dict(state_dict, prefix, *args, **options)

@@ -60,7 +60,7 @@ class Hrne(NeuralModel):
 
     def slot_lengths(self, streams: Sequence[Stream]) -> list[int]:
         whole, rest = divmod(max(int(stream.mask.sum()) for stream in streams), self.chunk)
-        return [self.chunk] * whole + [rest] * bool(rest)
+        return [self.chunk] * whole + ([rest] if rest else [])
 
     def start(self, encoding: Memory) -> LstmState:
         return self.decoder.start(encoding.values)

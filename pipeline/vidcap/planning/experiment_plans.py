@@ -38,10 +38,10 @@ def experiment_plans(
     name: str, params: Params, has_videos: bool, texts: Mapping[Path, ExtraText]
 ) -> tuple[TrainPlan, DecodePlan]:
     experiment, sources = params.experiments[name], {}
-    model = experiment.model
+    model, earlier = experiment.model, earlier_record(TrainPlan, plan_file("train", name))
     if experiment.init:
-        model, sources["init"] = _started_from(name, params)
-    model = _with_commit(model, earlier_record(TrainPlan, plan_file("train", name)))
+        model, sources["init"] = _started_from(experiment, params, earlier)
+    model = _with_commit(model, earlier)
     if model.needs.tower_frames:
         model = _with_tokens(model, experiment, params)
     needs = model.needs
@@ -54,8 +54,6 @@ def experiment_plans(
         _require_text_tower(next(iter(experiment.streams), TOKENS), params)
         text = texts.get(prepared_file(needs.extra_text))
         sources["extra_text"] = digest(text.groups if text else read_prepared(needs.extra_text))
-    if needs.chat:
-        load_chat_processor(str(needs.checkpoint))
     if needs.checkpoint and local_folder(needs.checkpoint):
         sources["checkpoint"] = identity(needs.checkpoint)
     if needs.speech:
@@ -67,13 +65,14 @@ def experiment_plans(
         sources["word_vectors"] = checksum(path)
     files = [user_path(path) for paths in needs.caption_files.values() for path in paths]
     if absent := [path for path in files if not path.is_file()]:
-        train = earlier_record(TrainPlan, plan_file("train", name))
         decode = earlier_record(DecodePlan, plan_file("decode", name))
-        if train and decode and train.model == model:
-            return train, decode
+        if earlier and decode and earlier.model == model:
+            return earlier, decode
         raise VidcapError(f"predictions: no such file: {absent[0]}")
     if files:
         sources["caption_files"] = digest([*map(checksum, files)])
+    if needs.chat and not (earlier and (earlier.model, earlier.sources) == (model, sources)):
+        load_chat_processor(str(needs.checkpoint))  # a check that takes seconds
     train = TrainPlan(
         model=model,
         streams=experiment.streams,
@@ -175,9 +174,10 @@ def _require_text_tower(stream: str, params: Params) -> None:
         )
 
 
-def _started_from(name: str, params: Params) -> tuple[Architecture, str]:
+def _started_from(
+    experiment: Experiment, params: Params, pulled: TrainPlan | None
+) -> tuple[Architecture, str]:
     """The model, whose unstated settings are the `init` folder's; and a checksum of that folder."""
-    experiment = params.experiments[name]
     folder, model = user_path(str(experiment.init)), experiment.model
     stated = {key: model.settings[key] for key in experiment.stated_settings}
     if not model.typed_settings().searches:
@@ -192,7 +192,6 @@ def _started_from(name: str, params: Params) -> tuple[Architecture, str]:
             f"init: {folder} is an experiment's output, which a run may replace. Copy it elsewhere"
         )
     if not (folder / "model.json").is_file():
-        pulled = earlier_record(TrainPlan, plan_file("train", name))
         is_same = (
             pulled and _at_commit_of(pulled.model, stated).items() <= pulled.model.settings.items()
         )

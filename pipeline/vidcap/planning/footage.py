@@ -15,11 +15,10 @@ from vidcap.planning.protection import stores_on_disk
 from vidcap.planning.span_check import require_fitting_times
 from vidcap.reading.names import SPLITS, without_span
 from vidcap.support.errors import VidcapError, some
-from vidcap.support.files import read_json, write_json
-from vidcap.support.paths import scratch
+from vidcap.support.files import read_json
+from vidcap.support.paths import home
 
 _FORMATS_WITHOUT_A_TABLE = ("subtitles", "videos")
-_READ_HERE = "annotated.json"
 
 
 def footage_checksums(
@@ -70,11 +69,6 @@ def broken_checksums(checksums: Mapping[str, str], paths: Mapping[str, Path]) ->
     }
 
 
-def remember_annotated(file_ids: list[str]) -> None:
-    """So that a file that is removed later can be told from one that was never on this machine."""
-    write_json(scratch() / _READ_HERE, file_ids)
-
-
 def _earlier_list(
     params: Params, name: str, dataset: Dataset, here: Mapping[str, str]
 ) -> dict[str, str]:
@@ -110,8 +104,8 @@ def _earlier_captions(name: str) -> dict[str, tuple[str, ...]]:
 
 def _require_pulled_clips(unannotated: set[str]) -> None:
     """Where each video brings its own annotations, a part of the files looks like a whole set."""
-    memo = scratch() / _READ_HERE
-    if never_here := sorted(unannotated - set(read_json(memo) if memo.exists() else ())):
+    record = home() / layout.ANNOTATED_HERE
+    if never_here := sorted(unannotated - set(read_json(record) if record.exists() else ())):
         raise VidcapError(
             f"the pulled list has {len(never_here)} videos that the files here do not name "
             f"({some(never_here)}). Add their subtitles or, for format: videos, the videos. To go "

@@ -19,7 +19,6 @@ from vidcap.reading.clips import Clip
 from vidcap.reading.matching import find_videos
 from vidcap.reading.names import SPLITS, without_span
 from vidcap.reading.source import NoAnnotations, Source
-from vidcap.scoring.language import require_english
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import digest
 from vidcap.support.paths import user_path
@@ -49,7 +48,7 @@ class Inventory:
     def aliases(self) -> dict[str, tuple[str, ...]]:
         """Other names for a clip's features or captions. A span does not have its file's."""
         return {
-            id: (*[clip.id] * (id != clip.id), *(() if clip.span else clip.aliases))
+            id: (() if id == clip.id else (clip.id,)) + (() if clip.span else clip.aliases)
             for id, clip in sorted(self.clips.items())
         }
 
@@ -84,7 +83,7 @@ class Inventory:
         if not absent:
             return None
         share = f"{len(absent)} of {len(self.clips)} clips"
-        elsewhere = " or a test set's folder" * bool(self.also_test)
+        elsewhere = " or a test set's folder" if self.also_test else ""
         return f"{share} have no video in {self.folder}{elsewhere} ({some(absent, 3)})"
 
 
@@ -138,7 +137,7 @@ def take_inventory(params: Params) -> Inventory:
         videos,
         checksums,
         {name: sets[name] for name in cards},
-        extra_texts(params, [clip for each in sets.values() for clip in each.clips]),
+        extra_texts(params, [clip for name in sets for clip in sets[name].clips]),
     )
 
 
@@ -172,12 +171,7 @@ def _read(name: str, settings: DatasetParams, is_test_set: bool) -> tuple[Datase
 
         ensure_demo(root, settings.clips, settings.hard)
     source = Source(root, settings, is_test_set=is_test_set)
-    dataset = read_annotations(name, source)
-    if "language" not in settings.model_fields_set:
-        references = [text for clip in dataset.clips for text in clip.captions]
-        section = f"dataset.also_test.{name}" if name else "dataset"
-        require_english(references, f"{section}.language: ")
-    return dataset, source.video_folder
+    return read_annotations(name, source), source.video_folder
 
 
 def _card(settings: DatasetParams, dataset: Dataset, overlapping: Mapping[str, int]) -> DataCard:

@@ -45,6 +45,8 @@ DATA_CARD = PREPARED / "dataset.json"
 OTHER_TESTS = PREPARED / "captions/also_test.json"
 EXTRA_TEXT = PREPARED / "extra_text"
 READ_WITH = PREPARED / "read_with.json"
+# It tells a video that was removed from one that was never here, so it is no output to be pulled.
+ANNOTATED_HERE = Path("data/annotated_here.json")
 
 Record = TypeVar("Record", bound=BaseModel)
 

@@ -10,7 +10,6 @@ from vidcap.config.params import Params
 from vidcap.config.sections import DatasetParams
 from vidcap.datasets.dataset import DataCard, Dataset
 from vidcap.planning import layout
-from vidcap.planning.footage import remember_annotated
 from vidcap.planning.inventory import Inventory, take_inventory
 from vidcap.planning.layout import read_record
 from vidcap.planning.outputs import require_free_outputs
@@ -34,6 +33,8 @@ FEW_CLIPS = 1000
 
 def prepare(params: Params) -> None:
     """Nothing is written until all is known to be in order."""
+    if Path("stages/train.py").exists() and not Path("stages/trainings.py").exists():
+        raise VidcapError("this workspace's stages are an earlier vidcap's: run vidcap upgrade")
     require_free_outputs(params)
     require_intact_models(params.experiments)
     inventory = inventory_or_pulled(params)
@@ -74,7 +75,7 @@ def prepare(params: Params) -> None:
         write_json(layout.VIDEO_SPANS, inventory.spans())
         write_json(layout.READ_WITH, params.dataset.model_dump(mode="json"))
         write_text(layout.CHECKSUMS, layout.list_text(dict(sorted(inventory.checksums.items()))))
-        remember_annotated(inventory.file_ids())
+        write_json(home() / layout.ANNOTATED_HERE, inventory.file_ids())
         note("\n".join(inventory.lines()))
 
 

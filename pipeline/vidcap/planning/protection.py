@@ -15,9 +15,9 @@ from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import IMPORTED
 from vidcap.support.errors import VidcapError, some
-from vidcap.support.files import FileMemo
+from vidcap.support.files import file_digest
 from vidcap.support.manifest import is_damaged
-from vidcap.support.paths import scratch
+from vidcap.support.memo import Memo
 
 
 def stores_on_disk() -> Iterator[FeatureStore]:
@@ -70,8 +70,8 @@ def protect_store(
 
 
 def require_intact_models(experiments: Iterable[str]) -> None:
-    with FileMemo(scratch() / "models.json") as memo:
-        damaged = damaged_model_files(experiments, memo.get)
+    with Memo[str]("models") as memo:
+        damaged = damaged_model_files(experiments, lambda path: memo.of_file(path, file_digest))
     if damaged:
         raise VidcapError(
             f"{some(map(str, damaged))} is damaged. Run: vidcap store verify --repair"

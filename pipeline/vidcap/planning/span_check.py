@@ -2,9 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-
-import msgspec
 
 from vidcap.catalog.revisions import FIXES, REVISIONS
 from vidcap.config.params import Params
@@ -16,8 +13,7 @@ from vidcap.media.pool import Part, decode
 from vidcap.media.sampling import overrun
 from vidcap.reading.clips import Clip
 from vidcap.support.errors import VidcapError, at
-from vidcap.support.files import replacing
-from vidcap.support.paths import scratch
+from vidcap.support.memo import Memo
 from vidcap.support.progress import note, progress
 
 _ROWS_SHOWN = 3
@@ -27,7 +23,7 @@ _ROUNDING = 0.002  # seconds, of two times that are written to the millisecond
 def require_fitting_times(params: Params, name: str, clips: Sequence[Clip], videos: Videos) -> None:
     """`name` is a test set's, or empty. Files that are absent or broken are passed over."""
     section = f"dataset.also_test.{name}" if name else "dataset"
-    features = [each for each in params.features.values() if isinstance(each, Feature)]
+    features = [feature for feature in params.features.values() if isinstance(feature, Feature)]
     with at(f"{section}.frame_rate is missing"):
         videos.require_frame_rates(by_time=any(feature.fps for feature in features))
     lengths, misfits, spans_in_split = _lengths(videos), {}, Counter[str]()
@@ -76,28 +72,20 @@ def _lengths(videos: Videos) -> Mapping[str, Length | None]:
     """By checksum, of the files that have spans. Each is measured once. A broken one has none."""
     if not videos.file_hashes:
         return {}
-    memo = scratch() / "lengths" / f"{REVISIONS['frame_decoder']}-{len(FIXES)}.json"
-    lengths: dict[str, Length | None] = {}
-    with suppress(OSError, msgspec.DecodeError):  # a lost memo only costs time
-        lengths = msgspec.json.decode(memo.read_bytes(), type=dict[str, Length | None])
     paths = {checksum: videos.paths[id] for id, checksum in videos.file_hashes.items()}
-    jobs = [
-        (checksum, Job(path, (DurationRequest(),), frame_rate=videos.frame_rates.get(path)))
-        for checksum, path in paths.items()
-        if checksum not in lengths
-    ]
-    if not jobs:
-        return lengths
-    try:
+    version = f"{REVISIONS['frame_decoder']}-{len(FIXES)}"
+    with Memo[Length | None]("lengths", Length | None, version) as memo:
+        jobs = [
+            (checksum, Job(path, (DurationRequest(),), frame_rate=videos.frame_rates.get(path)))
+            for checksum, path in paths.items()
+            if not memo.knows(checksum)
+        ]
         with progress("measuring videos", len(jobs)) as advance:
-            for event in decode(jobs):
+            for event in decode(jobs) if jobs else ():
                 if isinstance(event, Part):
                     assert isinstance(event.answer, Length)
-                    lengths[event.tag] = event.answer
+                    memo.remember(event.tag, event.answer)
                 else:
-                    lengths.setdefault(event.tag, None)
+                    memo.get(event.tag, lambda: None)
                     advance(1)
-    finally:
-        with suppress(OSError), replacing(memo) as temporary:
-            temporary.write_bytes(msgspec.json.encode(lengths))
-    return lengths
+        return {checksum: memo[checksum] for checksum in paths}

@@ -16,16 +16,17 @@ from vidcap.extraction.stores import Videos
 from vidcap.media.jobs import ScenesRequest, Span
 from vidcap.media.stretches import equal_parts
 from vidcap.planning import layout
+from vidcap.planning.fingerprint import files_of
 from vidcap.planning.layout import EventsPlan
 from vidcap.reading.names import SPLITS, span_id, without_span
 from vidcap.report.clip_jobs import answers_by_clip
 from vidcap.scoring.dense import Event
 from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError, some
-from vidcap.support.files import read_json, write_json
 from vidcap.support.manifest import add_to_manifest
-from vidcap.support.paths import scratch
+from vidcap.support.memo import Memo
 from vidcap.support.progress import note
+from vidcap.support.source_code import code_checksum
 
 _VIDEOS_TO_FIT = 200  # of each split, which is plenty for two settings
 _USUAL_LENGTH = 10.0  # seconds, where there are no events to learn it from
@@ -50,11 +51,11 @@ def caption_events(
     scored = [id for id in timed if id in captions["val"] or id in captions["test"]]
     videos = replace(clips, hashes={id: clips.hashes[id] for id in scored if id in store}).whole()
     lengths = [event.end - event.start for events in train.values() for event in events]
-    usual_length, cuts = median(lengths or [_USUAL_LENGTH]), _cuts(videos, plan.code)
+    usual_length, cuts = median(lengths or [_USUAL_LENGTH]), _cuts(videos)
     spans: dict[Cutting, dict[str, list[Span]]] = {"found": {}, "equal": {}, "scenes": {}}
     for video in videos.hashes:
-        found = spans["found"][video] = finder.spans(store.with_times(video))
-        duration = found[-1][1]
+        spans["found"][video] = finder.spans(store.with_times(video))
+        duration = spans["found"][video][-1][1]
         spans["equal"][video] = equal_parts(duration, usual_length)
         spans["scenes"][video] = list(pairwise([0.0, *cuts[video], duration]))
 
@@ -75,16 +76,17 @@ def _sample(events: EventsByVideo, store: FeatureStore) -> EventsByVideo:
     return {id: events[id] for id in ids[:: len(ids) // _VIDEOS_TO_FIT + 1]}
 
 
-def _cuts(videos: Videos, code: str) -> dict[str, Sequence[float]]:
+def _cuts(videos: Videos) -> dict[str, list[float]]:
     """Where each video's shots change. Finding that decodes every frame, so it is remembered."""
-    files = {id: scratch() / "scenes" / code / f"{key}.json" for id, key in videos.hashes.items()}
-    requests = {id: ScenesRequest() for id, file in files.items() if not file.exists()}
-    for id, times in answers_by_clip("scenes", requests, videos):
-        assert isinstance(times, np.ndarray)
-        write_json(files[id], times.tolist())
-    if absent := [id for id, file in files.items() if not file.exists()]:
+    code = code_checksum(files_of(["media.scenes", "catalog.revisions"]))
+    with Memo[list[float]]("scenes", list[float], code) as memo:
+        requests = {id: ScenesRequest() for id, key in videos.hashes.items() if not memo.knows(key)}
+        for id, times in answers_by_clip("scenes", requests, videos):
+            assert isinstance(times, np.ndarray)
+            memo.remember(videos.hashes[id], times.tolist())
+    if absent := [id for id, key in videos.hashes.items() if not memo.knows(key)]:
         raise VidcapError(f"events: found needs the videos, and {some(absent)} are not here")
-    return {id: read_json(file) for id, file in files.items()}
+    return {id: memo[key] for id, key in videos.hashes.items()}
 
 
 def _as_clips(videos: Videos, cuttings: Sequence[Mapping[str, Sequence[Span]]]) -> Videos:

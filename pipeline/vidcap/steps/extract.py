@@ -8,9 +8,9 @@ from vidcap.planning.layout import ExtractPlan, plan_file, read_record
 from vidcap.planning.spare_stores import restore_extracted, restore_imported
 from vidcap.reading.clips import Clip
 from vidcap.store.exchange import import_store
-from vidcap.store.import_memo import ImportMemo
 from vidcap.support.files import read_json
-from vidcap.support.paths import scratch, user_path
+from vidcap.support.memo import Memo
+from vidcap.support.paths import user_path
 
 _KEYS_THAT_MAY_DIFFER = {"layer", "frames", "grid", "decoder", "on_error"}
 
@@ -24,7 +24,7 @@ def make_store(name: str) -> None:
         ]
         sources, ids = ([*map(user_path, paths)] for paths in (feature.sources, feature.ids))
         restore_imported(folder)
-        with ImportMemo(scratch() / "imported" / f"{name}.json", plan.code) as memo:
+        with Memo[str](f"imported/{name}", version=plan.code) as memo:
             import_store(
                 folder, sources, ids, feature.key, clips, feature.batched, feature.padded, memo
             )
@@ -44,7 +44,7 @@ def make_store(name: str) -> None:
 
 def shares_pass(feature: Feature, other: Feature) -> bool:
     """Whether extracting `feature` also gives `other`: the same network, and no more frames."""
-    ours, theirs = (each.model_dump(exclude=_KEYS_THAT_MAY_DIFFER) for each in (feature, other))
+    ours, theirs = (f.model_dump(exclude=_KEYS_THAT_MAY_DIFFER) for f in (feature, other))
     return ours == theirs and other.frames <= feature.frames
 
 

@@ -17,7 +17,7 @@ from vidcap.support.files import read_json
 from vidcap.support.progress import note, progress
 from vidcap.systems.clip import Clip, ClipError
 from vidcap.systems.running import SystemRunner, as_finished, in_batches
-from vidcap.systems.system import Ranking, System, load_system
+from vidcap.systems.system import Ranking, load_system
 from vidcap.training.features import read_ahead
 from vidcap.training.model_folder import ModelFolder
 
@@ -36,11 +36,12 @@ def predict(
         system = load_system(folder, seed, **unstored)
         streams = {name: stores[name] for name in system.recipes}
         clips = stored_clips(streams, splits, videos)
-        captions = _captions(system, clips, len(splits), skips_errors)
+        runner = SystemRunner(system)
+        captions = _captions(runner, clips, len(splits), skips_errors)
         runs[system.run_name] = {id: captions[id] for id in splits if id in captions}
         tested = [id for id in runs[system.run_name] if splits[id] == "test"]
         if len(streams) > 1 and len(tested) > 1:
-            shuffled[system.run_name] = _with_each_stream_shuffled(system, streams, tested, videos)
+            shuffled[system.run_name] = _with_each_stream_shuffled(runner, streams, tested, videos)
     if len({frozenset(captions) for captions in runs.values()}) > 1:
         raise VidcapError(f"{folder.folder.name}: {some(runs)} must all caption the same clips")
     return Predictions(
@@ -57,7 +58,7 @@ def predict(
 
 
 def _with_each_stream_shuffled(
-    system: System, stores: Mapping[str, FeatureStore], ids: Sequence[str], videos: Videos
+    runner: SystemRunner, stores: Mapping[str, FeatureStore], ids: Sequence[str], videos: Videos
 ) -> dict[str, dict[str, str]]:
     """By stream: the clips' captions when each has another clip's features of that stream alone."""
     ring = np.random.default_rng(0).permutation(sorted(ids)).tolist()
@@ -68,15 +69,15 @@ def _with_each_stream_shuffled(
             borrowed = _at_times_of(clip.streams[name], stores[name].with_times(donors[clip.id]))
             yield replace(clip, streams={**clip.streams, name: borrowed})
 
-    return {name: _captions(system, shuffled(name), len(ids), skips_errors=True) for name in stores}
+    return {name: _captions(runner, shuffled(name), len(ids), skips_errors=True) for name in stores}
 
 
-def _at_times_of(own: Features, other: Features) -> Features:
-    """The other's values at the clip's own times, since a model may pair its streams by time."""
-    count, total = len(own.values), len(other.values)
+def _at_times_of(replaced: Features, borrowed: Features) -> Features:
+    """The borrowed values at the clip's own times, since a model may pair its streams by time."""
+    count, total = len(replaced.values), len(borrowed.values)
     if not (count and total):  # one of them has no sound
-        return other
-    return replace(own, values=other.values[middles(total, count)])
+        return borrowed
+    return replace(replaced, values=borrowed.values[middles(total, count)])
 
 
 def stored_clips(
@@ -104,9 +105,9 @@ def stored_clips(
 
 
 def _captions(
-    system: System, clips: Iterator[Clip], count: int, skips_errors: bool
+    runner: SystemRunner, clips: Iterator[Clip], count: int, skips_errors: bool
 ) -> dict[str, str]:
-    runner, captions, failures = SystemRunner(system), {}, []
+    system, captions, failures = runner.system, {}, []
 
     def ranked(batch: list[Clip]) -> list[tuple[Clip, Ranking]]:
         return list(zip(batch, runner.rank(batch), strict=True))

@@ -17,7 +17,7 @@ from vidcap.support.progress import note
 
 def train_all_that_are_due() -> None:
     names = sorted(path.stem for path in layout.plan_file("train", "any").parent.glob("*.json"))
-    if len(due := due_stages("train", names)) > 1:
+    if len(names) > 1 and len(due := due_stages("train", names)) > 1:
         _train(due)
     write_json(layout.TRAININGS, names)
 

@@ -10,17 +10,16 @@ import msgspec
 
 from vidcap.store.index import Entry
 from vidcap.store.reader import FeatureStore
-from vidcap.support.files import FileMemo
-from vidcap.support.paths import scratch
+from vidcap.support.memo import Memo
 from vidcap.support.progress import progress
 
-_MEMO = "verified.json"
+_MEMO = "verified"
 
 
 def damaged_ids(store: FeatureStore) -> set[str]:
     """Those whose file is missing, or whose bytes are not as the index says."""
     damaged: set[str] = set()
-    with _memo() as memo, progress(f"verifying {store.folder}", len(store)) as advance:
+    with Memo[str](_MEMO) as memo, progress(f"verifying {store.folder}", len(store)) as advance:
         for name, entries in _by_file(store.index.entries).items():
             if not _is_sound(memo, store.folder / name, entries, partial(store.damaged, entries)):
                 damaged.update(store.damaged(entries))
@@ -34,18 +33,14 @@ def sound_entries(store: FeatureStore, damaged: Collection[str]) -> dict[str, En
 
 def trust_shards(folder: Path, entries: Mapping[str, Entry]) -> None:
     """They were just put together from entries that had been checked."""
-    with _memo() as memo:
+    with Memo[str](_MEMO) as memo:
         for name, of_one in _by_file({id: e for id, e in entries.items() if e.shard}).items():
             _is_sound(memo, folder / name, of_one, find_damage=tuple)
 
 
 def forget_verification() -> None:
     """Have every entry read again, even those that look untouched."""
-    (scratch() / _MEMO).unlink(missing_ok=True)
-
-
-def _memo() -> FileMemo:
-    return FileMemo(scratch() / _MEMO, by_change_time=False)
+    Memo(_MEMO).forget()
 
 
 def _by_file(entries: Mapping[str, Entry]) -> dict[str, dict[str, Entry]]:
@@ -56,11 +51,14 @@ def _by_file(entries: Mapping[str, Entry]) -> dict[str, dict[str, Entry]]:
 
 
 def _is_sound(
-    memo: FileMemo, file: Path, entries: dict[str, Entry], find_damage: Callable[[], Iterable[str]]
+    memo: Memo[str], file: Path, entries: dict[str, Entry], find_damage: Callable[[], Iterable[str]]
 ) -> bool:
     """The answer holds until the file changes, or what the index says of it."""
     claims = hashlib.sha256(msgspec.json.encode(entries, order="sorted")).hexdigest()[:16]
     try:
-        return memo.get(file, lambda _: str(len([*find_damage()])), given=claims) == "0"
+        count = memo.of_file(
+            file, lambda _: str(len([*find_damage()])), (), claims, by_change_time=False
+        )
     except FileNotFoundError:
         return False
+    return count == "0"

@@ -15,7 +15,6 @@ from vidcap.reading.names import clean_id
 from vidcap.store.array_layouts import is_batched, time_first, without_padding
 from vidcap.store.damage import damaged_ids, sound_entries
 from vidcap.store.entry import encode_untimed_entry, read_digest
-from vidcap.store.import_memo import ImportMemo
 from vidcap.store.index import INDEX, Entry, read_index
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import IMPORTED, Recipe
@@ -23,6 +22,7 @@ from vidcap.store.sources import Array, opened
 from vidcap.store.writer import Item, finish_store, only_writer, write_entries
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import replacing
+from vidcap.support.memo import Memo
 from vidcap.support.progress import note, tracked
 
 
@@ -45,12 +45,13 @@ def import_store(
     clips: Sequence[Clip] | None = None,
     batched: bool | None = None,
     padded: bool = True,
-    memo: ImportMemo | None = None,
+    memo: Memo[str] | None = None,
     may_update: bool = True,
 ) -> None:
     """Make a store of others' features, or bring one up to date.
 
-    With `clips`, take only theirs, under their ids.
+    With `clips`, take only theirs, under their ids. `memo` holds the checksum of what each array
+    gave, so that only those that have changed are read.
     """
     with opened(sources, id_lists, key) as arrays, only_writer(folder):
         if not may_update and (folder / INDEX).exists():
@@ -72,12 +73,13 @@ def import_store(
             features = time_first(array, name, is_batch() if is_unclear else bool(batched))
             item = _item(id, without_padding(features, name) if padded else features, stored)
             if memo and not is_unclear:  # other arrays, which may change, decide what it means
-                memo.add(origin, item.entry)
+                memo.remember(id, item.entry.checksum, origin)
             return item
 
         def item_of(id: str) -> Item:
-            origin = f"{names[id]} {arrays[names[id]].origin} {key} {batched} {padded}"
-            is_known = memo and id in stored and memo.confirm(origin, stored[id])
+            origin = ascii([names[id], arrays[names[id]].origin, key, batched, padded])
+            checksum = memo[id] if memo and memo.knows(id, origin) else None
+            is_known = id in stored and stored[id].checksum == checksum
             item = Item(stored[id]) if is_known else read(id, origin)
             name_by_row_shape.setdefault(item.entry.shape[1:], names[id])
             if len(name_by_row_shape) > 1:

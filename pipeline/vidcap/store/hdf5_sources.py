@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import FileMemo
-from vidcap.support.paths import scratch
+from vidcap.support.memo import Memo
 from vidcap.support.progress import tracked
 from vidcap.support.source_code import code_checksum
 from vidcap.support.strict import Strict
@@ -35,9 +34,8 @@ def open_hdf5(path: Path) -> Any:
 
 def list_data_sets(path: Path) -> Listing:
     """A large file takes seconds, so its listing is remembered, unless other files have a say."""
-    code = code_checksum([Path(__file__)])
-    with FileMemo(scratch() / "listings.json") as memo:
-        text = memo.get(path, lambda _: _listing(path).model_dump_json(), given=code)
+    with Memo[str]("listings", version=code_checksum([Path(__file__)])) as memo:
+        text = memo.of_file(path, lambda _: _listing(path).model_dump_json())
     listing = Listing.model_validate_json(text)
     return _listing(path) if listing.other_files else listing
 

@@ -18,8 +18,9 @@ from vidcap.store.hdf5_sources import list_data_sets, open_hdf5, read_data_set
 from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError, some, unknown
-from vidcap.support.files import FileMemo, file_stamp
-from vidcap.support.paths import path_below, scratch
+from vidcap.support.files import file_digest, file_stamp
+from vidcap.support.memo import Memo
+from vidcap.support.paths import path_below
 from vidcap.support.progress import note, tracked
 
 
@@ -42,8 +43,9 @@ def source_checksums(source: Path) -> list[tuple[str, str]]:
     """The name and checksum of each of its `source_files`."""
     files = source_files(source)
     name_of = partial(path_below, source) if source.is_dir() else attrgetter("name")
-    with FileMemo(scratch() / "imports.json") as memo:
-        return [(name_of(file), memo.get(file)) for file in tracked(f"hashing {source}", files)]
+    with Memo[str]("imports") as memo:
+        hashing = tracked(f"hashing {source}", files)
+        return [(name_of(file), memo.of_file(file, file_digest)) for file in hashing]
 
 
 @contextmanager

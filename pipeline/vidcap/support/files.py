@@ -11,9 +11,8 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-import msgspec
 import webencodings
 
 from vidcap.support.errors import VidcapError
@@ -64,7 +63,7 @@ def parse_json(text: str, origin: str) -> Any:
     try:
         return shallow(lambda: json.loads(text, object_pairs_hook=without_repeats), origin)
     except json.JSONDecodeError as error:
-        line = f", line {error.lineno}" * ("\n" in text)
+        line = f", line {error.lineno}" if "\n" in text else ""
         raise VidcapError(f"{origin}{line}: not valid JSON: {error.msg}") from None
     except ValueError as error:  # a number of thousands of digits
         raise VidcapError(f"{origin}: not valid JSON: {error!s:.60}") from None
@@ -127,41 +126,3 @@ def file_stamp(files: Sequence[PathLike]) -> list[int]:
     """The sums of their sizes, modification times, inodes and change times."""
     facts = map(_STAMPED, map(os.stat, files))
     return [*map(sum, zip(*facts, strict=True))]
-
-
-class FileMemo:
-    """Remembers a costly fact about each file until that file is replaced or modified."""
-
-    def __init__(self, path: Path, by_change_time: bool = True) -> None:
-        """The change time shows an overwrite that kept the file's size and modification time.
-
-        A new hard link changes it too, so it does not suit files that are linked all the time.
-        """
-        self._path, self._by_change_time = path, by_change_time
-        self._changed = False
-        self._facts: dict[str, list[Any]] = {}
-        with suppress(OSError, msgspec.DecodeError):  # a lost memo only costs time
-            self._facts = msgspec.json.decode(path.read_bytes(), type=dict[str, list[Any]])
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._changed:
-            with suppress(OSError), replacing(self._path) as temporary:
-                temporary.write_bytes(msgspec.json.encode(self._facts))
-
-    def get(
-        self,
-        file: Path,
-        compute: Callable[[Path], str] = file_digest,
-        parts: Sequence[Path] = (),
-        given: str = "",
-    ) -> str:
-        """The fact may also depend on `parts`, the files in a folder, and on what is `given`."""
-        name, numbers = ascii(str(file.absolute())), file_stamp([file, *parts])
-        stamp = [f"{numbers if self._by_change_time else numbers[:-1]}{given}"]
-        if self._facts.get(name, [])[:-1] != stamp:
-            self._facts[name] = [*stamp, compute(file)]
-            self._changed = True
-        return str(self._facts[name][-1])

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import FileMemo, digest
-from vidcap.support.paths import path_below, scratch
+from vidcap.support.files import digest, file_digest
+from vidcap.support.memo import Memo
+from vidcap.support.paths import path_below
 from vidcap.support.source_code import code_checksum, imported_files, module_file, syntax
 
 
@@ -78,12 +79,12 @@ def opened_files_checksum(name: str) -> str:
     ):
         raise VidcapError(f"{name}.files should be a list of paths, not {named!r:.60}")
     checksums = []
-    with FileMemo(scratch() / "plugin-files.json") as memo:
+    with Memo[str]("plugin-files") as memo:
         for path in sorted(map(Path, named)):
             if not path.exists():
                 raise VidcapError(f"{name}.files names {path}, which is not in {Path.cwd()}")
             files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
-            checksums.append([(path_below(path, file), memo.get(file)) for file in files])
+            checksums.append([(path_below(path, f), memo.of_file(f, file_digest)) for f in files])
     return digest(checksums)[:16] if checksums else ""
 
 

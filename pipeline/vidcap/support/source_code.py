@@ -56,7 +56,7 @@ def _imports(module: str, path: Path) -> Iterator[str]:
     for node in _import_statements(_parsed(path)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
-        elif node.level <= len(package.split(".")) * bool(package):
+        elif node.level <= (len(package.split(".")) if package else 0):
             parent = resolve_name("." * node.level + (node.module or ""), package)
             names += [f"{parent}.{alias.name}" for alias in node.names]
     for name in names:

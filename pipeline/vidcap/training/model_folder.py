@@ -19,6 +19,7 @@ from vidcap.config.params import Section, validated
 from vidcap.config.sections import DecodeParams
 from vidcap.models.base import CaptionModel
 from vidcap.models.building import build_model, model_class
+from vidcap.models.migration import migrated
 from vidcap.models.streams import StreamShape
 from vidcap.support.errors import VidcapError, at
 from vidcap.support.files import PathLike, read_json, replacing, write_text
@@ -117,7 +118,7 @@ class ModelFolder:
         model = model_of(self.card, len(self.tokenizer))
         model.use_tokenizer(self.tokenizer)
         try:
-            model.load_state_dict(safetensors.torch.load_file(path))
+            model.load_state_dict(migrated(safetensors.torch.load_file(path), model))
         except (safetensors.SafetensorError, RuntimeError) as error:
             raise VidcapError(f"{path} is damaged or is another model's: {error!s:.200}") from None
         return model.eval()
