@@ -97,6 +97,12 @@ def test_repro_trains_what_is_due_together_once_and_past_a_crash(tmp_path):
     assert epochs(text) == [(name, "1", epoch) for name in ("five", "three") for epoch in "12"]
 
 
+def test_an_earlier_releases_stages_are_told_to_upgrade(tmp_path):
+    lab = Lab.create(tmp_path / "lab", 5)
+    (lab.folder / "stages/trainings.py").unlink()
+    assert "run vidcap upgrade" in lab.run("python", "stages/prepare.py", fails=True).text
+
+
 def test_a_killed_stage_leaves_no_process_and_loses_no_epoch(tmp_path):
     lab = Lab.create(tmp_path / "lab", 10, OMP_NUM_THREADS=2)
     lab.set("train", {"epochs": 60, "patience": 60, "min_count": 1, "batch_size": 2})

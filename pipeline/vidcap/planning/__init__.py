@@ -1,1 +1,1 @@
-"""What `prepare` writes for the later stages, and how they read it."""
+"""What `prepare` writes for the later stages."""
