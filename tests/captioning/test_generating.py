@@ -20,6 +20,7 @@ from support.videos import write_video
 from vidcap import VidcapError
 from vidcap.config.params import load_params, parse_params
 from vidcap.media.frames import Frames
+from vidcap.planning.prepare import prepare
 from vidcap.support.devices import only_device
 from vidcap.systems import generating
 from vidcap.systems.answers import answer_of
@@ -257,6 +258,19 @@ def test_a_checkpoints_own_code_is_not_run():
     with pytest.raises(VidcapError, match="runs no code"):
         system_of("copy")
     assert not Path("ran").exists()
+
+
+def test_prepare_loads_a_processor_only_when_its_checkpoint_has_changed(tmp_path, monkeypatch):
+    checkpoint, lab = copy_of("LLaVA").absolute(), Lab.create(tmp_path / "lab", videos=5)
+    monkeypatch.chdir(lab.folder)
+    lab.set("experiments", {"row": {"model": "vlm", "checkpoint": str(checkpoint)}})
+    prepare(params := load_params(Path("params.yaml")))
+    with monkeypatch.context() as patch:
+        patch.setattr("vidcap.planning.experiment_plans.load_chat_processor", None)
+        prepare(params)
+    (checkpoint / "chat_template.jinja").unlink()
+    with pytest.raises(VidcapError, match="chat template"):
+        prepare(params)
 
 
 def test_what_check_refuses(tmp_path, monkeypatch):
