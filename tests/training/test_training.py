@@ -32,15 +32,15 @@ def trained(name, model="ma_lstm", settings=None, **train):
 
 @contextmanager
 def interrupted(monkeypatch, after_epoch):
-    save = loop.Trainer._save
+    record = loop.Trainer._record
 
-    def save_and_stop(trainer):
-        save(trainer)
+    def record_and_stop(trainer, *epoch):
+        record(trainer, *epoch)
         if len(trainer.position.curves) == after_epoch:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop.Trainer, "_save", save_and_stop)
+        patch.setattr(loop.Trainer, "_record", record_and_stop)
         yield
 
 
