@@ -2,15 +2,19 @@
 
 import os
 import re
+import threading
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import digest, file_digest
+from vidcap.support.files import digest, file_digest, file_stamp
+
+_HASHING = threading.Lock()  # else each thread would hash a long video for its own span
 
 _CONTAINERS = (
     "3g2 3gp 3gpp amv asf avi dav dif divx dv dvr-ms f4v flv gif ivf m2p m2t m2ts m4v mkv mod mov "
@@ -85,6 +89,14 @@ def frame_files(video: Path) -> list[Path]:
 
 def video_digest(video: Path) -> str:
     """The SHA-256 of a file or, for a folder of frames, of its frames' checksums."""
+    stamp = tuple(file_stamp([video, *frame_files(video)]))
+    with _HASHING:
+        return _digest_while_unchanged(video, stamp)
+
+
+@lru_cache(1024)
+def _digest_while_unchanged(video: Path, stamp: tuple[int, ...]) -> str:
+    """A video is read once for its spans, its speech and the journal of its captions."""
     return digest([*map(file_digest, frame_files(video))]) if video.is_dir() else file_digest(video)
 
 

@@ -1,23 +1,18 @@
 """A clip as a system gets it."""
 
-import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.media.finding import frame_files, video_digest
+from vidcap.media.finding import video_digest
 from vidcap.media.frames import Frames, read_frames
 from vidcap.media.jobs import BadVideo, Features, Span
 from vidcap.media.sampling import middles
 from vidcap.support.errors import VidcapError
-from vidcap.support.files import file_stamp
-
-_HASHING = threading.Lock()  # else each thread would hash a long video for its own span
 
 
 class ClipError(VidcapError):
@@ -78,13 +73,5 @@ def video_checksum(path: Path | None) -> str:
     """Empty for a video that cannot be read, whose decoder will give the cause."""
     with suppress(OSError):
         if path and (path.is_file() or path.is_dir()):
-            stamp = tuple(file_stamp([path, *frame_files(path)]))
-            with _HASHING:
-                return _checksum(path, stamp)
+            return video_digest(path)
     return ""
-
-
-@lru_cache(64)
-def _checksum(path: Path, stamp: tuple[int, ...]) -> str:
-    """A long video is hashed once for all its spans."""
-    return video_digest(path)
