@@ -136,7 +136,7 @@ def test_a_whole_files_pictures_are_copied_and_its_sound_too_if_browsers_know_it
         assert (float(stream["start_time"]), float(stream["duration"])) == pytest.approx(
             (0, 3), abs=0.01
         )
-    (segments,) = answers(name, WaveformRequest(30))
+    (segments,) = answers(name, WaveformRequest((30,)))
     loud = [at for at, wave in enumerate(segments.waves) if np.median(np.abs(wave)) > 0.02]
     assert loud_tenths("preview.mp4") == loud and len(loud) == 10
     assert b"secret" in Path(name).read_bytes()

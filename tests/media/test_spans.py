@@ -50,7 +50,7 @@ SPANS = [(0, 1.0), (0.76, 2.3), (3.17, 4.02), (3.95, 5.5), (6.33, 7.9)]
 
 
 def answered(job):
-    """As a worker answers, with its second, careful attempt."""
+    """As a worker answers, with its second attempt."""
     try:
         return dict(read_video(job, lambda: None))
     except Miscounted:

@@ -33,7 +33,8 @@ def lab(tmp_path_factory):
 
 
 def work(ran):
-    return {stage for stage in ran.stages if not stage.startswith(("prepare", "inputs", "valid"))}
+    quick = ("prepare", "inputs", "trainings", "validation")
+    return {stage for stage in ran.stages if not stage.startswith(quick)}
 
 
 def test_check_names_an_earlier_workspaces_stages_and_upgrading_it_works(lab):

@@ -9,7 +9,6 @@ from itertools import islice
 import numpy as np
 
 from vidcap.scoring.chrf import chrf_signature
-from vidcap.scoring.cider import Cider
 from vidcap.scoring.language import Language
 from vidcap.scoring.meaning import SentenceModel, WordSupport, compare_meanings
 from vidcap.scoring.metrics import (
@@ -23,6 +22,7 @@ from vidcap.scoring.metrics import (
 )
 from vidcap.support.files import digest
 from vidcap.support.version import __version__
+from vidcap.text.cider import Cider
 
 _SHUFFLES = 20
 

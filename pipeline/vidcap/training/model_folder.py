@@ -19,12 +19,13 @@ from vidcap.config.params import Section, validated
 from vidcap.config.sections import DecodeParams
 from vidcap.models.base import CaptionModel
 from vidcap.models.building import build_model, model_class
+from vidcap.models.migration import migrated
 from vidcap.models.streams import StreamShape
-from vidcap.scoring.cider import Frequencies
 from vidcap.support.errors import VidcapError, at
 from vidcap.support.files import PathLike, read_json, replacing, write_text
 from vidcap.support.manifest import MANIFEST, add_to_manifest, is_damaged
 from vidcap.support.progress import note
+from vidcap.text.cider import Frequencies
 from vidcap.text.subwords import PIECES_FILE
 from vidcap.text.tokenizer import Tokenizer
 from vidcap.text.vocabulary import VOCABULARY_FILE, Vocabulary
@@ -117,7 +118,7 @@ class ModelFolder:
         model = model_of(self.card, len(self.tokenizer))
         model.use_tokenizer(self.tokenizer)
         try:
-            model.load_state_dict(safetensors.torch.load_file(path))
+            model.load_state_dict(migrated(safetensors.torch.load_file(path), model))
         except (safetensors.SafetensorError, RuntimeError) as error:
             raise VidcapError(f"{path} is damaged or is another model's: {error!s:.200}") from None
         return model.eval()

@@ -17,10 +17,10 @@ from vidcap.config.sections import Experiment, Feature, TrainParams
 from vidcap.models.building import build_model, model_class
 from vidcap.models.streams import StreamShape
 from vidcap.running.runner import Runner
-from vidcap.scoring.agreement import most_typical_first
 from vidcap.support.devices import autocast, number_type
 from vidcap.support.errors import VidcapError
 from vidcap.support.plugins import is_plugin
+from vidcap.text.agreement import most_typical_first
 from vidcap.text.tokenizer import Tokenizer
 from vidcap.training.batches import Group, caption_batches, padded_captions
 from vidcap.training.features import moved, padded

@@ -15,9 +15,9 @@ from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import IMPORTED
 from vidcap.support.errors import VidcapError, some
-from vidcap.support.files import FileMemo
+from vidcap.support.files import file_digest
 from vidcap.support.manifest import is_damaged
-from vidcap.support.paths import scratch
+from vidcap.support.memo import Memo
 
 
 def stores_on_disk() -> Iterator[FeatureStore]:
@@ -42,7 +42,7 @@ def require_videos_of_outdated_stores(params: Params, absent: Collection[str]) -
             )
 
 
-def safeguard(
+def protect_store(
     store: FeatureStore,
     earlier: Mapping[str, str],
     videos: Mapping[str, str],
@@ -61,17 +61,17 @@ def safeguard(
             f"{store.folder} has damaged features of {some(in_place)}. Run: "
             f"vidcap store verify --repair {store.folder}"
         )
-    staying = videos if keep_spare(store) else {}
+    kept_ids = videos if keep_spare(store) else {}
     will_run = is_stale or bool(damaged) or videos != earlier
     with suppress(VidcapError):  # a read-only cache: `extract` says so if it matters
-        (cache := WorkCache()).adopt(store, damaged, will_run, staying)
+        (cache := WorkCache()).adopt(store, damaged, will_run, kept_ids)
         for id in store.index.failures.keys() & earlier.keys():
             cache.put(cache.failure_file(earlier[id]), store.index.skipped[id].encode())
 
 
 def require_intact_models(experiments: Iterable[str]) -> None:
-    with FileMemo(scratch() / "models.json") as memo:
-        damaged = damaged_model_files(experiments, memo.get)
+    with Memo[str]("models") as memo:
+        damaged = damaged_model_files(experiments, lambda path: memo.of_file(path, file_digest))
     if damaged:
         raise VidcapError(
             f"{some(map(str, damaged))} is damaged. Run: vidcap store verify --repair"
