@@ -61,7 +61,7 @@ def captioned(folder: Path, ids: Sequence[str], size: str, frames: int, **settin
         system, start = captioner(size, frames, **settings).system, time.process_time()
         step = system.batch_size
         batches = (clips[at : at + step] for at in range(0, len(ids), step))
-        ranked = [beam for batch in batches for beam in system.rank(batch)]
+        ranked: list[Any] = [beam for batch in batches for beam in system.rank(batch)]
         captions = {id: beam[0].text for id, beam in zip(ids, ranked, strict=True)}
         seconds += time.process_time() - start
         write_json(path, {"settings": settings, "seconds": seconds, "captions": captions})

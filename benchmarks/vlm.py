@@ -46,7 +46,10 @@ def rows(times: int, tuned: Path | None = None) -> Iterator[Row]:
         interval = f"[{100 * cider.low:.1f}, {100 * cider.high:.1f}]"
         return f"{seconds:.0f} s, CIDEr-D {100 * cider.value:.1f} {interval}"
 
-    ways = {"float32": ["--precision", "fp32"], "int8": ["--precision", "int8"]}
+    ways: dict[str, list[object]] = {
+        "float32": ["--precision", "fp32"],
+        "int8": ["--precision", "int8"],
+    }
     if number_type(torch.device("cpu"), "auto") == torch.bfloat16:
         ways["bfloat16"] = []
     if tuned:

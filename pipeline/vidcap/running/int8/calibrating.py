@@ -63,8 +63,9 @@ def calibrated(feature: Extractable, layers: Sequence[str]) -> bytes:
     network = _Layers(feature, layers).eval()
     # Version 20 has GELU as one operation.
     model = _exported(network, probes[0], recipe.backbone, opset_version=20 if by_token else 17)
+    ranges: dict[str, Range] = {}
     if by_token:
-        ranges, choices = {}, _choices_of_products(model)
+        choices = _choices_of_products(model)
         of_maps, of_vectors = LEAST_COSINES_BY_TOKEN
     else:
         pictures = [picture(seed, side)[None, None] for seed in _CALIBRATION]
