@@ -48,7 +48,7 @@ READ_WITH = PREPARED / "read_with.json"
 # It tells a video that was removed from one that was never here, so it is no output to be pulled.
 ANNOTATED_HERE = Path("data/annotated_here.json")
 
-Record = TypeVar("Record", bound=BaseModel)
+RecordType = TypeVar("RecordType", bound=BaseModel)
 
 
 class ExtractPlan(Strict):
@@ -118,7 +118,7 @@ def times_file(experiment: str) -> Path:
     return TIMES / f"{experiment}.json"
 
 
-def read_record(kind: type[Record], path: Path) -> Record:
+def read_record(kind: type[RecordType], path: Path) -> RecordType:
     return kind.model_validate_json(_existing(path).read_bytes())
 
 
@@ -174,7 +174,7 @@ def earlier_checksums() -> dict[str, str]:
     return {id: checksum for listed in lists for id, checksum in listed.items()}
 
 
-def earlier_record(kind: type[Record], path: Path) -> Record | None:
+def earlier_record(kind: type[RecordType], path: Path) -> RecordType | None:
     """What `prepare` wrote before, here or for a colleague whose results were pulled."""
     with suppress(VidcapError, ValidationError):  # another release may have had more keys
         return kind.model_validate_json(_existing(path).read_bytes(), extra="ignore")
