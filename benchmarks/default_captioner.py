@@ -32,7 +32,7 @@ CANDIDATES = [  # size, frames, prompt
     ("256M", 2, ACTION),
     ("500M", 2, DESCRIBE),
     ("500M", 2, HAPPENING),
-    ("500M", 4, DESCRIBE),
+    ("500M", 4, HAPPENING),
 ]
 LONG_PROMPTS = ["Describe this video in detail.", "Describe in detail what can be seen."]
 _LONG_CLIPS = 12
@@ -82,7 +82,7 @@ def main(folder: Path, clips: int) -> None:
         print(size, frames, prompt, *cells, f"{run['seconds'] / len(ids):.1f} s", sep=" | ")
     for prompt in LONG_PROMPTS:  # one frame shows no cut, so each that is told is invented
         long = {"prompt": prompt, "one_sentence": False, "max_words": 200}
-        answers = captioned(folder, ids[:_LONG_CLIPS], "256M", 1, **long)["captions"].values()
+        answers = captioned(folder, ids[:_LONG_CLIPS], "500M", 1, **long)["captions"].values()
         cuts = sum(bool(_CUT.search(answer)) for answer in answers)
         print(f"{prompt} | {cuts} of {len(answers)} tell of a cut")
 

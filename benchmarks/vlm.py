@@ -22,6 +22,7 @@ from vidcap.running.int8.runner import graph_of
 from vidcap.scoring.intervals import estimates
 from vidcap.scoring.scorer import Scorer
 from vidcap.support.devices import number_type
+from vidcap.systems.pretrained import DEFAULT_CAPTIONER
 
 _GREEDY = ("--beam", 1, "--consensus", 0, "--no-retrieved-consensus")
 _CARD_LOOP = Path(__file__).with_name("card_loop.py")
@@ -29,7 +30,7 @@ _CARD_LOOP = Path(__file__).with_name("card_loop.py")
 
 def rows(times: int, tuned: Path | None = None) -> Iterator[Row]:
     """On validation clips of MSR-VTT-800. The loop is scored on its answer's first sentence."""
-    settings, real = PromptSettings(), real_data()
+    settings, real = PromptSettings(**DEFAULT_CAPTIONER), real_data()
     dataset = read_msrvtt_800(real)
     references = {clip.id: clip.captions for clip in dataset.split("val")[: 16 * times]}
     files = [real / f"msrvtt_800/videos/{id}.mp4" for id in references]

@@ -22,6 +22,7 @@ from vidcap.catalog.models import LanguageModelSettings
 from vidcap.catalog.settings import PromptSettings
 from vidcap.config.sections import Feature
 from vidcap.planning.fingerprint import PACKAGE
+from vidcap.systems.pretrained import DEFAULT_CAPTIONER
 from vidcap.text.glove import GLOVE
 
 FIRST, SECOND = "a" * 40, "b" * 40
@@ -120,6 +121,7 @@ def test_a_stated_commit_comes_before_the_catalogs_and_that_before_a_recorded_on
 def test_everything_that_vidcap_itself_names_is_pinned():
     presets = [*PACKAGE.glob("config/presets/*.yaml"), PACKAGE.parents[1] / "params.yaml"]
     checkpoints = {LanguageModelSettings().checkpoint, PromptSettings().checkpoint}
+    checkpoints.add(DEFAULT_CAPTIONER["checkpoint"])
     for params in (yaml.safe_load(path.read_text()) for path in presets):
         checkpoints |= {each.get("checkpoint") for each in params["experiments"].values()} - {None}
         for backbone in (feature["backbone"] for feature in params["features"].values()):

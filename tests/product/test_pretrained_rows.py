@@ -19,6 +19,7 @@ from vidcap.evaluation.results import Result
 from vidcap.planning.prepare import prepare
 from vidcap.steps.inputs import write_inputs
 from vidcap.steps.train import train
+from vidcap.systems.pretrained import pretrained_model
 from vidcap.training.model_folder import ModelFolder
 
 HELD_OUT = {3: "a secret validation caption", 4: "a secret test caption"}
@@ -208,6 +209,16 @@ def test_caption_with_no_model(tmp_path):
     assert list(by_file) == [video] and "broken.mp4" in errors[0]
     with pytest.raises(vidcap.VidcapError, match="keeps for itself"):
         vidcap.PretrainedCaptioner(checkpoint=tiny_vlm(), prompt="an <image>").caption(video)
+
+
+def test_only_a_caller_who_names_no_checkpoint_gets_the_default_captioner():
+    def chosen(**settings):
+        model = pretrained_model(settings)[0].typed_settings()
+        return model.checkpoint, model.frames, model.prompt
+
+    larger = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+    assert chosen(prompt="Who?") == (larger, 2, "Who?")
+    assert chosen(checkpoint=SMOLVLM) == (SMOLVLM, 4, "Describe this video in one short sentence.")
 
 
 def test_without_the_extra_the_message_names_it(tmp_path, monkeypatch):

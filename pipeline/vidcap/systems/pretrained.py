@@ -7,11 +7,17 @@ from vidcap.backbones.pretrained import has_cached_tokens, tower_feature
 from vidcap.backbones.resolve import resolve
 from vidcap.catalog.backbones import TOKENS
 from vidcap.catalog.models import model_entry, model_name
-from vidcap.catalog.settings import PromptSettings
 from vidcap.config.params import architecture
 from vidcap.config.sections import Architecture, DecodeParams
 from vidcap.systems.system import System, system_class
 from vidcap.training.card import ModelCard, StreamCard
+
+# For a caller who names no checkpoint. docs/results.md has the comparison that chose it.
+DEFAULT_CAPTIONER: dict[str, Any] = {
+    "checkpoint": "HuggingFaceTB/SmolVLM2-500M-Video-Instruct",
+    "frames": 2,
+    "prompt": "What is happening in this video? Answer in one short sentence.",
+}
 
 
 def pretrained_model(settings: Mapping[str, Any]) -> tuple[Architecture, dict[str, Any]]:
@@ -19,9 +25,10 @@ def pretrained_model(settings: Mapping[str, Any]) -> tuple[Architecture, dict[st
 
     A checkpoint whose tokens vidcap can extract gets vidcap's own decoding, with its beam.
     """
+    if not settings.keys() & {"checkpoint", "server"}:
+        settings = {**DEFAULT_CAPTIONER, **settings}
     row = {"model": "vlm", **settings}
-    checkpoint = settings.get("checkpoint", PromptSettings().checkpoint)
-    has_tokens = "server" not in settings and has_cached_tokens(checkpoint)
+    has_tokens = "server" not in settings and has_cached_tokens(settings["checkpoint"])
     name = model_name(row | {"streams": [TOKENS]} if has_tokens else row)
     kind = model_entry(name).settings
     changing = (DecodeParams.model_fields.keys() - kind.model_fields.keys()) | kind.unstored_keys()
