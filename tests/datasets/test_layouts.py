@@ -150,7 +150,7 @@ def test_what_vidcap_caption_writes_is_a_data_set(suffix, folder, prefix):
         {"file_name": f"{prefix}broken.mp4", "error": "the file is empty"},
         {"file_name": f"{prefix}-a.mp4", "caption": "- a dog, running"},
     ]
-    text = form.header + "".join(form.record(record).text for record in records)
+    text = (form.header + b"".join(form.record(record).content for record in records)).decode()
     write({f"{folder}/metadata.{suffix}": text}, "clips/-a.mp4", "clips/broken.mp4")
     assert by_file() == {"clips/-a.mp4": ("- a dog, running",)}
     assert read_dataset("table", ".").dropped["clips with no caption"] == 1

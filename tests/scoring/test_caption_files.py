@@ -172,10 +172,10 @@ def test_what_vidcap_caption_prints_is_read(best, as_json, capsys, monkeypatch):
 def test_what_vidcap_caption_keeps_is_read_and_a_failure_is_no_prediction(name, capsys):
     form = JsonLines() if "json" in name else Csv(["file_name", "caption", "best", "error"])
     records = [
-        form.record({"file_name": str(file), **outcome.fields()}).text
+        form.record({"file_name": str(file), **outcome.fields()}).content
         for file, outcome in zip(FILES, outcomes(2), strict=True)
     ]
-    path = saved(name, form.header + "".join(records))
+    path = saved(name, (form.header + b"".join(records)).decode())
     references = {id: [text] for id, text in WRITTEN.items()} | {"broken": ["a cow"]}
     with pytest.raises(VidcapError, match=r"1 videos have no prediction \(broken\)"):
         predictions_for(references, path)
