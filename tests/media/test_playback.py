@@ -178,6 +178,7 @@ def test_cover_art_is_neither_taken_for_the_picture_nor_copied():
         ("", "-i first.mp4 -metadata:s:v rotate=90", (64, 96), 20),
         ("", "-i first.mp4 -aspect 3", (192, 64), 20),
         ("", "-ss 0.5 -i first.mp4", (96, 64), 15),  # an edit list hides the first five
+        ("", "-i first.mp4 -bsf:v h264_metadata=crop_bottom=32", (96, 32), 20),
     ],
 )
 def test_what_browsers_would_show_otherwise_or_is_heavy_is_encoded(

@@ -4,16 +4,19 @@ import json
 import runpy
 import shutil
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pytest
 
 from support.lab import Lab
+from support.pretrained import image_text_feature
 from support.videos import write_video
 from vidcap import VidcapError
+from vidcap.backbones.resolve import resolve
 from vidcap.catalog.revisions import REVISIONS
 from vidcap.config.params import load_params
 from vidcap.datasets.dataset import hashed_split
-from vidcap.planning import layout
+from vidcap.planning import layout, protection
 from vidcap.planning.prepare import prepare
 from vidcap.reading.names import SPLITS
 from vidcap.steps.extract import make_store
@@ -206,6 +209,19 @@ def test_a_video_that_was_never_extracted_may_be_removed(lab):
     for name in ("clip0.mp4", "clip1.mp4"):
         (lab.root / name).unlink()
     assert sorted(listed()) == ["clip1", "clip2", "clip3", "clip4"]
+
+
+@pytest.mark.parametrize("revision", [None, 0])
+def test_a_transformers_earlier_int8_store_is_outdated(lab, monkeypatch, revision):
+    lab.set("features.motion", image_text_feature() | {"precision": "int8"})
+    params = load_params(layout.PARAMS)
+    store = MagicMock(folder=layout.FEATURES / "motion", __contains__=lambda *_: True)
+    store.recipe = resolve(params.features["motion"]).recipe
+    monkeypatch.setattr(protection, "stores_on_disk", lambda: [store])
+    protection.require_videos_of_outdated_stores(params, ["clip0"])
+    store.recipe = store.recipe.model_copy(update={"token_rounding_revision": revision})
+    with pytest.raises(VidcapError, match="motion was made before a fix"):
+        protection.require_videos_of_outdated_stores(params, ["clip0"])
 
 
 def test_an_outdated_store_is_not_given_up_without_its_videos(lab, monkeypatch):

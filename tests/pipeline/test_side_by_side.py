@@ -31,6 +31,15 @@ class Waits(MeanPool):
 class Crashes(MeanPool):
     def require_trainable(self):
         os._exit(9)
+class NeedsAllTheMemory(Waits):
+    def require_trainable(self):
+        is_one_of_the_first_two = len(list(Path().glob("*.started"))) < 2
+        super().require_trainable()
+        if is_one_of_the_first_two:
+            os.kill(os.getpid(), 9)
+class NeedsMore(MeanPool):
+    def require_trainable(self):
+        os.kill(os.getpid(), 9)
 """
 
 
@@ -95,6 +104,14 @@ def test_repro_trains_what_is_due_together_once_and_past_a_crash(tmp_path):
     lab.set("experiments.five", row("s2vt"))
     text = lab.run("dvc", "repro", "validation").text
     assert epochs(text) == [(name, "1", epoch) for name in ("five", "three") for epoch in "12"]
+
+
+@pytest.mark.parametrize(("model", "failures"), [("NeedsAllTheMemory", 0), ("NeedsMore", 2)])
+def test_seeds_that_are_killed_beside_others_are_tried_alone(tmp_path, two_cores, model, failures):
+    Path("greedy.py").write_text(PLUGIN)
+    job = tiny_job(tmp_path, f"greedy:{model}", epochs=1, seeds=[1, 2])
+    assert len(train_side_by_side({"one": job})) == failures
+    assert len(list(job.work.glob("*.finished"))) == 2 - failures
 
 
 def test_an_earlier_releases_stages_are_told_to_upgrade(tmp_path):

@@ -71,7 +71,7 @@ def test_with_no_data_it_says_what_goes_where_and_what_the_run_will_take(tmp_pat
 
 def test_as_the_data_arrives(monkeypatch):
     monkeypatch.setattr(timing, "seconds_for_a_frame", lambda features, device: 1)
-    monkeypatch.setattr(timing, "training_cost", lambda *_: timing.TrainingCost(1, 1))
+    monkeypatch.setattr(timing, "training_cost", lambda *_: timing.TrainingCost(1, 1, 1))
     params = msvd_preset()
     write_msvd({"train": 1})
     assert re.search(r"no clip is in val or test.*sents_val_lc_nopunc.txt", said(params))
@@ -164,6 +164,32 @@ def test_every_model_has_the_batches_of_a_real_epoch(name, a_batch_takes_a_secon
     experiment = Experiment(model=architecture(name), train=train)
     cost = timing.training_cost(experiment, [(3, 2, 2, 6), (2, 5)], [SENTENCES] * 600, CPU)
     assert cost.epoch_seconds == 600 * 2 / 4 and cost.model_bytes > 0
+
+
+@pytest.mark.parametrize(("threads", "used", "at_once"), [(None, 1, 4), (2, 2, 2), (9, 4, 1)])
+def test_a_seed_is_timed_with_its_own_threads(monkeypatch, threads, used, at_once):
+    monkeypatch.setattr(timing, "_second_time", lambda work: torch.get_num_threads())
+    monkeypatch.setattr(timing, "devices", lambda: [CPU])
+    train = TrainParams(threads=threads, min_count=1)
+    experiment = Experiment(model=architecture("mean_pool"), train=train)
+    before = torch.get_num_threads()
+    torch.set_num_threads(4)
+    try:
+        cost = timing.training_cost(experiment, [(2, 5)], [SENTENCES], CPU)
+    finally:
+        torch.set_num_threads(before)
+    assert (cost.epoch_seconds, cost.seeds_at_once) == (used, at_once)
+
+
+@pytest.mark.parametrize(("at_once", "each", "in_all"), [(1, 30, 60), (2, 20, 30), (8, 10, 10)])
+def test_seeds_side_by_side_take_less_time(tmp_path, monkeypatch, at_once, each, in_all):
+    monkeypatch.setattr(timing, "training_cost", lambda *_: timing.TrainingCost(1, 1, at_once))
+    lab = Lab.create(tmp_path, 5)
+    lab.set("train", {"epochs": 10, "seeds": [1, 2, 3]})
+    lab.set("experiments.two", {"model": "s2vt", "streams": ["motion"]})
+    text = said(load_params(Path("params.yaml")))
+    assert text.count(f"up to {each} s for 10 epochs x 3 seeds") == 2
+    assert f"up to about {in_all} s of training" in text
 
 
 def test_the_clock_covers_every_frame_that_it_is_divided_by(a_batch_takes_a_second, monkeypatch):

@@ -151,6 +151,14 @@ def test_the_tower_is_a_backbone_like_any_other(video):
     assert torch.cosine_similarity(ours.flatten(), right.flatten(), 0) > 0.99
 
 
+@pytest.mark.parametrize("settings", [{}, {"server": "http://localhost:1/v1"}])
+def test_int8_is_refused_for_any_other_model(settings):
+    Path("other").mkdir()
+    Path("other/config.json").write_text('{"model_type": "qwen2_vl"}')
+    with pytest.raises(vidcap.VidcapError, match="int8 is only for a SmolVLM2"):
+        vidcap.PretrainedCaptioner(checkpoint="other", precision="int8", **settings)
+
+
 def test_the_tower_runs_in_int8(video):
     rounded, exact = (
         vidcap.PretrainedCaptioner(checkpoint=tiny_vlm(), frames=1, max_words=2, precision=name)

@@ -129,7 +129,6 @@ def resolve(feature: Feature) -> Extractable:
         raise VidcapError(
             f"int8 is for backbones of single frames: give {feature.backbone} precision: auto"
         )
-    rounds_tokens = precision == "int8" and backbone.has_tokens
     recipe = Recipe(
         backbone=backbone.right_name or feature.backbone,
         layer=layer,
@@ -143,18 +142,20 @@ def resolve(feature: Feature) -> Extractable:
         preprocess=backbone.preprocess and _adjusted(backbone.preprocess, feature),
         sound_window=backbone.sound_window,
         precision=precision,
-        token_rounding_revision=REVISIONS["int8_tokens"] if rounds_tokens else None,
     )
-    return Extractable(with_revisions(recipe), weights, backbone.layers, embeds_text(feature))
+    recipe = with_revisions(recipe, backbone.has_tokens)
+    return Extractable(recipe, weights, backbone.layers, embeds_text(feature))
 
 
-def with_revisions(recipe: Recipe) -> Recipe:
-    """With those of the code that computes it now."""
+def with_revisions(recipe: Recipe, has_tokens: bool) -> Recipe:
+    """The recipe with the revisions of the code that computes it now."""
     runner = "int8" if recipe.precision == "int8" else "runner"
+    rounds_tokens = runner == "int8" and has_tokens
     revisions = {
         "revision": REVISIONS[family_of(recipe.backbone)],
         "decoder_revision": REVISIONS["frame_decoder" if recipe.preprocess else "sound_decoder"],
         "runner_revision": REVISIONS[runner] if recipe.precision and recipe.preprocess else None,
+        "token_rounding_revision": REVISIONS["int8_tokens"] if rounds_tokens else None,
     }
     return recipe.model_copy(update=revisions)
 

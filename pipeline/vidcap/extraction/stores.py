@@ -187,7 +187,8 @@ class WholeVideoExtractor:
 
     def __init__(self, feature: Extractable) -> None:
         # The recipe may be an old model's.
-        self._feature = replace(feature, recipe=with_revisions(feature.recipe))
+        recipe = with_revisions(feature.recipe, feature.recipe.rounds_by_token)
+        self._feature = replace(feature, recipe=recipe)
         self._extractor = Extractor([self._feature])
 
     def features(self, path: Path) -> Features:

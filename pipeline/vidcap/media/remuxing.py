@@ -80,6 +80,8 @@ def _display_stamps(path: Path, beat: Heartbeat) -> list[int] | None:
                 is_turned = frame.side_data.get(SideData.DISPLAYMATRIX) is not None
                 if is_turned or frame.interlaced_frame or needs_more_than_a_matrix(frame):
                     return None
+                if max(codec.coded_width - frame.width, codec.coded_height - frame.height) >= 16:
+                    return None  # more is cropped than the blocks' padding, and the packets hold it
                 shown.append(frame.pts)
     if not is_avi:
         return stamps if shown else None

@@ -17,17 +17,18 @@ PACKAGE = Path(__file__).parents[1]
 
 _DEVICES = ("support.devices", "support.memory", "support.seeding")
 _PRETRAINED = ("backbones.pretrained", "extraction.caption_embeddings")
-_ON_FEATURES = ("store.reader", "text", *_DEVICES, *_PRETRAINED)
+_ON_FEATURES = ("store.reader", "store.entry", "store.index", "text", *_DEVICES, *_PRETRAINED)
 _ON_VIDEOS = ("extraction", "running", "backbones", "media", "catalog", *_DEVICES)
 _ON_FILES = ("datasets", "reading")
+_ON_CAPTIONS = ("evaluation", "scoring", "text", "datasets.dataset", "training.curves")
 
 EXTRACT = ("steps.extract", "store", *_ON_VIDEOS)
 IMPORT = ("steps.extract", "store", *_ON_FILES)
 TRAIN = ("steps.train", "steps.experiment", "training", *_ON_FEATURES)
 DECODE = ("steps.decode", "steps.predictions", "evaluation.results", "systems", "decoding", *TRAIN)
-EVENTS = ("steps.events", "captioning", "scoring", *_ON_VIDEOS)
-EVALUATE = ("steps.evaluate", "evaluation", "scoring", *_ON_FEATURES)
-REPORT = ("steps.report", "report", "evaluation", "scoring", "text", "media", "catalog")
+EVENTS = ("steps.events", "evaluation", "captioning", "scoring", "store", *_ON_VIDEOS)
+EVALUATE = ("steps.evaluate", *_ON_CAPTIONS, *_ON_FEATURES)
+REPORT = ("steps.report", "report", "support.csv_text", "media", "catalog", *_ON_CAPTIONS)
 
 
 def extract_code(feature: Feature | ImportedFeature) -> str:

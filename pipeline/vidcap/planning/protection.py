@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from vidcap.backbones.resolve import with_revisions
+from vidcap.backbones.resolve import describe, with_revisions
 from vidcap.config.params import Params
 from vidcap.config.sections import Feature
 from vidcap.planning.layout import FEATURES, MODELS, TRAINED
@@ -30,10 +30,14 @@ def require_videos_of_outdated_stores(params: Params, absent: Collection[str]) -
     """DVC would delete such a store, and its stage could not make it again."""
     for store in stores_on_disk() if absent else ():
         name, lacking = store.folder.name, [id for id in absent if id in store]
-        is_extracted = isinstance(params.features.get(name), Feature)
-        if not (lacking and is_extracted) or store.recipe.backbone == IMPORTED:
+        feature, recipe = params.features.get(name), store.recipe
+        if not (lacking and isinstance(feature, Feature)) or recipe.backbone == IMPORTED:
             continue
-        if with_revisions(store.recipe) != store.recipe:
+        has_tokens = recipe.rounds_by_token
+        if recipe.precision == "int8" and not has_tokens:  # an earlier release's does not say
+            with suppress(VidcapError):  # its weights may not be here either
+                has_tokens = describe(feature).has_tokens
+        if with_revisions(recipe, has_tokens) != recipe:
             raise VidcapError(
                 f"{store.folder} was made before a fix to vidcap, and making it again needs videos "
                 f"that are not here ({some(lacking)}). Add them, or pull after someone who has "

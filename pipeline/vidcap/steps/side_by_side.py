@@ -5,6 +5,7 @@ Each seed of each experiment gets a process of its own, and leaves its result in
 
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir
@@ -90,7 +91,8 @@ def _on_this_machine(trainings: Sequence[_Training]) -> Iterator[tuple[_Training
     names, cores = [str(device) for device in devices()], torch.get_num_threads()
     free_threads = [cores] * len(names)
     running: dict[int, tuple[BaseProcess, _Training, int]] = {}  # by the process's sentinel
-    waiting = list(trainings)
+    waiting, most_at_once = list(trainings), len(trainings)
+    alone = set[_Training]()  # those that have had all the memory
 
     def threads_taken(training: _Training, place: int) -> int:
         return min(training.job.threads, cores) if names[place] == "cpu" else cores
@@ -99,18 +101,26 @@ def _on_this_machine(trainings: Sequence[_Training]) -> Iterator[tuple[_Training
         while waiting or running:
             for training in waiting.copy():
                 place = free_threads.index(max(free_threads))
-                if threads_taken(training, place) <= free_threads[place]:
+                fits = threads_taken(training, place) <= free_threads[place]
+                if fits and len(running) < most_at_once:
                     started = context.Process(target=_run_here, args=(training, names[place]))
                     started.start()
                     running[started.sentinel] = started, training, place
                     free_threads[place] -= threads_taken(training, place)
                     waiting.remove(training)
+                    if most_at_once == 1:
+                        alone.add(training)
             ended = wait(list(running))
             for sentinel in running.keys() & ended:
                 process, training, place = running.pop(sentinel)
                 process.join()
                 free_threads[place] += threads_taken(training, place)
-                yield training, process.exitcode != 0
+                if process.exitcode == -signal.SIGKILL and training not in alone:
+                    most_at_once = max(1, min(most_at_once - 1, len(running)))
+                    note(f"{training} was killed, as when memory runs out: {most_at_once} at once")
+                    waiting.append(training)
+                else:
+                    yield training, process.exitcode != 0
     finally:
         for process, _, _ in running.values():
             process.kill()

@@ -23,7 +23,7 @@ def train_all_that_are_due() -> None:
 
 
 def _train(names: Sequence[str]) -> None:
-    """A failure is left to the experiment's own stage, which tries again with the whole machine."""
+    """A failure is left to the experiment's own stage, which tries again."""
     from vidcap.steps.side_by_side import train_side_by_side
     from vidcap.steps.train import training_job
 

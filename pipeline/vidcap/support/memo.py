@@ -27,7 +27,7 @@ class Memo(Generic[Fact]):
         self._path, self._version = scratch() / f"{name}.json", version
         self._facts: dict[str, tuple[str, Fact]] = {}
         self._has_changed, self._saved_at = False, time.monotonic()
-        with suppress(OSError, ValueError):
+        with suppress(OSError, UnicodeError, msgspec.DecodeError):
             stored = self._path.read_bytes()
             self._facts = msgspec.json.decode(stored, type=dict[str, tuple[str, kind]])
 

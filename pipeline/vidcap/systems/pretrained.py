@@ -9,6 +9,7 @@ from vidcap.catalog.backbones import TOKENS
 from vidcap.catalog.models import model_entry, model_name
 from vidcap.config.params import architecture
 from vidcap.config.sections import Architecture, DecodeParams
+from vidcap.support.errors import VidcapError
 from vidcap.systems.system import System, system_class
 from vidcap.training.card import ModelCard, StreamCard
 
@@ -29,6 +30,8 @@ def pretrained_model(settings: Mapping[str, Any]) -> tuple[Architecture, dict[st
         settings = {**DEFAULT_CAPTIONER, **settings}
     row = {"model": "vlm", **settings}
     has_tokens = "server" not in settings and has_cached_tokens(settings["checkpoint"])
+    if settings.get("precision") == "int8" and not has_tokens:
+        raise VidcapError("int8 is only for a SmolVLM2 that runs on this machine")
     name = model_name(row | {"streams": [TOKENS]} if has_tokens else row)
     kind = model_entry(name).settings
     changing = (DecodeParams.model_fields.keys() - kind.model_fields.keys()) | kind.unstored_keys()

@@ -46,15 +46,19 @@ class TrainingJob(Strict):
 
     @property
     def threads(self) -> int:
-        """The most that it computes with. Their number changes the rounding, so it follows from
-        the job alone, and never from how many cores are free. Small layers gain little from more.
-        """
-        if self.train.threads:
-            return self.train.threads
-        if self.model.needs.checkpoint:
-            return _THREADS_FOR_A_PRETRAINED_MODEL
-        width: int = getattr(self.model.typed_settings(), "hidden_size", 0)
-        return max(1, width // _WIDTH_FOR_ONE_THREAD) ** 2
+        return threads_of_a_seed(self.model, self.train)
+
+
+def threads_of_a_seed(model: Architecture, train: TrainParams) -> int:
+    """The most that it computes with. Their number changes the rounding, so it follows from the
+    settings alone, and never from how many cores are free. Small layers gain little from more.
+    """
+    if train.threads:
+        return train.threads
+    if model.needs.checkpoint:
+        return _THREADS_FOR_A_PRETRAINED_MODEL
+    width: int = getattr(model.typed_settings(), "hidden_size", 0)
+    return max(1, width // _WIDTH_FOR_ONE_THREAD) ** 2
 
 
 def captions_per_encoding(train: TrainParams, vectors: int) -> int:

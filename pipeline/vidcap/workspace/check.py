@@ -260,6 +260,7 @@ def _time(
         extraction += seconds
         text = f"{stage}: about {_duration(seconds)} for {one_pass.clips} clips"
         yield Finding("ok", "time", text)
+    longest = 0.0
     for name in may_run("train", params.experiments):
         experiment = params.experiments[name]
         train = experiment.train
@@ -272,8 +273,11 @@ def _time(
         except Exception as error:  # and so may a user's own model
             left_out.append(f"{name} ({_first_line(error)})")
             continue
-        most = cost.epoch_seconds * train.epochs * len(train.seeds)
-        training += most
+        seed_seconds = cost.epoch_seconds * train.epochs
+        most = seed_seconds * math.ceil(len(train.seeds) / cost.seeds_at_once)
+        # The experiments share the machine too, but none ends sooner than it would alone.
+        training += seed_seconds * len(train.seeds) / cost.seeds_at_once
+        longest = max(longest, most)
         model_bytes += cost.model_bytes * len(train.seeds)
         if train.self_critical_epochs:
             left_out.append(f"{name}'s self-critical phase")
@@ -284,6 +288,7 @@ def _time(
             f"{_duration(most)} for {train.epochs} epochs x {len(train.seeds)} "
             f"{'seeds' if len(train.seeds) > 1 else 'seed'}",
         )
+    training = max(training, longest)
     if left_out:
         yield Finding("ok", "time", f"not estimated: {'; '.join(left_out)}")
     if extraction or training:

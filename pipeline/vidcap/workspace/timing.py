@@ -17,14 +17,14 @@ from vidcap.config.sections import Experiment, Feature, TrainParams
 from vidcap.models.building import build_model, model_class
 from vidcap.models.streams import StreamShape
 from vidcap.running.runner import Runner
-from vidcap.support.devices import autocast, number_type
+from vidcap.support.devices import at_most_threads, autocast, devices, number_type
 from vidcap.support.errors import VidcapError
 from vidcap.support.plugins import is_plugin
 from vidcap.text.agreement import most_typical_first
 from vidcap.text.tokenizer import Tokenizer
 from vidcap.training.batches import Group, caption_batches, padded_captions
 from vidcap.training.features import moved, padded
-from vidcap.training.job import captions_per_encoding
+from vidcap.training.job import captions_per_encoding, threads_of_a_seed
 from vidcap.training.optimiser import new_optimiser, update
 from vidcap.workspace.workload import CaptionsByClip, Shape
 
@@ -35,6 +35,7 @@ _SAMPLE_CLIPS = 256
 class TrainingCost:
     epoch_seconds: float
     model_bytes: int
+    seeds_at_once: int  # that this machine trains side by side
 
 
 def seconds_for_a_frame(features: Sequence[Feature], device: torch.device) -> float:
@@ -88,7 +89,11 @@ def training_cost(
         loss.item()  # which waits for a GPU
 
     model_bytes = sum(weights.nbytes for weights in model.state_dict().values())
-    return TrainingCost(batch_count * _second_time(step), model_bytes)
+    threads = threads_of_a_seed(architecture, train)
+    on_a_device = max(1, torch.get_num_threads() // threads) if device.type == "cpu" else 1
+    with at_most_threads(threads):
+        seconds = batch_count * _second_time(step)
+    return TrainingCost(seconds, model_bytes, on_a_device * len(devices()))
 
 
 def _typical_batch(
