@@ -165,3 +165,12 @@ def test_maps_are_pooled_as_by_torch(side, grid):
     maps = torch.randn(2, 3, side, side, generator=torch.Generator().manual_seed(0))
     right = torch.nn.functional.adaptive_avg_pool2d(maps, grid).permute(0, 2, 3, 1)
     np.testing.assert_allclose(_pooled(maps.numpy(), grid), right, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("backbone", "by_token"),
+    [("resnet50_clip", False), ("convnext_tiny", True), ("vit_tiny_patch16_224", True)],
+)
+def test_a_network_is_rounded_as_most_of_its_layers_need(backbone, by_token):
+    feature = Feature(backbone=backbone, weights="random", precision="int8")
+    assert resolve(feature).recipe.rounds_by_token == by_token

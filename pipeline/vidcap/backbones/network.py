@@ -114,15 +114,18 @@ def measured(
 ) -> Backbone:
     """Describe a network by running it."""
     side, time = preprocess.view.crop, [preprocess.window] if preprocess.window > 1 else []
-    ranks: set[int] = set()  # of what its linear layers give
+    ranks: list[int] = []  # of what its linear layers give
     linear_layers = (module for module in network.modules() if isinstance(module, nn.Linear))
     with torch.no_grad(), ExitStack() as hooks:
         for module in linear_layers:
-            hooks.enter_context(module.register_forward_hook(lambda *io: ranks.add(io[-1].ndim)))
+            hooks.enter_context(module.register_forward_hook(lambda *io: ranks.append(io[-1].ndim)))
         outputs = network.eval()(torch.zeros(1, 3, *time, side, side), layers)
     maps = {name: output.shape[1] for name, output in outputs.items() if output.ndim == 4}
     vectors = {name: output.shape[1] for name, output in outputs.items() if output.ndim == 2}
-    return Backbone(family, preprocess, maps, vectors, has_tokens=bool(ranks - {2}), **about)
+    # Attention at the end, as in CLIP's ResNets, does not make a transformer.
+    convolutions = sum(isinstance(module, nn.Conv2d) for module in network.modules())
+    has_tokens = sum(rank > 2 for rank in ranks) >= max(1, convolutions)
+    return Backbone(family, preprocess, maps, vectors, has_tokens=has_tokens, **about)
 
 
 def grid_of(tokens: Tensor) -> Tensor:
