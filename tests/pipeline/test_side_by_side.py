@@ -1,7 +1,10 @@
 """A table's trainings side by side."""
 
+import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -10,9 +13,12 @@ import torch
 
 from support.lab import TINY, Lab, contents, is_gone, wait_for
 from support.models import tiny_job
+from vidcap.config.params import architecture
+from vidcap.config.sections import TrainParams
 from vidcap.steps.side_by_side import train_side_by_side
 from vidcap.support.cores import usable_cores
 from vidcap.training.experiment import train_experiment
+from vidcap.training.job import threads_of_a_seed
 
 pytestmark = pytest.mark.skipif(usable_cores() < 2, reason="it needs two cores")
 
@@ -112,6 +118,23 @@ def test_seeds_that_are_killed_beside_others_are_tried_alone(tmp_path, two_cores
     job = tiny_job(tmp_path, f"greedy:{model}", epochs=1, seeds=[1, 2])
     assert len(train_side_by_side({"one": job})) == failures
     assert len(list(job.work.glob("*.finished"))) == 2 - failures
+
+
+def test_the_temporary_folder_may_have_a_long_path(tmp_path):
+    job = tiny_job(tmp_path, "mean_pool", epochs=1, seeds=[1, 2])
+    (folder := tmp_path / ("x" * 110)).mkdir()
+    program = (
+        "from vidcap.steps.side_by_side import TrainingJob, train_side_by_side\n"
+        "train_side_by_side({'one': TrainingJob.model_validate_json(input())})"
+    )
+    command, environment = [sys.executable, "-c", program], os.environ | {"TMPDIR": str(folder)}
+    subprocess.run(command, input=job.model_dump_json().encode(), env=environment, check=True)
+    assert len(list(job.work.glob("*.finished"))) == 2
+
+
+@pytest.mark.parametrize(("model", "threads"), [("nearest", 1), ("sa", 16), ("retrieval", 64)])
+def test_a_seed_has_the_threads_that_its_networks_can_use(model, threads):
+    assert threads_of_a_seed(architecture(model, {}), TrainParams()) == threads
 
 
 def test_an_earlier_releases_stages_are_told_to_upgrade(tmp_path):

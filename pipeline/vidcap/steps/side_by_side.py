@@ -3,13 +3,14 @@
 Each seed of each experiment gets a process of its own, and leaves its result in its work folder.
 """
 
-import multiprocessing
 import os
 import signal
+import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
+from multiprocessing import get_context, parent_process
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -25,6 +26,8 @@ from vidcap.training.checkpoint import finished_file
 from vidcap.training.job import TrainingData, TrainingJob
 from vidcap.training.ranks import Rank
 from vidcap.training.seed import train_seed
+
+_LONGEST_FOLDER_OF_A_SOCKET = 70  # bytes. The server that forks listens in the temporary folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +89,8 @@ def _cost(job: TrainingJob) -> tuple[int, int]:
 def _on_this_machine(trainings: Sequence[_Training]) -> Iterator[tuple[_Training, bool]]:
     """Each training as it ends, and whether it failed. A GPU takes one, and a CPU all that fit."""
     os.environ["PYTHONSAFEPATH"] = "1"  # no file in the workspace may stand in for a library
-    context = multiprocessing.get_context("forkserver")
+    can_fork = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_FOLDER_OF_A_SOCKET
+    context = get_context("forkserver") if can_fork else get_context("spawn")
     context.set_forkserver_preload([__name__, "torch._dynamo"])  # seconds that each would take
     names, cores = [str(device) for device in devices()], torch.get_num_threads()
     free_threads = [cores] * len(names)
@@ -135,7 +139,7 @@ def _run_here(training: _Training, device: str) -> None:
 
 def _end_with_parent() -> None:
     """A stage that is killed cannot stop its processes."""
-    if parent := multiprocessing.parent_process():
+    if parent := parent_process():
         parent.join()
         os._exit(1)
 

@@ -55,7 +55,7 @@ def threads_of_a_seed(model: Architecture, train: TrainParams) -> int:
     """
     if train.threads:
         return train.threads
-    if model.needs.checkpoint:
+    if model.needs.checkpoint or model.needs.retrieval:  # a text tower embeds what is retrieved
         return _THREADS_FOR_A_PRETRAINED_MODEL
     width: int = getattr(model.typed_settings(), "hidden_size", 0)
     return max(1, width // _WIDTH_FOR_ONE_THREAD) ** 2
