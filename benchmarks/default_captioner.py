@@ -34,9 +34,13 @@ CANDIDATES = [  # size, frames, prompt
     ("500M", 2, HAPPENING),
     ("500M", 4, HAPPENING),
 ]
-LONG_PROMPTS = ["Describe this video in detail.", "Describe in detail what can be seen."]
+LONG_PROMPTS = [
+    "Describe this video in detail.",
+    "Describe in detail what can be seen.",
+    "Describe in a few sentences what can be seen.",
+]
 _LONG_CLIPS = 12
-_CUT = re.compile(r"transition|shifts|cuts? to|switches|scene (then )?changes|next (scene|frame)")
+_CHANGE = re.compile(r"transition|shifts|cuts? to|switches|scene changes|next scene|progresses")
 
 
 def captioner(size: str, frames: int, **settings: Any) -> PretrainedCaptioner:
@@ -80,11 +84,14 @@ def main(folder: Path, clips: int) -> None:
         gaps = estimates([scored.statistics], [first.statistics], metrics=METRICS)
         cells = [f"{key} {100 * scores[key].value:.1f}, {gaps[key].as_difference}" for key in gaps]
         print(size, frames, prompt, *cells, f"{run['seconds'] / len(ids):.1f} s", sep=" | ")
-    for prompt in LONG_PROMPTS:  # one frame shows no cut, so each that is told is invented
+    for prompt in LONG_PROMPTS:  # one frame shows no change, so each that is told is invented
         long = {"prompt": prompt, "one_sentence": False, "max_words": 200}
         answers = captioned(folder, ids[:_LONG_CLIPS], "500M", 1, **long)["captions"].values()
-        cuts = sum(bool(_CUT.search(answer)) for answer in answers)
-        print(f"{prompt} | {cuts} of {len(answers)} tell of a cut")
+        changes = sum(bool(_CHANGE.search(answer)) for answer in answers)
+        unfinished = sum(not answer.endswith((".", '."')) for answer in answers)
+        print(
+            f"{prompt} | of {len(answers)}, {changes} tell of a change and {unfinished} break off"
+        )
 
 
 if __name__ == "__main__":

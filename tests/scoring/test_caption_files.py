@@ -183,7 +183,7 @@ def test_what_vidcap_caption_keeps_is_read_and_a_failure_is_no_prediction(name, 
         "failed for 1 videos, so they have no prediction (clips/broken)" in capsys.readouterr().err
     )
     assert predictions_for(references, path, subset=True) == WRITTEN
-    assert read_predictions(saved(name, form.header + records[2])) == {}
+    assert read_predictions(saved(name, (form.header + records[2]).decode())) == {}
 
 
 def test_a_folder_of_sidecars_is_read():

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 _FIGURES = (".html", ".png", ".pdf", ".svg")
-_LONG = {"prompt": "Describe this video in detail.", "one_sentence": False, "max_words": 200}
+# Asked about "this video in detail", a small model tells of changes that its frames do not show.
+_LONG_PROMPT = "Describe in a few sentences what can be seen."
+_LONG = {"prompt": _LONG_PROMPT, "one_sentence": False, "max_words": 200}
 
 
 def caption(
