@@ -28,6 +28,7 @@ def read(content):
     [
         b"a\nc@1-2\n",
         b"# b\n\n a.MP4 \r\nc@1-2\r\na@0-1",
+        b"a.mp4  # a copy of b\nc@1-2\t# blank\n#b",
         "a\r\nc@1-2".encode("utf-16"),
         b'["a", "c@1-2"]',
     ],
@@ -42,7 +43,8 @@ def test_a_line_names_a_clip_or_all_spans_of_a_video(content):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [(None, "no such file: .*out.txt"), (b"a\nbb", "not there: bb")]
+    ("content", "message"),
+    [(None, "no such file: .*out.txt"), (b"a\nbb", "not there: bb"), (b"a #2", "not there: a #2")],
 )
 def test_a_slip_leaves_no_clip_in_unnoticed(content, message):
     with pytest.raises(VidcapError, match=f"dataset.exclude: .*{message}"):
