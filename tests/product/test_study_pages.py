@@ -388,6 +388,20 @@ def test_after_a_click_the_keys_go_on_with_the_next_question(open_tab):
     assert answers_in(save_partial(page)) == {"1-1": [2, 4, 5], "1-2": [1]}
 
 
+def test_the_keys_still_work_after_a_click_on_help_or_on_the_clips_controls(open_tab):
+    page = open_tab("Dan", size=DESKTOP)
+    page.wait_for_function("video.currentTime > 0")
+    press(page, "Help")
+    page.keyboard.press("Escape")
+    page.keyboard.press("Space")
+    assert page.evaluate("video.paused && !$('dialog').open")
+    height = page.locator("video").bounding_box()["height"]
+    page.click("video", position={"x": 24, "y": height - 48})  # Chromium's own Play button
+    page.wait_for_function("!video.paused && document.activeElement !== video")
+    type_keys(page, "53")
+    assert answers_in(save_partial(page)) == {"1-1": [5, 3]}
+
+
 def test_the_newest_answer_wins_between_two_computers(open_tab, study):
     here = open_tab("Dan")
     type_keys(here, "111")

@@ -176,10 +176,15 @@ function setClipState(state) {
 
 video.onloadeddata = () => setClipState("ready");
 video.onerror = () => setClipState("missing");
+// Chromium's controls keep every key from the page once they are clicked.
+video.onplay = video.onpause = video.onseeked = video.onvolumechange = () => {
+  if (video.matches(":hover")) video.blur();
+};
 $("#retry").onclick = playClip;
 $("#remaining").onclick = () => focusQuestion(fieldsets().find(isOpen));
 $("#back").onclick = () => goTo(position - 1);
 $("#next").onclick = () => goTo(nextScreen());
+$("#help").onmousedown = (event) => event.preventDefault();  // the question keeps the focus, and Space pauses
 $("#help").onclick = () => {
   $("dialog").showModal();
   $("dialog").scrollTop = 0;
