@@ -96,6 +96,21 @@ def test_an_event_plays_from_its_list_and_nothing_loads_before(browser, folder):
     assert page.locator("video").count() == page.locator("article video").count() == 1
 
 
+def test_leaving_an_event_neither_stops_the_video_nor_keeps_the_event_marked(browser, folder):
+    page = browser.open(folder / "index.html")
+    page.locator(".lane button").nth(4).click()
+    page.wait_for_function("$('video').currentTime > 8")
+    page.evaluate("$('video').playbackRate = 0.1")  # so the event lasts, however busy the machine
+    box = page.locator("video").bounding_box()
+    page.click("video", position={"x": box["width"] / 2, "y": box["height"] - 20})  # its slider
+    page.wait_for_function("$('video').currentTime > 15 && !$('video').seeking")
+    page.evaluate("$('video').playbackRate = 1")
+    page.wait_for_function("$('video').currentTime > 20", timeout=15_000)
+    page.keyboard.press("Escape")
+    page.click("#events .play")  # which starts at 0:00
+    assert page.locator("#events [aria-pressed=true]").count() == 0
+
+
 @pytest.mark.parametrize("size", [(360, 700), (1280, 720)])
 def test_a_portrait_video_leaves_the_timeline_in_view(browser, folder, size):
     page = browser.open(folder / "index.html")

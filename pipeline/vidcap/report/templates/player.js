@@ -57,10 +57,11 @@ class Player {
       "This video cannot be played from the folder “clips” beside this page. " +
       `Ask for that folder, or run “${commandForClips}” where the videos are.`));
     video.addEventListener("timeupdate", () => {
-      if (!(video.currentTime >= this.end)) return;
+      if (video.seeking || !(video.currentTime >= this.end)) return;
       video.pause();
       this.end = Infinity;
     });
+    video.onseeking = () => { if (video.currentTime >= this.end) this.end = Infinity; };
     // It only pauses, since taking it away would move the page under the reader.
     const watcher = new IntersectionObserver((changes) => {
       this.isInView = changes.at(-1).isIntersecting;

@@ -9,10 +9,14 @@
   const share = (seconds) => `${100 * seconds / duration}%`;
 
   // An event has two buttons: its bar, and its line in a list.
-  const eventButton = (event, ...children) => make("button", {event, onclick() {
+  const highlight = (event) => {
     for (const button of document.querySelectorAll(":is(.lane, #event-lists) button")) {
       button.setAttribute("aria-pressed", button.event === event);
     }
+  };
+
+  const eventButton = (event, ...children) => make("button", {event, onclick() {
+    highlight(event);
     if (canPlay) Player.play([player], event.slice(0, 2));
   }}, ...children);
 
@@ -59,6 +63,7 @@
     playhead.hidden = true;
     Player.closeAll();
     player = new Player({video}, {ontimeupdate: movePlayhead});
+    player.button.addEventListener("click", () => highlight(null));  // it plays from the start
     if (canPlay) $("#events-player").replaceChildren(player.element);
   };
   choice.append(...timelines.map(({id}) => make("option", {}, id)));
