@@ -49,3 +49,8 @@ def test_a_line_names_a_clip_or_all_spans_of_a_video(content):
 def test_a_slip_leaves_no_clip_in_unnoticed(content, message):
     with pytest.raises(VidcapError, match=f"dataset.exclude: .*{message}"):
         read(content)
+
+
+def test_another_encoding_is_not_sent_to_a_setting_that_it_ignores():
+    with pytest.raises(VidcapError, match=r"Save it as UTF-8 and try again$"):
+        read("a\n# café".encode("cp1252"))

@@ -21,7 +21,7 @@ def without_excluded(dataset: Dataset, file: str | None) -> Dataset:
     if not (path := user_path(file)).is_file():
         raise VidcapError(f"dataset.exclude: no such file: {path}")
     known = {id for clip in dataset.clips for id in (clip.id, clip.video)}
-    lines = read_id_list(path)
+    lines = read_id_list(path, "utf-8-sig", "and try again")
     listed = {line if line in known else clean_id(_COMMENT.sub("", line)) for line in lines}
     if strangers := sorted(listed - known - {""}):
         raise VidcapError(

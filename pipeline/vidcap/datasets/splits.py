@@ -29,9 +29,9 @@ from vidcap.support.progress import note
 _PUBLISHED_FORMATS = ("msvd", "msrvtt", "charades", "vatex", "activitynet", "youcook2")
 
 
-def read_id_list(path: Path, encoding: str = "utf-8-sig") -> list[str]:
-    """A JSON array of ids, or one id on each line."""
-    text = read_text(path, encoding)
+def read_id_list(path: Path, *decoding: str) -> list[str]:
+    """A JSON array of ids, or one id on each line. `decoding` is as for `read_text`."""
+    text = read_text(path, *decoding)
     is_json = text.lstrip().startswith("[") and text.rstrip().endswith("]")
     names = parse_json(text, str(path)) if is_json else text.split("\n")
     for number, name in enumerate(names, 1):

@@ -38,5 +38,6 @@ def advise_on_leaks(pairs: Sequence[Finding]) -> str:
         f"{count} They come first, as they can raise the scores. A pair may be a false alarm, such "
         f"as two takes in one studio, so watch it. {EXCLUDED} lists the training or validation "
         f"clip of each. {edit}. To leave the listed clips out, put “exclude: {EXCLUDED}” under "
-        "“dataset” in params.yaml, and run dvc repro."
+        "“dataset” in params.yaml, and run dvc repro. If that key names another list already, add "
+        "the lines to that one."
     )
