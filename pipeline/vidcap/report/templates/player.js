@@ -56,11 +56,13 @@ class Player {
     video.onerror = () => video.replaceWith(make("p", {className: "problem", role: "alert"},
       "This video cannot be played from the folder “clips” beside this page. " +
       `Ask for that folder, or run “${commandForClips}” where the videos are.`));
-    video.addEventListener("timeupdate", () => {
+    // The event "timeupdate" comes only four times a second, so it would play into the next span.
+    const stopper = setInterval(() => {
       if (video.seeking || !(video.currentTime >= this.end)) return;
       video.pause();
       this.end = Infinity;
-    });
+    }, 20);
+    signal.addEventListener("abort", () => clearInterval(stopper));
     video.onseeking = () => { if (video.currentTime >= this.end) this.end = Infinity; };
     // It only pauses, since taking it away would move the page under the reader.
     const watcher = new IntersectionObserver((changes) => {
