@@ -22,6 +22,12 @@ class Dataset:
         split = split_name(name)
         return [clip for clip in self.clips if clip.split == split]
 
+    def split_by(self, split_of: Callable[[Clip], str]) -> "Dataset":
+        """The data set with each clip in the split that the function gives it."""
+        splits = ((clip, split_of(clip)) for clip in self.clips)
+        clips = (clip if new == clip.split else replace(clip, split=new) for clip, new in splits)
+        return replace(self, clips=tuple(clips))
+
     def keeping(self, is_kept: Callable[[Clip], bool], the_rest: str) -> "Dataset":
         """Some of the clips. The others are counted as dropped, under the words `the_rest`."""
         clips = tuple(filter(is_kept, self.clips))
@@ -68,8 +74,3 @@ def hashed_split(id: str) -> str:
     """80% train, 10% val and 10% test, by the id alone: new videos move no old ones."""
     tenth = int(digest(id), 16) % 10
     return "train" if tenth < 8 else "val" if tenth == 8 else "test"
-
-
-def held_out_split(id: str) -> str:
-    """The split of a published training file, of which a tenth serve for validation."""
-    return "val" if hashed_split(id) == "val" else "train"

@@ -1,7 +1,5 @@
 """The synthetic data set: MP4 files in which look, motion and sound each decide some words."""
 
-import csv
-import io
 import re
 from dataclasses import asdict
 from itertools import product
@@ -13,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from vidcap.datasets import demo_scenes as scenes
+from vidcap.support.csv_text import to_csv
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json, replacing, write_json, write_text
 from vidcap.support.progress import progress
@@ -40,10 +39,7 @@ def ensure_demo(root: Path, clips: int, hard: bool) -> None:
     write_json(root / TRUTH, {"settings": None})  # claims the folder, should this be interrupted
     every = list(product(scenes.COLOURS, scenes.SHAPES, scenes.MOTIONS, scenes.SOUNDS))
     order = np.random.default_rng(0).permutation(len(every))
-    table = io.StringIO()
-    rows = csv.writer(table, lineterminator="\n")
-    rows.writerow(["video", "caption", "split"])
-    truth = {}
+    rows, truth = [["video", "caption", "split"]], {}
     with progress("generating synthetic clips", clips) as advance:
         for number in range(clips):
             # The split follows the combination, so that no test combination is seen in training.
@@ -55,10 +51,10 @@ def ensure_demo(root: Path, clips: int, hard: bool) -> None:
             _write_mp4(
                 root / "videos" / f"{id}.mp4", frames, scenes.make_sound(facts, hard, random)
             )
-            rows.writerows([id, _caption(wording, facts), split] for wording in _WORDINGS)
+            rows += [[id, _caption(wording, facts), split] for wording in _WORDINGS]
             truth[id] = asdict(facts) | {"boxes": boxes}
             advance(1)
-    write_text(root / "captions.csv", table.getvalue())
+    write_text(root / "captions.csv", to_csv(rows))
     write_json(root / TRUTH, {"settings": settings, "clips": truth})
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from vidcap.datasets.dataset import Dataset, stored_id
 from vidcap.reading.clips import Clip
@@ -28,9 +28,7 @@ def with_copies_together(dataset: Dataset, checksums: Mapping[str, str]) -> Data
         for clip in sorted(dataset.clips, key=lambda clip: clip.video)
         if clip.split in dataset.chosen_splits and clip.video in checksums
     }
-    splits = ((clip, split_by_clip.get(clip.id, clip.split)) for clip in dataset.clips)
-    clips = (clip if split == clip.split else replace(clip, split=split) for clip, split in splits)
-    return replace(dataset, clips=tuple(clips))
+    return dataset.split_by(lambda clip: split_by_clip.get(clip.id, clip.split))
 
 
 def overlaps(

@@ -1,12 +1,11 @@
 """Giving each clip its split."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 from vidcap.datasets.dataset import Dataset, hashed_split
-from vidcap.reading.clips import Clip
 from vidcap.reading.matching import find_videos
 from vidcap.reading.names import (
     LIST_SUFFIXES,
@@ -87,7 +86,7 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
     if in_folders := _from_folders(dataset, source):
         return in_folders
     if source.is_test_set:
-        return _with(dataset, lambda clip: "test")
+        return dataset.split_by(lambda clip: "test")
     if not any(clip.captions for clip in dataset.clips):
         return dataset
     if doubtful := [path for path in _may_be_lists(unused) if split_of_file(path)]:
@@ -98,7 +97,9 @@ def _placed(dataset: Dataset, source: Source) -> Dataset:
     if params.format != "msvd":
         note(f"{source.root} gives no splits: they are assigned by a hash of each file's id")
         dataset = replace(dataset, chosen_splits=SPLITS)
-        return _with(dataset, lambda c: hashed_split(c.source_id or c.video) if c.captions else "")
+        return dataset.split_by(
+            lambda c: hashed_split(c.source_id or c.video) if c.captions else ""
+        )
     raise VidcapError(
         f"{source.root}: MSVD's standard split needs youtube_mapping.txt, or lists of clips named "
         "train.txt, val.txt and test.txt. Put them in this folder, or name the lists' folder in "
@@ -132,7 +133,7 @@ def _from_folders(dataset: Dataset, source: Source) -> Dataset | None:
                 "are named for one. Move it into train, val or test, or give the splits in a "
                 "column or in lists"
             )
-    return _with(dataset, lambda clip: split_of_folder(paths.get(clip.id, "")))
+    return dataset.split_by(lambda clip: split_of_folder(paths.get(clip.id, "")))
 
 
 def _are_split_by_folder(paths: Collection[str], source: Source) -> bool:
@@ -182,11 +183,6 @@ def _from_lists(dataset: Dataset, lists: list[Path], encoding: str) -> Dataset:
     splits = {id: split for id, (split, _) in listed_in.items()}
     dropped = dataset.dropped | {"listed clips with no annotations": strangers}
     dataset = replace(dataset, dropped=dropped, chosen_splits=())
-    return _with(
-        dataset, lambda c: splits.get(c.id) or splits.get(c.video) or splits.get(c.source_id, "")
+    return dataset.split_by(
+        lambda c: splits.get(c.id) or splits.get(c.video) or splits.get(c.source_id, "")
     )
-
-
-def _with(dataset: Dataset, split_of: Callable[[Clip], str]) -> Dataset:
-    clips = (replace(clip, split=split_of(clip)) for clip in dataset.clips)
-    return replace(dataset, clips=tuple(clips))
