@@ -12,12 +12,11 @@ from support.models import SENTENCES, tiny_job, training_clips
 from support.pretrained import tiny_language_model
 from vidcap import VidcapError
 from vidcap.config.sections import DecodeParams
-from vidcap.datasets.extra_text import without_clips_of
 from vidcap.models.base import Captions
 from vidcap.models.caption_memory import CaptionMemory, Contents, Retrieved
 from vidcap.models.retrieved_words import Phrases
+from vidcap.planning.extra_text import read_lines, without_clips_of
 from vidcap.reading.clips import Clip
-from vidcap.reading.extra_text import read_lines
 from vidcap.systems.trained import TrainedModel
 from vidcap.text.agreement import agreement, most_typical_first, weighted_agreement
 from vidcap.text.cider import Cider
@@ -101,7 +100,7 @@ def test_extra_text_loses_the_data_sets_clips_and_keeps_coincidences():
         Clip("", ("HI",), "train"),
         Clip("another", ("a man talks", "the news", "a studio"), "train"),
     ]
-    assert without_clips_of(extra, clips, str.lower) == [extra[-1].captions]
+    assert without_clips_of(extra, clips) == [extra[-1].captions]
 
 
 def test_a_file_of_lines_as_people_save_it(tmp_path):

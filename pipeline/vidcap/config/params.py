@@ -1,7 +1,7 @@
 """Reading `params.yaml`: defaults are merged in, and every name is checked."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -111,9 +111,7 @@ def load_params(path: Path) -> Params:
 
 def parse_params(values: object) -> Params:
     top = _mapping(values)
-    for key in top:
-        if key not in _SECTIONS:
-            raise VidcapError(unknown("section", key, _SECTIONS))
+    _require_known("section", top, _SECTIONS)
     with at("dataset"):
         dataset = _dataset(_mapping(top.get("dataset")))
     extract = _section(top, "extract", ExtractParams)
@@ -126,16 +124,27 @@ def parse_params(values: object) -> Params:
     for name, entry in _named(top, "experiments"):
         with at(f"experiments.{name}"):
             experiments[name] = experiment = _experiment(_mapping(entry), top)
-            _check_streams(experiment, features)
-            for test_set in experiment.model.needs.caption_files:
-                if test_set not in ("test", *dataset.also_test):
-                    raise VidcapError(unknown("test set", test_set, dataset.also_test))
+            _require_known("stream", experiment.streams, features)
+            if len(set(experiment.streams)) < len(experiment.streams):
+                raise VidcapError("a stream is listed twice")
+            test_sets = [key for key in experiment.model.needs.caption_files if key != "test"]
+            _require_known("test set", test_sets, dataset.also_test)
     if not experiments:
         raise VidcapError("experiments: name at least one")
     report = _section(top, "report", ReportParams)
     with at("report"):
-        _check_report(report, experiments)
+        _require_known("experiment", [report.against] if report.against else [], experiments)
+        _require_known("table", report.tables, TABLES)
+        for table, rows in report.tables.items():
+            _require_known(f"row of {table}", rows, TABLES[table].rows)
+            _require_known("experiment", rows.values(), experiments)
     return Params(dataset, features, experiments, report, extract)
+
+
+def _require_known(kind: str, names: Iterable[str], choices: Collection[str]) -> None:
+    for name in names:
+        if name not in choices:
+            raise VidcapError(unknown(kind, name, choices))
 
 
 def _mapping(value: object) -> dict[str, Any]:
@@ -233,25 +242,3 @@ def changed_decoding(options: DecodeParams, changes: Mapping[str, Any]) -> Decod
 def check_ranking(decode: DecodeParams) -> None:
     if decode.beam == 1 and (decode.consensus or decode.length_penalty):
         raise VidcapError("consensus and length_penalty rank a beam: set beam above 1")
-
-
-def _check_streams(experiment: Experiment, features: Mapping[str, object]) -> None:
-    for stream in experiment.streams:
-        if stream not in features:
-            raise VidcapError(unknown("stream", stream, features))
-    if len(set(experiment.streams)) < len(experiment.streams):
-        raise VidcapError("a stream is listed twice")
-
-
-def _check_report(report: ReportParams, experiments: Mapping[str, object]) -> None:
-    named = [report.against] if report.against else []
-    for table, rows in report.tables.items():
-        if table not in TABLES:
-            raise VidcapError(unknown("table", table, TABLES))
-        for row in rows:
-            if row not in TABLES[table].rows:
-                raise VidcapError(unknown(f"row of {table}", row, TABLES[table].rows))
-        named += rows.values()
-    for name in named:
-        if name not in experiments:
-            raise VidcapError(unknown("experiment", name, experiments))

@@ -44,6 +44,11 @@ class DatasetParams(ReadParams):
     hard: bool = False  # demo
     also_test: "dict[str, DatasetParams]" = {}
 
+    @property
+    def sets(self) -> "dict[str, DatasetParams]":
+        """These settings under an empty name, and then those of each test set."""
+        return {"": self, **self.also_test}
+
 
 class ExtractParams(Strict):
     decoder: Decoder = "decord"

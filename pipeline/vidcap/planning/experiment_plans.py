@@ -20,14 +20,7 @@ from vidcap.config.params import Params, architecture, validated
 from vidcap.config.sections import Architecture, Experiment, Feature
 from vidcap.planning import fingerprint, layout
 from vidcap.planning.extra_text import ExtraText, prepared_file, read_prepared
-from vidcap.planning.layout import (
-    DecodePlan,
-    EventsPlan,
-    ExtractPlan,
-    TrainPlan,
-    earlier_record,
-    plan_file,
-)
+from vidcap.planning.layout import DecodePlan, EventsPlan, TrainPlan, earlier_record, plan_file
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import digest, read_json
 from vidcap.support.paths import user_path
@@ -124,13 +117,6 @@ def _with_tokens(model: Architecture, experiment: Experiment, params: Params) ->
             f'{tower.backbone}"{weights}, layer: {TOKENS}, frames: {tower.frames}}}. With train '
             "and neighbours, one to retrieve by may come before it"
         )
-    earlier = earlier_record(ExtractPlan, plan_file("extract", streams[-1]))
-    if (
-        earlier
-        and isinstance(earlier.feature, Feature)
-        and earlier.feature.backbone == last.backbone
-    ):
-        last = with_commit(last, earlier.feature.commit)  # as its own plan will have it
     if _weights_of(last) != _weights_of(tower):
         raise VidcapError(
             f"{streams[-1]} holds the tokens of {last.weights_path or last.backbone}, and the "

@@ -1,6 +1,7 @@
-"""Preparing the `extra_text` that experiments name. Each source is read once."""
+"""`extra_text`: captions without videos, for a model to retrieve from. Each source is read once."""
 
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,15 +10,16 @@ from pydantic import JsonValue
 from vidcap.config.params import Params, validated
 from vidcap.config.sections import DatasetParams
 from vidcap.datasets import read_source
-from vidcap.datasets.extra_text import without_clips_of
 from vidcap.planning.layout import EXTRA_TEXT
-from vidcap.reading.clips import Clip
-from vidcap.reading.extra_text import read_lines
+from vidcap.reading.clips import MAX_CAPTION_CHARACTERS, Clip
 from vidcap.reading.source import NoAnnotations, Source
 from vidcap.support.errors import VidcapError, at
-from vidcap.support.files import digest, read_json
+from vidcap.support.files import digest, read_json, read_text
 from vidcap.support.paths import user_path
 from vidcap.text.tokens import tokenize
+
+MAX_GROUPS = 200_000  # every model keeps a vector for each
+_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def extra_texts(params: Params, clips: Collection[Clip]) -> dict[Path, ExtraText
                     raise
                 # It was pulled or read before, and the splits may have changed since.
                 extra = [Clip("", captions, "train") for captions in read_prepared(setting)]
-            groups = without_clips_of(extra, clips, lambda caption: " ".join(tokenize(caption)))
+            groups = without_clips_of(extra, clips)
             if not groups:
                 raise VidcapError("it has no caption besides those of the data set's own clips")
         texts[prepared_file(setting)] = ExtraText(groups, len(extra) - len(groups))
@@ -70,3 +72,42 @@ def _read(setting: JsonValue) -> list[Clip]:
             f"no such file: {path}. Name a text file, or a data set: {{format: ..., root: ...}}"
         )
     return read_lines(path)
+
+
+def read_lines(path: Path) -> list[Clip]:
+    """The clips of a text file with a caption on each line."""
+    if path.suffix.lower() in _TABLES:
+        raise VidcapError(
+            f"{path} would be read as one caption on each line. For a table, give its format, "
+            "root and annotations, as in dataset"
+        )
+    lines = read_text(path).splitlines()
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_CAPTION_CHARACTERS:
+            raise VidcapError(
+                f"{path}, line {number}: a caption has at most {MAX_CAPTION_CHARACTERS} characters"
+            )
+    captions = dict.fromkeys(" ".join(line.split()) for line in lines if line.strip())
+    return [Clip("", (caption,), "train") for caption in captions]
+
+
+def without_clips_of(extra: Sequence[Clip], clips: Collection[Clip]) -> list[tuple[str, ...]]:
+    """The extra clips' captions, but for any clip that is one of `clips`, by id or by captions.
+
+    Under another id, a clip is known by half or more of its captions. Fewer are a coincidence,
+    since many clips have "a man is talking".
+    """
+    ids = {name for clip in clips if clip.split != "train" for name in (clip.id, *clip.aliases)}
+    owners: dict[tuple[str, ...], set[int]] = defaultdict(set)
+    for number, clip in enumerate(clips):
+        for caption in clip.captions:
+            owners[tuple(tokenize(caption))].add(number)
+    kept = []
+    for clip in extra:
+        captions = {tuple(tokenize(caption)) for caption in clip.captions} - {()}
+        shared = Counter(owner for caption in captions for owner in owners.get(caption, ()))
+        if clip.id not in ids and 2 * max(shared.values(), default=0) < len(captions):
+            kept.append(tuple(caption for caption in clip.captions if tokenize(caption)))
+    if len(kept) > MAX_GROUPS:
+        raise VidcapError(f"it has {len(kept):,} clips or lines, and the limit is {MAX_GROUPS:,}")
+    return kept

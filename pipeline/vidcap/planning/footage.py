@@ -11,7 +11,6 @@ from vidcap.extraction.stores import hash_videos
 from vidcap.media.playback import playbacks
 from vidcap.planning import layout
 from vidcap.planning.outputs import locked_stages
-from vidcap.planning.protection import stores_on_disk
 from vidcap.planning.span_check import require_fitting_times
 from vidcap.reading.names import SPLITS, without_span
 from vidcap.support.errors import VidcapError, some
@@ -36,7 +35,7 @@ def footage_checksums(
             files[id] = files[file_id] = paths[clip.id]
         if clip.span:
             spans[id] = clip.span
-    settings = _settings(params.dataset, name)
+    settings = params.dataset.sets[name]
     videos = hash_videos(files, spans, dict.fromkeys(files.values(), settings.frame_rate))
     if params.needs_videos:
         require_fitting_times(params, name, dataset.clips, videos)
@@ -60,7 +59,9 @@ def broken_checksums(checksums: Mapping[str, str], paths: Mapping[str, Path]) ->
     here = {checksum: path for checksum, path in here.items() if checksum in copied}
     playable = playbacks(here.values())
     skipped = {
-        files.get(without_span(id)) for store in stores_on_disk() for id in store.index.failures
+        files.get(without_span(id))
+        for store in layout.stores_on_disk()
+        for id in store.index.failures
     }
     return {
         checksum
@@ -74,14 +75,14 @@ def _earlier_list(
 ) -> dict[str, str]:
     """What was listed before, here or by a colleague, if it is of this same data set."""
     before = layout.earlier_record(DatasetParams, layout.READ_WITH)
-    if before is None or (name and name not in before.also_test):
+    if before is None or name not in before.sets:
         return {}
     earlier = {
         id: checksum
         for id, checksum in layout.earlier_checksums().items()
         if name == next((key for key in before.also_test if id.startswith(f"{key}:")), "")
     }
-    then, now = _settings(before, name), _settings(params.dataset, name)
+    then, now = before.sets[name], params.dataset.sets[name]
     is_same_place = (then.format, then.root, then.videos) == (now.format, now.root, now.videos)
     # Other data may use the same ids, so some of its videos or else of its captions must agree.
     shared = here.keys() & earlier.keys()
@@ -116,7 +117,7 @@ def _require_pulled_clips(unannotated: set[str]) -> None:
 def _with_features(ids: set[str], params: Params) -> set[str]:
     """A clip that was never extracted has nothing to keep, so the run goes on without it."""
     stored: set[str] = set()
-    for store in stores_on_disk():
+    for store in layout.stores_on_disk():
         if isinstance(feature := params.features.get(store.folder.name), Feature):
             # Removing a file that stopped an extraction is a way to go on without it.
             removable = {} if feature.on_error == "skip" else store.index.failures
@@ -125,7 +126,3 @@ def _with_features(ids: set[str], params: Params) -> set[str]:
         return ids & {*stored, *map(without_span, stored)}
     has_run = locked_stages().keys() - {"prepare"}  # its stores may not have been pulled
     return ids if has_run else set()
-
-
-def _settings(dataset: DatasetParams, name: str) -> DatasetParams:
-    return dataset.also_test[name] if name else dataset

@@ -1,6 +1,6 @@
 """Where a workspace keeps things, and what its stages hand to each other."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -18,6 +18,7 @@ from vidcap.config.sections import (
     TrainParams,
 )
 from vidcap.extraction.stores import Videos
+from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json, write_text
 from vidcap.support.paths import home, user_path
@@ -80,20 +81,13 @@ class DecodePlan(Strict):
     skips_errors: bool = False  # whether a clip that the system fails on is left out
 
 
-class ImageTextPlan(Strict):
-    """The feature with which CLIPScore compares captions."""
-
-    name: str
-    content: str  # a checksum of its plan
-
-
 class EvaluatePlan(Strict):
     code: str
     metrics: tuple[str, ...] = ()  # besides the papers'
-    image_text: ImageTextPlan | None = None
+    image_text: str | None = None  # the feature with which CLIPScore compares captions
     java: bool = False
     languages: dict[str, str] = {}  # by the name in `also_test`; the data set's own is under ""
-    footage: str | None = None  # a checksum of the videos, where a metric looks at them
+    footage: str | None = None  # a checksum of that feature's plan and of the videos
 
 
 class ReportPlan(Strict):
@@ -166,6 +160,12 @@ def _frame_rates(files: Mapping[str, Path]) -> dict[Path, float | None]:
     return {
         path: rates.get(id[: id.find(":") + 1], dataset.frame_rate) for id, path in files.items()
     }
+
+
+def stores_on_disk(parent: Path = FEATURES, pattern: str = "*") -> Iterator[FeatureStore]:
+    for folder in sorted(parent.glob(pattern)):
+        with suppress(VidcapError):  # it is unfinished, or DVC will see that its index has changed
+            yield FeatureStore(folder)
 
 
 def earlier_checksums() -> dict[str, str]:

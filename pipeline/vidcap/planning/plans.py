@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -9,22 +10,12 @@ from pydantic import BaseModel
 from vidcap.backbones.resolve import content_checksum, describe, embeds_text, resolve, with_commit
 from vidcap.catalog.backbones import family_of
 from vidcap.config.params import Params
-from vidcap.config.sections import (
-    Feature,
-    ImportedFeature,
-)
+from vidcap.config.sections import Feature, ImportedFeature
 from vidcap.evaluation.sentence_encoder import needs_sentence_model
 from vidcap.planning import fingerprint
 from vidcap.planning.experiment_plans import experiment_plans
 from vidcap.planning.extra_text import ExtraText
-from vidcap.planning.layout import (
-    EvaluatePlan,
-    ExtractPlan,
-    ImageTextPlan,
-    ReportPlan,
-    earlier_record,
-    plan_file,
-)
+from vidcap.planning.layout import EvaluatePlan, ExtractPlan, ReportPlan, earlier_record, plan_file
 from vidcap.scoring.choosing import further_keys, metrics_with
 from vidcap.scoring.clip_score import IMAGE_TEXT_METRICS
 from vidcap.store.sources import source_checksums
@@ -43,9 +34,12 @@ def make_plans(
 ) -> dict[Path, BaseModel]:
     """Every plan by its file. This is where names that only a library knows are checked."""
     plans: dict[Path, BaseModel] = {}
+    pinned = {}  # the features, each with the commit of its weights
     for name, feature in params.features.items():
         with at(f"params.yaml: features.{name}"):
-            plans[plan_file("extract", name)] = _extract_plan(name, feature, has_videos, clips)
+            plan = _extract_plan(name, feature, has_videos, clips)
+        plans[plan_file("extract", name)], pinned[name] = plan, plan.feature
+    params = replace(params, features=pinned)
     for name in params.experiments:
         with at(f"params.yaml: experiments.{name}"):
             train, decode = experiment_plans(name, params, has_videos, extra_text or {})
@@ -55,16 +49,13 @@ def make_plans(
         metrics_with(metrics)
         needs_sentence_model(metrics)
         needs_images = not IMAGE_TEXT_METRICS.keys().isdisjoint(metrics)
-        image_text = _image_text_plan(params, plans) if needs_images else None
+        image_text = _image_text_feature(params) if needs_images else None
     plans[plan_file("evaluate", "all")] = EvaluatePlan(
         code=fingerprint.score_code(metrics),
         metrics=metrics,
         image_text=image_text,
         java=params.report.java,
-        languages={
-            name: dataset.language
-            for name, dataset in {"": params.dataset, **params.dataset.also_test}.items()
-        },
+        languages={name: dataset.language for name, dataset in params.dataset.sets.items()},
     )
     plans[plan_file("report", "all")] = ReportPlan(
         experiments=tuple(params.experiments),
@@ -128,15 +119,12 @@ def _extract_plan(
     return ExtractPlan(feature=feature, content=identity, code=code, licence=licence)
 
 
-def _image_text_plan(params: Params, plans: Mapping[Path, BaseModel]) -> ImageTextPlan:
+def _image_text_feature(params: Params) -> str:
     for name, feature in params.features.items():
-        if (
-            isinstance(feature, Feature)
-            and embeds_text(feature)
-            and describe(feature).takes_single_frames
-        ):
-            plan = plans[plan_file("extract", name)].model_dump(mode="json")
-            return ImageTextPlan(name=name, content=digest(plan))
+        if not (isinstance(feature, Feature) and embeds_text(feature)):
+            continue
+        if describe(feature).takes_single_frames:
+            return name
     raise VidcapError(
         "CLIPScore needs a feature whose backbone embeds single frames and captions, such as "
         "{backbone: hf:google/siglip2-base-patch16-224}"

@@ -8,18 +8,12 @@ from pydantic import BaseModel
 
 from vidcap.config.params import Params
 from vidcap.config.sections import DatasetParams
-from vidcap.datasets.dataset import DataCard, Dataset
-from vidcap.planning import layout
+from vidcap.datasets.dataset import Dataset
+from vidcap.planning import layout, protection
 from vidcap.planning.inventory import Inventory, take_inventory
 from vidcap.planning.layout import read_record
 from vidcap.planning.outputs import require_free_outputs
 from vidcap.planning.plans import make_plans, unused_settings
-from vidcap.planning.protection import (
-    protect_store,
-    require_intact_models,
-    require_videos_of_outdated_stores,
-    stores_on_disk,
-)
 from vidcap.planning.spare_stores import remove_spares
 from vidcap.reading.names import SPLITS
 from vidcap.reading.source import NoAnnotations
@@ -36,10 +30,11 @@ def prepare(params: Params) -> None:
     if Path("stages/train.py").exists() and not Path("stages/trainings.py").exists():
         raise VidcapError("this workspace's stages are an earlier vidcap's: run vidcap upgrade")
     require_free_outputs(params)
-    require_intact_models(params.experiments)
+    protection.require_intact_models(params.experiments)
     inventory = inventory_or_pulled(params)
     plans = plans_for(params, inventory)
-    if params.report.by_category and inventory and not _has_categories(inventory.card):
+    cards = (inventory.card, *inventory.card.also_test.values()) if inventory else ()
+    if params.report.by_category and cards and not any(card.categories for card in cards):
         raise VidcapError("report.by_category: no test clip has a category. Add that column")
     for warning in warnings(params, inventory):
         note(f"warning: {warning}")
@@ -47,20 +42,19 @@ def prepare(params: Params) -> None:
     listed = (inventory.checksums if inventory else earlier) | hashes
     if params.needs_videos and inventory and (missing := inventory.missing()):
         note(f"{missing}: going on with the rest")
-    files = _portable(inventory.videos if inventory else {})
     changed_features = {
         path.stem
         for path, plan in plans.items()
         if isinstance(plan, layout.ExtractPlan)
         and not (path.exists() and read_json(path) == plan.model_dump(mode="json", by_alias=True))
     }
-    for store in stores_on_disk():
+    for store in layout.stores_on_disk():
         # A store that is no longer named may have been renamed.
         name = store.folder.name
         is_stale = name in changed_features or (
             bool(changed_features) and name not in params.features
         )
-        protect_store(store, earlier, listed, name in params.features, is_stale)
+        protection.protect_store(store, earlier, listed, name in params.features, is_stale)
     remove_spares(but={*params.features, *(folder.name for folder in layout.FEATURES.glob("*"))})
     for path in set((layout.PREPARED / "plan").glob("*/*.json")) - plans.keys():
         path.unlink()
@@ -69,6 +63,9 @@ def prepare(params: Params) -> None:
             path.unlink()
     for path, text in stage_inputs(plans, hashes, inventory).items():
         write_text(path, text)
+    # Paths inside the workspace are relative to it, so that it can be moved.
+    videos, workspace = inventory.videos if inventory else {}, f"{home()}{os.sep}"
+    files = {id: os.fspath(path).removeprefix(workspace) for id, path in videos.items()}
     write_text(layout.VIDEO_FILES, layout.list_text(files))
     layout.FEATURES.mkdir(exist_ok=True)  # stages depend on it, even where there are no features
     if inventory:
@@ -91,15 +88,33 @@ def plans_for(params: Params, inventory: Inventory | None) -> dict[Path, BaseMod
 
 def warnings(params: Params, inventory: Inventory | None = None) -> Iterator[str]:
     yield from unused_settings(params)
-    if inventory:
-        yield from _too_few_clips(params, inventory)
+    if not inventory:
+        return
+    from_scratch = [
+        name
+        for name, experiment in params.experiments.items()
+        if experiment.model.needs.many_clips and not experiment.init
+    ]
+    clips = inventory.dataset.split("train")
+    count = sum(clip.id in inventory.checksums for clip in clips) or len(clips)
+    if from_scratch and count < FEW_CLIPS and params.dataset.format != "demo":
+        yield (
+            f"{count} training clips are too few for {some(from_scratch, 3)} to learn a language "
+            "from scratch. The preset few-clips starts from pretrained models: see "
+            "docs/pretrained.md"
+        )
 
 
 def stage_inputs(
     plans: Mapping[Path, BaseModel], hashes: Mapping[str, str], inventory: Inventory | None
 ) -> dict[Path, str]:
     """The text of each prepared file that a later stage depends on."""
-    texts = {path: layout.record_text(_with_footage(plan, hashes)) for path, plan in plans.items()}
+    texts = {}
+    for path, plan in plans.items():
+        if isinstance(plan, layout.EvaluatePlan) and plan.image_text:
+            frames = layout.record_text(plans[layout.plan_file("extract", plan.image_text)])
+            plan = plan.model_copy(update={"footage": digest([frames, hashes])})
+        texts[path] = layout.record_text(plan)
     texts[layout.VIDEO_HASHES] = layout.list_text(hashes)
     if inventory:
         clips = sorted(inventory.dataset.clips, key=lambda clip: clip.id)
@@ -148,31 +163,8 @@ def video_list(params: Params, inventory: Inventory | None) -> dict[str, str]:
         missing = inventory.missing() if inventory else "there are no videos here"
         raise VidcapError(f"{missing}. Set dataset.videos, or `dvc pull` the features")
     present = inventory.videos if inventory else {}
-    require_videos_of_outdated_stores(params, [id for id in hashes if id not in present])
+    protection.require_videos_of_outdated_stores(params, [id for id in hashes if id not in present])
     return hashes
-
-
-def _with_footage(plan: BaseModel, hashes: Mapping[str, str]) -> BaseModel:
-    """A score that looks at the videos changes with them."""
-    if isinstance(plan, layout.EvaluatePlan) and plan.image_text:
-        return plan.model_copy(update={"footage": digest(hashes)})
-    return plan
-
-
-def _too_few_clips(params: Params, inventory: Inventory) -> Iterator[str]:
-    from_scratch = [
-        name
-        for name, experiment in params.experiments.items()
-        if experiment.model.needs.many_clips and not experiment.init
-    ]
-    clips = inventory.dataset.split("train")
-    count = sum(clip.id in inventory.checksums for clip in clips) or len(clips)
-    if from_scratch and count < FEW_CLIPS and params.dataset.format != "demo":
-        yield (
-            f"{count} training clips are too few for {some(from_scratch, 3)} to learn a language "
-            "from scratch. The preset few-clips starts from pretrained models: see "
-            "docs/pretrained.md"
-        )
 
 
 def _require_timed_videos(dataset: Dataset) -> None:
@@ -184,13 +176,3 @@ def _require_timed_videos(dataset: Dataset) -> None:
             f"it scores whole videos, and {some(parted)} have clips in several splits. Put each "
             "video in one split"
         )
-
-
-def _has_categories(card: DataCard) -> bool:
-    return any(test_set.categories for test_set in (card, *card.also_test.values()))
-
-
-def _portable(paths: Mapping[str, Path]) -> dict[str, str]:
-    """Relative to the workspace, where they lie inside it."""
-    workspace = f"{home()}{os.sep}"
-    return {id: os.fspath(path).removeprefix(workspace) for id, path in paths.items()}

@@ -1,29 +1,22 @@
 """Looking after existing stores and models before DVC gets to delete or trust them."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from vidcap.backbones.resolve import describe, with_revisions
 from vidcap.config.params import Params
 from vidcap.config.sections import Feature
-from vidcap.planning.layout import FEATURES, MODELS, TRAINED
+from vidcap.planning.layout import MODELS, TRAINED, stores_on_disk
 from vidcap.planning.spare_stores import keep_spare
 from vidcap.store.cache import WorkCache
 from vidcap.store.damage import damaged_ids
-from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
 from vidcap.store.recipe import IMPORTED
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import file_digest
 from vidcap.support.manifest import is_damaged
 from vidcap.support.memo import Memo
-
-
-def stores_on_disk() -> Iterator[FeatureStore]:
-    for index in sorted(FEATURES.glob(f"*/{INDEX}")):
-        with suppress(VidcapError):  # DVC sees a changed index for itself
-            yield FeatureStore(index.parent)
 
 
 def require_videos_of_outdated_stores(params: Params, absent: Collection[str]) -> None:

@@ -46,7 +46,7 @@ def require_fitting_times(params: Params, name: str, clips: Sequence[Clip], vide
         note(f"warning: {problem}")
         return
     remedy = "See that these are the videos that were annotated."
-    if (params.dataset.also_test[name] if name else params.dataset).format == "table":
+    if params.dataset.sets[name].format == "table":
         remedy = (
             f"If the times are in another unit, set {section}.time_unit. If the files are cut "
             f"already, set {section}.spans: false."

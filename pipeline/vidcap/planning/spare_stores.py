@@ -6,11 +6,12 @@ and DVC knows the files again when they come back.
 
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from vidcap.planning.layout import stores_on_disk
 from vidcap.store.cache import WorkCache
 from vidcap.store.index import INDEX, SHARD_SUFFIX
 from vidcap.store.reader import FeatureStore
@@ -33,7 +34,7 @@ def keep_spare(store: FeatureStore) -> bool:
 
 
 def restore_imported(folder: Path) -> None:
-    for spare in _spares(folder.name):
+    for spare in stores_on_disk(_SPARES, folder.name):
         if any(entry.video for entry in islice(spare.index.entries.values(), 1)):
             _save_features(spare)  # that name stood for an extracted feature
         if not folder.exists():
@@ -43,7 +44,7 @@ def restore_imported(folder: Path) -> None:
 def restore_extracted(folder: Path, recipe: Recipe) -> None:
     """From any store of that recipe, since a feature may have been renamed or copied."""
     matching = []
-    for spare in _spares("*"):
+    for spare in stores_on_disk(_SPARES):
         if spare.recipe.key == recipe.key:
             matching.append(spare)
         elif spare.folder.name == folder.name:
@@ -66,12 +67,6 @@ def _save_features(spare: FeatureStore) -> None:
     """They are about to be replaced, and those in shards may be nowhere else."""
     with suppress(VidcapError):  # a read-only cache: extraction says so if it matters
         WorkCache().adopt(spare)
-
-
-def _spares(pattern: str) -> Iterator[FeatureStore]:
-    for folder in sorted(_SPARES.glob(pattern)):
-        with suppress(VidcapError):  # it was never finished
-            yield FeatureStore(folder)
 
 
 def _link(store: FeatureStore, target: Path) -> bool:

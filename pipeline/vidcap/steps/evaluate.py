@@ -33,6 +33,6 @@ def evaluate(name: str) -> None:
 def _frames(plan: EvaluatePlan) -> StoredFrames | None:
     if plan.image_text is None:
         return None
-    feature = read_record(ExtractPlan, plan_file("extract", plan.image_text.name)).feature
+    feature = read_record(ExtractPlan, plan_file("extract", plan.image_text)).feature
     assert isinstance(feature, Feature)
-    return StoredFrames(FeatureStore(layout.FEATURES / plan.image_text.name), resolve(feature))
+    return StoredFrames(FeatureStore(layout.FEATURES / plan.image_text), resolve(feature))

@@ -22,7 +22,7 @@ from vidcap.datasets.dataset import stored_id
 from vidcap.evaluation.sentence_encoder import checkpoint_for, needs_sentence_model
 from vidcap.media.finding import videos_under
 from vidcap.planning.inventory import Inventory
-from vidcap.planning.layout import LOCK
+from vidcap.planning.layout import LOCK, stores_on_disk
 from vidcap.planning.outputs import require_free_outputs
 from vidcap.planning.plans import make_plans
 from vidcap.planning.prepare import (
@@ -32,7 +32,6 @@ from vidcap.planning.prepare import (
     video_list,
     warnings,
 )
-from vidcap.planning.protection import stores_on_disk
 from vidcap.reading.names import SPLITS
 from vidcap.scoring.choosing import further_keys
 from vidcap.scoring.java import java

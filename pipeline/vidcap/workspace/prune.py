@@ -23,7 +23,6 @@ from vidcap.planning.outputs import (
     locked_stages,
     named_outputs,
 )
-from vidcap.planning.protection import stores_on_disk
 from vidcap.planning.spare_stores import remove_spare
 from vidcap.store.cache import WorkCache
 from vidcap.store.index import INDEX, read_index
@@ -60,7 +59,7 @@ def removals(params: Params, cache: WorkCache, shared: bool) -> Iterator[Removal
     for folder in sorted((scratch() / "training").glob("*")):
         if time.time() - folder.stat().st_mtime > _RECENT:
             yield _folder(folder, "checkpoints more than a day old")
-    stores = [store for store in stores_on_disk() if store.folder.name in params.features]
+    stores = [store for store in layout.stores_on_disk() if store.folder.name in params.features]
     for store in stores:
         if copies := _second_copies(store, cache):
             size = sum(cached.stat().st_size for cached in copies)
