@@ -18,6 +18,7 @@ from vidcap.config.sections import (
     TrainParams,
 )
 from vidcap.extraction.stores import Videos
+from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError
 from vidcap.support.files import read_json, write_text
@@ -163,9 +164,9 @@ def _frame_rates(files: Mapping[str, Path]) -> dict[Path, float | None]:
 
 
 def stores_on_disk(parent: Path = FEATURES, pattern: str = "*") -> Iterator[FeatureStore]:
-    for folder in sorted(parent.glob(pattern)):
-        with suppress(VidcapError):  # it is unfinished, or DVC will see that its index has changed
-            yield FeatureStore(folder)
+    for index in sorted(parent.glob(f"{pattern}/{INDEX}")):
+        with suppress(VidcapError):  # DVC sees a changed index for itself
+            yield FeatureStore(index.parent)
 
 
 def earlier_checksums() -> dict[str, str]:
