@@ -1,7 +1,6 @@
 """`vidcap.CaptionDataset`: clips and their stored features, for a user's own training code."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from vidcap.reading.clips import Clip
-from vidcap.reading.matching import match_names
+from vidcap.reading.matching import match_files
 from vidcap.store.reader import FeatureStore
 from vidcap.store.rows import cause_of_overrun, within
 from vidcap.support.errors import VidcapError, some
@@ -76,11 +75,7 @@ class CaptionDataset(Dataset[Example]):
 
 def _entries_of(clips: Sequence[Clip], store: FeatureStore) -> dict[str, str]:
     """The store's id for each clip. A span has its own, or its file's in a store with `fps`."""
-    files = {clip.video: replace(clip, id=clip.video, span=None) for clip in clips}
-    by_file = match_names(files.values(), list(store))
-    entries = {
-        clip.id: by_file[clip.video]
-        for clip in clips
-        if clip.video in by_file and (clip.span is None or store.recipe.fps)
-    }
+    by_file = match_files(clips, list(store))
+    usable = (clip.id for clip in clips if store.recipe.fps or not clip.span)
+    entries = {id: by_file[id] for id in usable if id in by_file}
     return entries | {clip.id: clip.id for clip in clips if clip.id in store}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from vidcap.media.jobs import Span
 from vidcap.reading.captions import clean_caption
 from vidcap.reading.names import check_id, clean_id, span_id, split_name, without_span
-from vidcap.support.errors import VidcapError
+from vidcap.support.errors import VidcapError, at
 
 MAX_CAPTION_CHARACTERS = 2000
 
@@ -106,10 +106,8 @@ class Collector:
                 self.dropped["captions with no words"] += 1
 
     def _assign(self, id: str, split: str, origin: str) -> None:
-        try:
+        with at(origin):
             split = split_name(split)
-        except VidcapError as error:
-            raise VidcapError(f"{origin}: {error}") from None
         first, where = self._splits.setdefault(id, (split, origin))
         if first != split:
             raise VidcapError(

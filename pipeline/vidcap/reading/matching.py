@@ -59,16 +59,20 @@ def match_names(clips: Iterable[Clip], names: Sequence[str], above: str = "") ->
     return {clip.id: name for name, clip in owners.items()}
 
 
-def find_videos(clips: Sequence[Clip], folder: Path) -> dict[str, Path]:
-    """The file of each clip that has one below `folder`. An id may start above that folder."""
-    paths = {path_below(folder, path): path for path in videos_under(folder) if path.exists()}
-    if not paths:
-        return {}
+def match_files(clips: Sequence[Clip], names: Sequence[str], above: str = "") -> dict[str, str]:
+    """As `match_names`, but a span gets the name of its file."""
     files = {
         clip.video: replace(clip, id=clip.video, span=None) if clip.span else clip for clip in clips
     }
-    matches = match_names(files.values(), list(paths), folder.absolute().as_posix())
-    return {clip.id: paths[matches[clip.video]] for clip in clips if clip.video in matches}
+    matches = match_names(files.values(), names, above)
+    return {clip.id: matches[clip.video] for clip in clips if clip.video in matches}
+
+
+def find_videos(clips: Sequence[Clip], folder: Path) -> dict[str, Path]:
+    """The file of each clip that has one below `folder`. An id may start above that folder."""
+    paths = {path_below(folder, path): path for path in videos_under(folder) if path.exists()}
+    matches = match_files(clips, list(paths), folder.absolute().as_posix()) if paths else {}
+    return {id: paths[name] for id, name in matches.items()}
 
 
 def videos_in_other_folders(

@@ -117,7 +117,7 @@ def time_columns(records: Sequence[Record], headers: list[str], reader: Reader) 
     if not reader.settings.spans:
         return no_times
     if chosen := _chosen(headers, reader):
-        if not _has_a_known_unit(chosen, ("", "s", "ms")):
+        if not _has_a_known_unit(chosen):
             raise chosen.unreadable(records[0].origin, "the unit is in doubt")
         return chosen
     readings = _readings(records, headers, reader)
@@ -203,9 +203,9 @@ def _counts_frames(records: Sequence[Record], header: str) -> bool:
     return False
 
 
-def _has_a_known_unit(times: TimeColumns, units: Sequence[str]) -> bool:
-    headers = (header for role, header in times.headers.items() if role != "duration")
-    return bool(times.reader.settings.time_unit) or all(unit_of(h) in units for h in headers)
+def _has_a_known_unit(times: TimeColumns) -> bool:
+    units = {unit_of(header) for role, header in times.headers.items() if role != "duration"}
+    return bool(times.reader.settings.time_unit) or units <= {"", "s", "ms"}
 
 
 def _is_plain(times: TimeColumns, records: Sequence[Record]) -> bool:
@@ -219,7 +219,7 @@ def _is_plain(times: TimeColumns, records: Sequence[Record]) -> bool:
     cells = (cell for header in times.headers.values() for cell in _filled(records, header))
     are_whole = all(_WHOLE_NUMBER.fullmatch(str(cell).strip()) for cell in cells)
     are_times = speaks_of_time(start) or not are_whole or times.reader.settings.time_unit
-    return bool(are_times) and _has_a_known_unit(times, ("", "s", "ms"))
+    return bool(are_times) and _has_a_known_unit(times)
 
 
 def _cells_with_times(record: Record, times: TimeColumns) -> list[object]:

@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
-from numpy.typing import NDArray
 
 from vidcap.support.errors import VidcapError
 from vidcap.support.memo import Memo
@@ -38,15 +36,6 @@ def list_data_sets(path: Path) -> Listing:
         text = memo.of_file(path, lambda _: _listing(path).model_dump_json())
     listing = Listing.model_validate_json(text)
     return _listing(path) if listing.other_files else listing
-
-
-def read_data_set(file: Any, name: str) -> NDArray[Any]:
-    """`file[name][()]` takes three times as long for a small one."""
-    data_set = h5py.h5d.open(file.id, name.encode())
-    array = np.empty(data_set.shape, data_set.dtype)
-    if array.size and array.dtype.kind in "fiub":  # any other kind is refused for its type alone
-        data_set.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
-    return array
 
 
 def _listing(path: Path) -> Listing:

@@ -14,7 +14,7 @@ import numpy as np
 
 from vidcap.datasets.splits import read_id_list
 from vidcap.media.finding import files_under
-from vidcap.store.hdf5_sources import list_data_sets, open_hdf5, read_data_set
+from vidcap.store.hdf5_sources import list_data_sets, open_hdf5
 from vidcap.store.index import INDEX
 from vidcap.store.reader import FeatureStore
 from vidcap.support.errors import VidcapError, some, unknown
@@ -112,7 +112,7 @@ def _arrays(source: Path, stack: ExitStack, has_matrix: bool) -> dict[str, Array
     for name in listing.empty:
         note(f"warning: {source}: {name!r} is empty, and is left out")
     origin = str(file_stamp([source, *listing.other_files]))
-    load = file.__getitem__ if has_matrix else partial(read_data_set, file)
+    load = file.__getitem__ if has_matrix else lambda name: file[name][()]
     return {name: Array(partial(load, name), origin) for name in listing.names}
 
 
