@@ -57,7 +57,9 @@ def score(
     Ids match when they are equal, or are one number after `vid` or `video`: 1301 is vid1301. A
     path matches the id that it ends with.
     """
-    from vidcap.evaluation.files import check_options, dense_result, readers_for, signed_scores
+    from vidcap.evaluation.files import check_options, clip_result, dense_result, readers_for
+    from vidcap.scoring.metrics import metrics_of
+    from vidcap.support.csv_text import to_csv
 
     check_options(len(references), metric or [], java, dense)
     if per_clip and dense:
@@ -70,17 +72,18 @@ def score(
     if dense:
         _print_dense(dense_result(predictions, references, readers, subset, language), as_json)
         return
-    signed = signed_scores(
-        predictions, references[0], readers, metric or [], java, subset, language
-    )
-    note(f"signature: {signed.signature}")
+    result = clip_result(predictions, references[0], readers, metric or [], java, subset, language)
+    scores, metrics = result.scores(), result.metrics
+    note(f"signature: {result.signature}")
     if as_json:
-        print(json.dumps(signed.scores, indent=1))
+        print(json.dumps(scores, indent=1))
     else:
-        for key, scored in signed.metrics.items():
-            print(f"{scored.title:8}{scored.scale * signed.scores[key]:7.2f}")
+        for key, scored in metrics.items():
+            print(f"{scored.title:8}{scored.scale * scores[key]:7.2f}")
     if per_clip:
-        write_text(per_clip, signed.per_clip_csv())
+        by_clip = metrics_of(result.statistics()[0], 1, metrics).tolist()
+        rows = ([id, *row] for id, row in zip(result.ids, by_clip, strict=True))
+        write_text(per_clip, to_csv([["clip", *metrics], *rows]))
 
 
 def _print_dense(result: "DenseResult", as_json: bool) -> None:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from vidcap.datasets.dataset import stored_id
 from vidcap.evaluation.image_text import StoredFrames
-from vidcap.evaluation.results import Predictions, References, Result, Run, SplitResult
+from vidcap.evaluation.results import ModelFacts, Predictions, References, Result, Run, SplitResult
 from vidcap.evaluation.sentence_encoder import sentence_model_for
-from vidcap.evaluation.submissions import write_submissions
 from vidcap.scoring.choosing import metrics_with
 from vidcap.scoring.language import Language
 from vidcap.scoring.metrics import ImageTextSpace
 from vidcap.scoring.scorer import Scorer
+from vidcap.support.files import write_json
 from vidcap.support.progress import note
 
 Shuffled = Mapping[str, Mapping[str, Mapping[str, str]]]  # as in `Predictions`
@@ -30,28 +30,19 @@ def score_predictions(
     """Clips that have no prediction, since they have no features, are left out."""
     also_test, languages = also_test or {}, languages or {}
 
-    def scored(
-        test_set: str, references: References, shuffled: Shuffled | None = None
-    ) -> SplitResult:
+    def scored(test_set: str, references: References, shuffled: Shuffled) -> SplitResult:
         runs = _runs(predictions, test_set, references)
         space = frames.space(test_set) if frames else None
         # All the references decide, so that rows with fewer clips get the same metrics.
         texts = [text for captions in references.values() for text in captions]
         language = Language.of(texts, languages.get(test_set, "en"))
-        return _score_split(
-            runs, references, further_metrics, space, with_jars, language, shuffled or {}
-        )
+        return score_split(runs, references, further_metrics, space, with_jars, language, shuffled)
 
     result = Result(
-        model=predictions.model,
-        recipes=predictions.recipes,
-        train_clips=predictions.train_clips,
-        curves=predictions.curves,
-        val=scored("", val),
+        **{key: getattr(predictions, key) for key in ModelFacts.model_fields},
+        val=scored("", val, {}),
         test=scored("", test, predictions.shuffled),
-        also_test={name: scored(name, references) for name, references in also_test.items()},
-        parameters=predictions.parameters,
-        marks=predictions.marks,
+        also_test={name: scored(name, references, {}) for name, references in also_test.items()},
     )
     if result.val:
         note(f"validation CIDEr-D {100 * result.val.scores()['CIDEr']:.1f}")
@@ -72,8 +63,31 @@ def write_unscored(
         for run, captions in _runs(predictions, test_set, references).items():
             if captions:
                 stem = folder / "submissions" / (test_set or "test") / run
-                write_submissions(stem, captions, other_names)
+                _write_submissions(stem, captions, other_names)
                 note(f"{len(captions)} of {len(references)} clips are captioned in {stem}.*.json")
+
+
+def _write_submissions(
+    stem: Path, captions: Mapping[str, str], aliases: Mapping[str, Iterable[str]]
+) -> None:
+    """Write `STEM.coco.json` and `STEM.msrvtt.json`, the forms that test servers score."""
+    coco = [
+        {"image_id": _coco_id(id, aliases.get(id, ())), "caption": caption}
+        for id, caption in captions.items()
+    ]
+    write_json(stem.with_name(f"{stem.name}.coco.json"), coco)
+    msrvtt = {
+        "version": "VERSION 1.2",
+        "result": [{"video_id": id, "caption": caption} for id, caption in captions.items()],
+        "external_data": {"used": "true", "details": "Pretrained backbones: see the model card."},
+    }
+    write_json(stem.with_name(f"{stem.name}.msrvtt.json"), msrvtt)
+
+
+def _coco_id(id: str, aliases: Iterable[str]) -> int | str:
+    """COCO's tools match ids by type too, and COCO's own are integers."""
+    numbers = (name for name in (*aliases, id) if name.isdecimal() and name == str(int(name)))
+    return next(map(int, numbers), id)
 
 
 def _runs(predictions: Predictions, test_set: str, ids: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -85,7 +99,7 @@ def _runs(predictions: Predictions, test_set: str, ids: Iterable[str]) -> dict[s
     }
 
 
-def _score_split(
+def score_split(
     runs: Mapping[str, Mapping[str, str]],
     references: References,
     further_metrics: Sequence[str],
@@ -94,7 +108,9 @@ def _score_split(
     language: Language,
     shuffled: Shuffled,
 ) -> SplitResult:
-    references = {id: references[id] for id in next(iter(runs.values())) if references[id]}
+    """Each run's scores, on the clips that have both a caption and references."""
+    captioned = next(iter(runs.values()))
+    references = {id: texts for id, texts in references.items() if texts and id in captioned}
     if not references:
         return SplitResult()
     model = sentence_model_for(further_metrics, language)

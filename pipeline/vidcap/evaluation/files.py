@@ -2,41 +2,25 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence, Sized
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from vidcap.catalog.reading import ReadParams
 from vidcap.config.params import validated
-from vidcap.evaluation.sentence_encoder import sentence_model_for
+from vidcap.evaluation.experiment import score_split
+from vidcap.evaluation.results import SplitResult
 from vidcap.reading import records
 from vidcap.reading.predictions import Events, predictions_for, read_events, read_references
 from vidcap.reading.reader import Reader
-from vidcap.scoring.choosing import further_keys, metrics_with
+from vidcap.scoring.choosing import further_keys
 from vidcap.scoring.dense import DENSE_METRICS, DenseResult, Event, score_events
 from vidcap.scoring.language import Language, require_english
-from vidcap.scoring.metrics import Metrics, Scores, Statistics, corpus_scores, metrics_of
-from vidcap.scoring.scorer import Scorer
-from vidcap.support.csv_text import to_csv
+from vidcap.scoring.metrics import Scores
 from vidcap.support.errors import VidcapError, some
 from vidcap.support.files import PathLike
 from vidcap.support.progress import note
 
 Captions = PathLike | Mapping[Any, Any] | list[dict[str, Any]]
-
-
-@dataclass(frozen=True)
-class SignedScores:
-    scores: Scores
-    metrics: Metrics
-    signature: str  # says how they were made
-    ids: list[str]
-    statistics: Statistics  # a row for each of `ids`
-
-    def per_clip_csv(self) -> str:
-        scores = metrics_of(self.statistics, 1, self.metrics).tolist()
-        rows = ([id, *row] for id, row in zip(self.ids, scores, strict=True))
-        return to_csv([["clip", *self.metrics], *rows])
 
 
 def score(
@@ -68,7 +52,7 @@ def score(
     check_options(len(files), metrics, java, dense)
     readers = readers_for(settings or {}, answers_only)
     if not dense:
-        return signed_scores(predictions, files[0], readers, metrics, java, subset, language).scores
+        return clip_result(predictions, files[0], readers, metrics, java, subset, language).scores()
     scores = dense_result(predictions, files, readers, subset, language).scores()
     return {key: value for key, value in scores.items() if key in DENSE_METRICS}
 
@@ -98,38 +82,33 @@ def readers_for(settings: Mapping[str, Any], answers_only: bool) -> dict[str, Re
     }
 
 
-def signed_scores(
+def clip_result(
     predictions: Captions,
     references: Captions,
     readers: Mapping[str, Reader],
-    metrics: Iterable[str] = (),
-    java: bool = False,
-    subset: bool = False,
-    language: str | None = None,
-) -> SignedScores:
-    chosen = metrics_with(further_keys(metrics))
+    metrics: Iterable[str],
+    java: bool,
+    subset: bool,
+    language: str | None,
+) -> SplitResult:
+    further = further_keys(metrics)
     truth = read_references(_source(references), readers["references"])
     texts = [text for texts in truth.values() for text in texts]
     spoken = Language.of(texts, _language_name(language, texts))
     captions = predictions_for(truth, _source(predictions), subset, readers["predictions"])
-    scored_truth = {id: texts for id, texts in truth.items() if id in captions}
-    model = sentence_model_for(chosen, spoken)
-    scorer = Scorer(scored_truth, chosen, with_jars=java, language=spoken, sentence_model=model)
-    (scored,) = scorer.score([captions])
+    result = score_split({"predictions": captions}, truth, further, None, java, spoken, {})
     if not spoken.is_english:
         note("METEOR is for English only, so chrF takes its place")
-    signature = scorer.signature + (_subset_signature(captions, truth) if subset else "")
-    signature += _answers_signature(readers)
-    scores = corpus_scores(scored.statistics, scorer.metrics)
-    return SignedScores(scores, scorer.metrics, signature, scorer.ids, scored.statistics)
+    signature = result.signature + (_subset_signature(captions, truth) if subset else "")
+    return result.model_copy(update={"signature": signature + _answers_signature(readers)})
 
 
 def dense_result(
     predictions: Captions,
     references: Sequence[Captions],
     readers: Mapping[str, Reader],
-    subset: bool = False,
-    language: str | None = None,
+    subset: bool,
+    language: str | None,
 ) -> DenseResult:
     predicted, files = read_events(_source(predictions), [*map(_source, references)], readers)
     ids = {id for file in files for id in file}

@@ -21,18 +21,21 @@ EventsByVideo = dict[str, list[Event]]
 References = Mapping[str, Sequence[str]]  # by clip
 
 
-class Predictions(Strict):
-    """An experiment's captions, and what the report will say of its model."""
+class ModelFacts(Strict):
+    """What the report will say of an experiment's model."""
 
     model: Architecture
     recipes: dict[str, Recipe] = {}
     train_clips: int = 0
     curves: tuple[Epoch, ...] = ()
+    parameters: int | None = None
+    marks: tuple[str, ...] = ()  # what a reader must know before quoting its scores
+
+
+class Predictions(ModelFacts):
     captions: dict[str, dict[str, str]]  # by seed or ensemble, and then by `stored_id`
     # By run, and then by the one stream that is shuffled.
     shuffled: dict[str, dict[str, dict[str, str]]] = {}
-    parameters: int | None = None
-    marks: tuple[str, ...] = ()  # what a reader must know before quoting its scores
     events: dict[Cutting, dict[str, EventsByVideo]] = {}  # with `events: found`; then by run
 
 
@@ -89,16 +92,10 @@ class DenseSplit(Strict):
         return {key: float(np.mean([run[key] for run in runs])) for key in runs[0]}
 
 
-class Result(Strict):
-    model: Architecture
-    recipes: dict[str, Recipe]
-    train_clips: int
-    curves: tuple[Epoch, ...]
+class Result(ModelFacts):
     val: SplitResult
     test: SplitResult
     also_test: dict[str, SplitResult] = {}
-    parameters: int | None = None
-    marks: tuple[str, ...] = ()
     dense: dict[str, DenseSplit] = {}  # of val and test, with `events: found`
 
     def on(self, test_set: str) -> "Result":

@@ -5,13 +5,14 @@ METEOR, CIDEr-D, BLEU-4, precision and recall follow the 2018 ActivityNet challe
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from vidcap.scoring.intervals import Estimate, estimates
 from vidcap.scoring.language import Language
@@ -37,7 +38,6 @@ THRESHOLDS = (0.3, 0.5, 0.7, 0.9)  # of the overlap between two events
 MOST_PREDICTIONS = 1000  # of a video, in all scores but SODA_c
 
 _UNMATCHED = "abc123!@#"  # the challenge's reference for a prediction that overlaps no event
-_PAIRS_AT_ONCE = 1 << 18
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
@@ -50,18 +50,8 @@ class Event:
 
 Events = Mapping[str, Sequence[Event]]  # by video
 _Sample = tuple[str, str]  # a tokenised caption, and its one reference
-
-
-@dataclass(frozen=True)
-class _Overlaps:
-    """The pairs of a prediction and a true event that overlap, in the predictions' order."""
-
-    predictions: NDArray[np.intp]
-    references: NDArray[np.intp]
-    shares: Numbers  # intersection over union
-
-    def pairs(self, chosen: NDArray[np.bool_] | slice = np.s_[:]) -> Iterator[tuple[int, int]]:
-        return zip(self.predictions[chosen].tolist(), self.references[chosen].tolist(), strict=True)
+# For each prediction: a number for each true event that it overlaps, by that event's place.
+_Overlaps = list[dict[int, float]]
 
 
 @dataclass
@@ -79,47 +69,35 @@ class _Video:
     @cached_property
     def samples(self) -> list[list[_Sample]]:
         """At each threshold, every prediction beside every reference that it overlaps enough."""
-        counted, by_threshold = self.predictions[:MOST_PREDICTIONS], []
-        for threshold in THRESHOLDS:
-            near: list[list[str]] = [[] for _ in counted]
-            for file, overlaps in self.overlaps.items():
-                is_near = (overlaps.shares >= threshold) & (overlaps.predictions < len(counted))
-                for prediction, reference in overlaps.pairs(is_near):
-                    near[prediction].append(self.references[file][reference].caption)
-            by_threshold.append(
-                [
-                    (event.caption, text)
-                    for event, texts in zip(counted, near, strict=True)
-                    for text in texts or [self.unmatched]
-                ]
-            )
-        return by_threshold
+        return [
+            [
+                (event.caption, text)
+                for place, event in enumerate(self.predictions[:MOST_PREDICTIONS])
+                for text in self._overlapped_captions(place, threshold) or [self.unmatched]
+            ]
+            for threshold in THRESHOLDS
+        ]
 
-
-@dataclass(frozen=True)
-class _DenseComparison:
-    videos: Sequence[_Video]
-    videos_in_file: Sequence[int]
-
-    def samples(self) -> list[list[_Sample]]:
-        """The samples of each video, at each threshold in turn."""
-        return [samples for video in self.videos for samples in video.samples]
+    def _overlapped_captions(self, prediction: int, threshold: float) -> list[str]:
+        return [
+            self.references[file][reference].caption
+            for file, overlaps in self.overlaps.items()
+            for reference, share in overlaps[prediction].items()
+            if share >= threshold
+        ]
 
 
 def _overlaps(predictions: Sequence[Event], references: Sequence[Event]) -> _Overlaps:
-    """The pairs that overlap, a few predictions at a time, since all at once fill memory."""
-    spans = np.array([(event.start, event.end) for event in predictions], float).reshape(-1, 1, 2)
-    others = np.array([(event.start, event.end) for event in references], float)
-    at_once, parts = max(1, _PAIRS_AT_ONCE // len(others)), []
-    for first in range(0, max(1, len(spans)), at_once):
-        some = spans[first : first + at_once]
-        later, earlier = np.maximum(some, others), np.minimum(some, others)
-        intersection = (earlier[..., 1] - later[..., 0]).clip(0)
+    """The intersection over union of the pairs that overlap. A table of all would fill memory."""
+    starts, ends = np.array([(event.start, event.end) for event in references], float).T
+    overlaps = []
+    for event in predictions:
+        intersections = np.minimum(event.end, ends) - np.maximum(event.start, starts)
+        unions = np.maximum(event.end, ends) - np.minimum(event.start, starts)
+        (places,) = (intersections > 0).nonzero()
         # The 1e-8 is the evaluators', and decides ties with a threshold.
-        shares = intersection / ((later[..., 1] - earlier[..., 0]).clip(0) + 1e-8)
-        rows, columns = np.nonzero(shares)
-        parts.append((first + rows, columns, shares[rows, columns]))
-    return _Overlaps(*map(np.concatenate, zip(*parts, strict=True)))
+        overlaps.append({at: intersections[at] / (unions[at] + 1e-8) for at in places.tolist()})
+    return overlaps
 
 
 def _meteor_counts(samples: Sequence[_Sample]) -> Numbers:
@@ -133,25 +111,24 @@ def _bleu_counts(samples: Sequence[_Sample]) -> Numbers:
     return np.reshape(counts, (-1, 10))
 
 
-def _summed(
-    count: Callable[[Sequence[_Sample]], Numbers], groups: Sequence[Sequence[_Sample]]
-) -> Numbers:
-    """The sum of each group's counts. A sample that comes again is counted only once."""
+def _summed(count: Callable[[Sequence[_Sample]], Numbers], videos: Sequence[_Video]) -> Numbers:
+    """The counts of each video, at each threshold in turn. Equal samples are measured once."""
+    groups = [samples for video in videos for samples in video.samples]
     rows = {sample: row for row, sample in enumerate(dict.fromkeys(chain(*groups)))}
     counts = count(list(rows))
     return np.array([counts[[rows[sample] for sample in group]].sum(0) for group in groups])
 
 
-def _meteor_scores(comparison: _DenseComparison) -> ArrayLike:
-    return meteor(_summed(_meteor_counts, comparison.samples()))
+def _meteor_scores(videos: Sequence[_Video]) -> ArrayLike:
+    return meteor(_summed(_meteor_counts, videos))
 
 
-def _bleu_scores(comparison: _DenseComparison) -> ArrayLike:
-    return bleu(_summed(_bleu_counts, comparison.samples()))[:, 3]
+def _bleu_scores(videos: Sequence[_Video]) -> ArrayLike:
+    return bleu(_summed(_bleu_counts, videos))[:, 3]
 
 
-def _cider_scores(comparison: _DenseComparison) -> ArrayLike:
-    return [_cider(samples) for samples in comparison.samples()]
+def _cider_scores(videos: Sequence[_Video]) -> ArrayLike:
+    return [_cider(samples) for video in videos for samples in video.samples]
 
 
 def _cider(samples: Sequence[_Sample]) -> float:
@@ -162,39 +139,39 @@ def _cider(samples: Sequence[_Sample]) -> float:
     return float(cider.score([caption.split() for caption, _ in samples]).mean())
 
 
-def _shares_found(comparison: _DenseComparison) -> ArrayLike:
+def _shares_found(videos: Sequence[_Video]) -> Numbers:
     """(videos, 2, thresholds): precision and recall, each against its best reference file."""
-    shares = np.zeros((len(comparison.videos), 2, len(THRESHOLDS)))
-    for best, video in zip(shares, comparison.videos, strict=True):
-        counted = min(len(video.predictions), MOST_PREDICTIONS)
-        for file, overlaps in video.overlaps.items() if counted else ():
+    shares = np.zeros((len(videos), 2, len(THRESHOLDS)))
+    for best, video in zip(shares, videos, strict=True):
+        for file, overlaps in video.overlaps.items() if video.predictions else ():
+            counted = overlaps[:MOST_PREDICTIONS]
             for column, threshold in enumerate(THRESHOLDS):
-                is_hit = (overlaps.shares > threshold) & (overlaps.predictions < counted)
-                precision = len(set(overlaps.predictions[is_hit])) / counted
-                recall = len(set(overlaps.references[is_hit])) / len(video.references[file])
+                hits = [[at for at, share in row.items() if share > threshold] for row in counted]
+                precision = sum(map(bool, hits)) / len(counted)
+                recall = len(set(chain(*hits))) / len(video.references[file])
                 best[:, column] = np.maximum(best[:, column], [precision, recall])
     return shares
 
 
-def _soda_sums(comparison: _DenseComparison) -> ArrayLike:
+def _soda_sums(videos: Sequence[_Video]) -> ArrayLike:
     """Each video's weighted score and its weight, so that every reference file counts the same."""
     # SODA gives METEOR the true sentence as the hypothesis.
     samples = [
-        (video.references[file][reference].caption, video.predictions[prediction].caption)
-        for video in comparison.videos
+        (video.references[file][reference].caption, prediction.caption)
+        for video in videos
         for file, overlaps in video.overlaps.items()
-        for prediction, reference in overlaps.pairs()
+        for prediction, references in zip(video.predictions, overlaps, strict=True)
+        for reference in references
     ]
-    meteors, done = meteor(_meteor_counts(samples)), 0
-    sums = np.zeros((len(comparison.videos), 2))
-    for video_sums, video in zip(sums, comparison.videos, strict=True):
+    meteors = iter(meteor(_meteor_counts(samples)))
+    videos_in_file = Counter(file for video in videos for file in video.references)
+    sums = np.zeros((len(videos), 2))
+    for video_sums, video in zip(sums, videos, strict=True):
         for file, overlaps in video.overlaps.items():
-            worths = overlaps.shares * meteors[done : done + len(overlaps.shares)]
-            done += len(worths)
-            references = video.references[file]
-            total = _best_ordered_matching(video.predictions, references, overlaps, worths)
-            harmonic_mean = 2 * total / (len(video.predictions) + len(references))
-            video_sums += np.array([harmonic_mean, 1]) / comparison.videos_in_file[file]
+            worths = [{at: share * next(meteors) for at, share in row.items()} for row in overlaps]
+            total = _best_ordered_matching(video.predictions, video.references[file], worths)
+            harmonic_mean = 2 * total / (len(video.predictions) + len(video.references[file]))
+            video_sums += np.array([harmonic_mean, 1]) / videos_in_file[file]
     return sums
 
 
@@ -203,16 +180,14 @@ def _by_start(events: Sequence[Event]) -> list[int]:
 
 
 def _best_ordered_matching(
-    predictions: Sequence[Event], references: Sequence[Event], overlaps: _Overlaps, worths: Numbers
+    predictions: Sequence[Event], references: Sequence[Event], worths: _Overlaps
 ) -> float:
     """The greatest total worth of a one-to-one matching that keeps both sides' order in time."""
-    places = np.argsort(_by_start(references))[overlaps.references]
-    first_pairs = np.searchsorted(overlaps.predictions, np.arange(len(predictions) + 1))
+    ranks = np.argsort(_by_start(references))
     best = np.zeros(len(references) + 1)  # so far, with the first 0, 1, ... references
-    for prediction in _by_start(predictions):
-        its_pairs = np.s_[first_pairs[prediction] : first_pairs[prediction + 1]]
-        before = places[its_pairs]
-        best[before + 1] = np.maximum(best[before + 1], best[before] + worths[its_pairs])
+    for row in (worths[prediction] for prediction in _by_start(predictions)):
+        before = ranks[list(row)]
+        best[before + 1] = np.maximum(best[before + 1], best[before] + list(row.values()))
         best = np.maximum.accumulate(best)
     return float(best[-1])
 
@@ -230,16 +205,6 @@ def _harmonic_mean(precision: Statistics, recall: Statistics) -> Statistics:
     return np.asarray(2 * precision * recall / np.maximum(precision + recall, 1e-12))
 
 
-def _times_at(column: int) -> dict[str, Metric]:
-    scores = {
-        "Precision": partial(_mean, np.s_[column : column + 1]),
-        "Recall": partial(_mean, np.s_[4 + column : 5 + column]),
-        "F1": partial(_f1, column),
-    }
-    keys = {name: f"{name}@{THRESHOLDS[column]}" for name in scores}
-    return {keys[name]: Metric(keys[name], _TIMES, score) for name, score in scores.items()}
-
-
 _TIMES = Statistic(8, _shares_found)  # precision at each threshold, and then recall
 _OVER_THRESHOLDS = partial(_mean, np.s_[:4])
 
@@ -253,7 +218,13 @@ DENSE_METRICS = {
 }
 # Such as `F1@0.7`, the harmonic mean of `Precision@0.7` and `Recall@0.7`.
 THRESHOLD_METRICS = {
-    key: metric for column in range(len(THRESHOLDS)) for key, metric in _times_at(column).items()
+    key: Metric(key, _TIMES, score)
+    for column, threshold in enumerate(THRESHOLDS)
+    for key, score in (
+        (f"Precision@{threshold}", partial(_mean, np.s_[column : column + 1])),
+        (f"Recall@{threshold}", partial(_mean, np.s_[4 + column : 5 + column])),
+        (f"F1@{threshold}", partial(_f1, column)),
+    )
 }
 
 
@@ -317,9 +288,8 @@ def score_events(
         )
         for id in ids
     ]
-    comparison = _DenseComparison(videos, [*map(len, files)])
     columns = [
-        np.reshape(statistic.measure(comparison), (len(ids), statistic.width))
+        np.reshape(statistic.measure(videos), (len(ids), statistic.width))
         for statistic in statistic_columns(dense_metrics(spoken.is_english))
     ]
     written = [
@@ -343,8 +313,7 @@ def score_events(
 def mean_f1(predicted: Events, true: Events) -> float:
     """The F1 of the times alone, as the mean over the thresholds."""
     videos = [_Video(predicted[id], {0: events}, "") for id, events in true.items()]
-    shares = np.asarray(_shares_found(_DenseComparison(videos, [len(videos)])))
-    return float(_harmonic_mean(*shares.mean(0)).mean())
+    return float(_harmonic_mean(*_shares_found(videos).mean(0)).mean())
 
 
 def _all(events: Events) -> Iterator[Event]:

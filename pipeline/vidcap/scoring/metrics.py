@@ -56,7 +56,7 @@ class Statistic:
     """What is measured of each caption: a row of `width` numbers. Metrics may share one."""
 
     width: int
-    measure: Callable[[Any], ArrayLike]  # takes a `Comparison`, or the one of `dense.py`
+    measure: Callable[[Any], ArrayLike]  # takes a `Comparison`, or the videos of `dense.py`
 
 
 @dataclass(frozen=True)
