@@ -20,11 +20,11 @@ DATA = DataCard(
 def summary(*values, marks=(), has_interval=True):
     """Each interval is the value ± 2."""
     scores = {
-        metric: Estimate(value / 100, (value - 2) / 100, (value + 2) / 100, 0)
+        metric: Estimate(has_interval, value / 100, (value - 2) / 100, (value + 2) / 100, 0)
         for metric, value in zip(METRICS, values, strict=True)
     }
     result = SimpleNamespace(recipes={}, test=SimpleNamespace(signature=""))
-    return Summary(result, scores, None, None, 0, 0, 0, [*marks], has_interval)
+    return Summary(result, scores, None, None, 0, 0, 0, [*marks])
 
 
 def test_each_figure_is_within_below_or_above_or_else_not_tested():

@@ -1,6 +1,6 @@
 """The report's part on found events: their table, and each test video's timeline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import astuple
 
 from vidcap.evaluation.results import Cutting, DenseSplit, Result
@@ -8,9 +8,8 @@ from vidcap.extraction.stores import Videos
 from vidcap.report.glossary import metric_meanings
 from vidcap.report.playable_clips import clip_address
 from vidcap.report.tables import Cell, Score, Table, with_best
-from vidcap.scoring.dense import DENSE_METRICS, DenseResult
+from vidcap.scoring.dense import DENSE_METRICS
 from vidcap.scoring.intervals import FEWEST_FOR_AN_INTERVAL, estimates
-from vidcap.scoring.metrics import Statistics
 
 _CUTTINGS: dict[Cutting, str] = {
     "found": "found events",
@@ -68,21 +67,14 @@ def dense_tables(results: Mapping[str, Result], split: str) -> list[Table]:
 
 
 def _intervals(dense: DenseSplit, cutting: Cutting, key: str) -> list[str]:
-    runs = dense.runs[cutting]
-    if len(runs[0].ids) < FEWEST_FOR_AN_INTERVAL:
+    """The score's interval, and how much higher the found events score."""
+    found, runs = ([run.rows() for run in dense.runs[name]] for name in ("found", cutting))
+    metrics = dense.runs[cutting][0].metrics
+    score = estimates(runs, metrics=metrics)[key]
+    if not score.has_interval:
         return ["-", "-"]
-    score = estimates(_statistics(runs), metrics=runs[0].metrics)[key]
-    interval = f"[{100 * score.low:.1f}, {100 * score.high:.1f}]"
-    if cutting == "found":
-        return [interval, ""]
-    gap = estimates(_statistics(dense.runs["found"]), _statistics(runs), metrics=runs[0].metrics)[
-        key
-    ]
-    return [interval, gap.as_difference]
-
-
-def _statistics(runs: Sequence[DenseResult]) -> list[Statistics]:
-    return [run.rows() for run in runs]
+    gap = estimates(found, runs, metrics=metrics)[key]
+    return [score.as_interval, "" if cutting == "found" else gap.as_difference]
 
 
 def timelines(results: Mapping[str, Result], whole: Videos) -> dict[str, dict[str, object]]:

@@ -36,7 +36,7 @@ def _paired_test(paired: Summary, name: str, runner_up: Summary, data: DataCard)
     subject = "It" if ours == theirs else f"On the {len(ours & theirs)} clips that both have, it"
     verb = "trails" if gap.value < 0 else "leads"
     margin = f"{subject} {verb} the next, {name}, by {abs(100 * gap.value):.1f}"
-    if not paired.has_paired_test:
+    if not gap.has_interval:
         return (
             f"{margin}. With fewer than {FEWEST_FOR_AN_INTERVAL} test "
             f"{'files' if data.files else 'clips'}, no test can say whether that is chance."

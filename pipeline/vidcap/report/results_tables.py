@@ -92,7 +92,7 @@ def checks_table(summaries: Summaries, against: str | None, data: DataCard) -> T
         rows.append(
             [
                 marks.lettered(name, summary.marks),
-                f"[{100 * cider.low:.1f}, {100 * cider.high:.1f}]" if summary.has_interval else "-",
+                cider.as_interval,
                 *(_paired_test(summary, name == against) if against else []),
                 f"{100 * summary.shuffled:.1f}",
                 f"{100 * val.scores()['CIDEr']:.1f}" if val else "-",
@@ -123,8 +123,6 @@ def _paired_test(summary: Summary, is_baseline: bool) -> list[Cell]:
     if not summary.difference:
         return [Blank("baseline" if is_baseline else "no clips in common"), Blank("-")]
     gap = summary.difference["CIDEr"]
-    if not summary.has_paired_test:
-        return [f"{100 * gap.value:+.1f}", "-"]
     return [gap.as_difference, gap.p_text]
 
 
@@ -160,9 +158,9 @@ def published_table(paper: PublishedTable, ours: Summaries, data: DataCard) -> T
     marks, rows = _Marks(), []
     for name, row in paper.rows.items():
         summary = ours.get(name)
-        figures = list(zip(paper.metrics, row.figures, strict=True))
+        figures = zip(paper.metrics, row.figures, strict=True)
         cells = [_beside_published(summary, metric, figure) for metric, figure in figures]
-        within = sum(_relation(summary, metric, figure) == _WITHIN for metric, figure in figures)
+        within = sum(_WITHIN in cell for cell in cells)
         published = sum(figure is not None for figure in row.figures)
         count = f"{within} of {published}" if summary and summary.has_interval else "-"
         caveats = [*summary.marks, *_differences(paper, row, summary, data)] if summary else []
@@ -194,7 +192,7 @@ def csv_rows(summaries: Summaries, data: DataCard) -> list[list[object]]:
         notes = " ".join([f"On {_data_name(data)}.", *caveats, *_provenance([summary], data)])
         for key, metric in summary.result.test.metrics.items():
             score, gap = summary.scores[key], summary.difference and summary.difference[key]
-            tested = gap if summary.has_paired_test else None
+            tested = gap if gap and gap.has_interval else None
             figures = [score.value, summary.seed_std[key] if summary.seed_std else None]
             figures += [score.low, score.high] if summary.has_interval else [None, None]
             figures += [gap.value if gap else None]
@@ -225,7 +223,8 @@ def _scale_note(metrics: Metrics) -> str:
 
 def _too_few(summaries: Iterable[Summary], data: DataCard) -> list[str]:
     """A note, if a row lacks its interval or its paired test."""
-    if all(row.has_interval and (row.has_paired_test or not row.difference) for row in summaries):
+    # A paired test has no more clips than its row.
+    if all((row.difference or row.scores)["CIDEr"].has_interval for row in summaries):
         return []
     return [
         f"With fewer than {FEWEST_FOR_AN_INTERVAL} test {'files' if data.files else 'clips'} there "
@@ -240,22 +239,14 @@ def _score(summary: Summary, metric: str) -> Score:
 
 
 def _beside_published(summary: Summary | None, metric: str, figure: float | None) -> str:
-    ours = (
-        Score(100 * summary.scores[metric].value) if summary and metric in summary.scores else "-"
-    )
-    if relation := _relation(summary, metric, figure):
-        return f"{ours} {relation} {figure}"
-    return f"{ours} ({'-' if figure is None else figure})"
-
-
-def _relation(summary: Summary | None, metric: str, figure: float | None) -> str | None:
-    """The sign between our interval and a published figure, if it can be tested."""
-    if figure is None or not (summary and summary.has_interval and metric in summary.scores):
-        return None
-    score = summary.scores[metric]
+    """Our score and the paper's figure, with a sign between them if that can be tested."""
+    score = summary.scores.get(metric) if summary else None
+    ours = Score(100 * score.value) if score else "-"
+    if figure is None or not (score and score.has_interval):
+        return f"{ours} ({'-' if figure is None else figure})"
     # The papers give one decimal, so the interval is rounded as they are.
     low, high = round(100 * score.low, 1), round(100 * score.high, 1)
-    return "<" if high < figure else ">" if low > figure else _WITHIN
+    return f"{ours} {'<' if high < figure else '>' if low > figure else _WITHIN} {figure}"
 
 
 def _interval_widths(summaries: Iterable[Summary], titles: Mapping[str, str]) -> list[str]:

@@ -22,9 +22,8 @@ def stream_tables(summaries: Summaries, data: DataCard) -> list[Table]:
             shuffled = [
                 np.array(run.cider_by_shuffled_stream[stream])[:, None] for run in test.runs
             ]
-            change = estimates(shuffled, intact, files, _CIDER)["CIDEr"]
-            shown = change.as_difference if summary.has_interval else f"{100 * change.value:+.1f}"
-            rows.append([f"{name}, {stream}", f"{100 * np.mean(shuffled):.1f}", shown])
+            change = estimates(shuffled, intact, files, _CIDER)["CIDEr"].as_difference
+            rows.append([f"{name}, {stream}", f"{100 * np.mean(shuffled):.1f}", change])
     notes = [
         "Each test clip is given another clip's features of that one stream. The change is from "
         "the row's own CIDEr-D, with its paired 95% interval if there are enough clips.",

@@ -7,7 +7,7 @@ import numpy as np
 
 from vidcap.datasets.dataset import DataCard
 from vidcap.evaluation.results import References, Result, SplitResult
-from vidcap.scoring.intervals import FEWEST_FOR_AN_INTERVAL, Estimate, estimates
+from vidcap.scoring.intervals import Estimate, estimates
 from vidcap.scoring.metrics import Scores, Statistics, corpus_scores, statistic_columns
 from vidcap.scoring.scorer import Scorer
 from vidcap.text.tokens import tokenize
@@ -23,9 +23,10 @@ class Summary:
     length: float
     shuffled: float
     marks: list[str]
-    # With too few clips, only the values of `scores` and `difference` mean anything.
-    has_interval: bool = True
-    has_paired_test: bool = True
+
+    @property
+    def has_interval(self) -> bool:
+        return self.scores["CIDEr"].has_interval
 
 
 def summarise(
@@ -75,8 +76,6 @@ def _summary(
         length=length,
         shuffled=float(np.mean([run.shuffled_cider for run in test.runs])),
         marks=marks,
-        has_interval=len(set(files)) >= FEWEST_FOR_AN_INTERVAL,
-        has_paired_test=len(set(shared_files)) >= FEWEST_FOR_AN_INTERVAL,
     )
 
 

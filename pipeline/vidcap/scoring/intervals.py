@@ -16,19 +16,26 @@ FEWEST_FOR_AN_INTERVAL = 20
 
 @dataclass(frozen=True)
 class Estimate:
+    has_interval: bool  # with too few clips, only the value means anything
     value: float
     low: float  # of the 95% interval
     high: float
     p: float  # two-sided, for the value being other than 0
 
     @property
+    def as_interval(self) -> str:
+        """The interval alone, x 100."""
+        return f"[{100 * self.low:.1f}, {100 * self.high:.1f}]" if self.has_interval else "-"
+
+    @property
     def as_difference(self) -> str:
         """The value with its sign and its interval, x 100."""
-        return f"{100 * self.value:+.1f} [{100 * self.low:+.1f}, {100 * self.high:+.1f}]"
+        interval = f" [{100 * self.low:+.1f}, {100 * self.high:+.1f}]" if self.has_interval else ""
+        return f"{100 * self.value:+.1f}{interval}"
 
     @property
     def p_text(self) -> str:
-        return f"{'≤ ' if self.p <= LEAST_P else ''}{self.p:.3f}"
+        return f"{'≤ ' if self.p <= LEAST_P else ''}{self.p:.3f}" if self.has_interval else "-"
 
 
 def estimates(
@@ -63,5 +70,6 @@ def estimates(
     low, high = np.percentile(resampled, [2.5, 97.5], axis=0)
     rarer_side = np.minimum((resampled <= 0).sum(0), (resampled >= 0).sum(0))
     p = np.minimum(1, 2 * (rarer_side + 1) / (RESAMPLES + 1))
-    by_metric = np.column_stack([whole, low, high, p]).tolist()
-    return {name: Estimate(*numbers) for name, numbers in zip(metrics, by_metric, strict=True)}
+    by_metric = zip(metrics, np.column_stack([whole, low, high, p]).tolist(), strict=True)
+    has_interval = count >= FEWEST_FOR_AN_INTERVAL
+    return {name: Estimate(has_interval, *numbers) for name, numbers in by_metric}
