@@ -18,7 +18,7 @@ from vidcap.config.sections import Architecture, ReportParams
 from vidcap.datasets.dataset import DataCard
 from vidcap.evaluation.results import Result, Run, SplitResult
 from vidcap.extraction.stores import Videos, hash_videos
-from vidcap.report.filmstrips import filmstrips
+from vidcap.report.previews import filmstrips
 from vidcap.report.writing import write_report
 from vidcap.scoring.metrics import statistic_columns
 from vidcap.support.errors import VidcapError

@@ -20,9 +20,9 @@ from support.models import (
 from support.videos import write_video
 from vidcap import Captioner
 from vidcap.backbones.resolve import resolve
-from vidcap.captioning.explanation import explain
 from vidcap.config.sections import DecodeParams, Feature
 from vidcap.decoding.beam import beam_search, search_within_memory
+from vidcap.explain.explanation import explain
 from vidcap.extraction.extractor import Extractor, Video
 from vidcap.support.memory import PieceLimit
 from vidcap.systems.trained import TrainedModel

@@ -12,8 +12,7 @@ from vidcap.extraction.stores import hash_videos
 from vidcap.media.jobs import Job, PreviewRequest
 from vidcap.media.playback import playbacks
 from vidcap.media.pool import decode_one
-from vidcap.report.filmstrips import filmstrips
-from vidcap.report.playable_clips import write_playable_clips
+from vidcap.report.previews import filmstrips, write_playable_clips
 
 MODEL = Path(__file__).parents[1] / "released/format-1/model"
 PRELUDE = """

@@ -11,9 +11,8 @@ import pytest
 import vidcap
 from support.lab import TINY, WAYS, Lab, contents, environment, run
 from support.videos import ffmpeg, write_video
-from vidcap.captioning.captioner import Cue
 from vidcap.captioning.subtitles import to_ffmetadata
-from vidcap.systems.system import Caption
+from vidcap.scoring.dense import Event
 from vidcap.workspace.creating import create_workspace
 
 METRIC = """
@@ -196,7 +195,7 @@ def test_cues_are_merged_and_scenes_become_chapters(lab):
 
 def test_ffmpeg_reads_the_chapters_as_text(needs_ffmpeg):
     title = r"a=b; #c \ d"
-    Path("chapters.txt").write_text(to_ffmetadata([Cue(0, 0.5, [Caption(title)])]))
+    Path("chapters.txt").write_text(to_ffmetadata([Event(0, 0.5, title)]))
     ffmpeg(
         "-i",
         write_video(Path("a.mp4")),

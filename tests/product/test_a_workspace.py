@@ -104,11 +104,13 @@ def test_captioning_a_folder_away_from_the_workspace(lab, tmp_path):
 
 def test_subtitles(lab):
     from vidcap.captioning.subtitles import to_subtitles
+    from vidcap.scoring.dense import Event
 
     video = write_video(Path("long.mp4").absolute(), 0, frames=34)
     printed = lab.run("vidcap", "caption", video, "--model", "models/two", "--every", 2).out
-    cues = vidcap.Captioner.load(lab.folder / "models/two").cues(video, 2)
-    is_one_cue = cues[0].captions[0].text == cues[1].captions[0].text
+    ranked = vidcap.Captioner.load(lab.folder / "models/two").cues(video, 2)
+    cues = [Event(cue.start, cue.end, cue.captions[0].text) for cue in ranked]
+    is_one_cue = cues[0].caption == cues[1].caption
     assert printed == to_subtitles([replace(cues[0], end=4.25)] if is_one_cue else cues, "vtt")
     assert to_subtitles(cues, "vtt").splitlines()[:4] == [
         "WEBVTT",
@@ -119,7 +121,7 @@ def test_subtitles(lab):
     assert to_subtitles(cues, "srt").splitlines()[4:] == [
         "2",
         "00:00:02,000 --> 00:00:04,250",
-        cues[1].captions[0].text,
+        cues[1].caption,
     ]
 
 
@@ -140,7 +142,7 @@ def test_the_explanation(lab, browser, tmp_path):
     assert page.locator("img:visible").count() == page.locator("img.regions").count() == 3
     assert page.inner_text("#model") == "Captioned by two (mam_rnn, seed 1)"
 
-    from vidcap.captioning.explanation import explain
+    from vidcap.explain.explanation import explain
     from vidcap.explain.writing import write_explanation
 
     explanation = explain(vidcap.Captioner.load(lab.folder / "models/one"), lab.root / "clip4.mp4")
@@ -160,7 +162,7 @@ def test_the_explanation(lab, browser, tmp_path):
 
 
 def test_a_map_of_regions_is_shown_with_the_frame_that_it_is_of(lab, monkeypatch):
-    from vidcap.captioning import explanation
+    from vidcap.explain import explanation
 
     captioner, video = vidcap.Captioner.load(lab.folder / "models/two"), lab.root / "clip4.mp4"
     whole = explanation.explain(captioner, video)

@@ -12,9 +12,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 from playwright.sync_api import expect
 
-from vidcap.captioning.explanation import Explanation
 from vidcap.catalog.preprocess import View
 from vidcap.explain.attention_figure import attention_figure
+from vidcap.explain.explanation import Explanation
 from vidcap.explain.writing import write_explanation
 from vidcap.media.frames import Frames
 from vidcap.systems.system import Caption

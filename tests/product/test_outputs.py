@@ -8,11 +8,10 @@ from markdown_it import MarkdownIt
 import vidcap
 from support.lab import Lab, environment, run
 from support.models import tiny_job
-from vidcap.captioning.captioner import Cue
 from vidcap.captioning.subtitles import to_subtitles
 from vidcap.report.tables import Table, to_latex, to_markdown
+from vidcap.scoring.dense import Event
 from vidcap.support.csv_text import to_csv
-from vidcap.systems.system import Caption
 from vidcap.training.experiment import train_experiment
 
 ODD = r"<b>a|b</b> *c* _d_ [e](f) \input{g} 5% & $h$ #1"
@@ -24,7 +23,7 @@ def test_text_stays_text_in_every_format():
     assert f"<td>{ODD.replace('&', '&amp;').replace('<', '&lt;').replace('>', '&gt;')}</td>" in page
     assert r"\textbackslash{}input\{g\} 5\% \& \$h\$ \#1 & 1 \\" in to_latex(table)
     assert to_csv([["=1+1", "-x", "@a", -1.5]]) == "'=1+1,'-x,'@a,-1.5\n"
-    assert "\n&lt;b&gt; --&gt;\n" in to_subtitles([Cue(0, 1, [Caption("<b> -->")])], "vtt")
+    assert "\n&lt;b&gt; --&gt;\n" in to_subtitles([Event(0, 1, "<b> -->")], "vtt")
 
 
 def test_a_model_of_imported_features_says_what_it_needs():

@@ -19,10 +19,9 @@ from vidcap.evaluation.experiment import score_predictions
 from vidcap.evaluation.results import Predictions, Result, Run, SplitResult
 from vidcap.extraction.stores import Videos, hash_videos
 from vidcap.report.curves import curve_pictures
-from vidcap.report.filmstrips import filmstrips
-from vidcap.report.lead import lead
+from vidcap.report.previews import filmstrips
 from vidcap.report.results_tables import main_table
-from vidcap.report.summary import summarise
+from vidcap.report.summary import lead, summarise
 from vidcap.report.writing import write_report
 from vidcap.scoring.metrics import CAPTION_METRICS, statistic_columns
 from vidcap.training.curves import Epoch

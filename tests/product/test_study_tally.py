@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from support.study import tally
 from vidcap.cli import app
-from vidcap.study.agreement import ordinal_alpha
 from vidcap.study.files import CRITERIA, HUMAN
+from vidcap.study.tally import ordinal_alpha
 from vidcap.support.errors import VidcapError
 
 # The example with missing answers in Krippendorff's "Computing Krippendorff's Alpha-Reliability"

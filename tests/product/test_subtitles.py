@@ -9,10 +9,9 @@ import pytest
 from support.videos import ffmpeg
 from vidcap import read_dataset, read_frames
 from vidcap.captioning.bulk import Outcome
-from vidcap.captioning.captioner import Cue
-from vidcap.captioning.subtitles import to_ffmetadata, to_subtitles
-from vidcap.cli.caption_lists import Printer, subtitles_of
-from vidcap.systems.system import Caption
+from vidcap.captioning.subtitles import subtitles_of, to_ffmetadata, to_subtitles
+from vidcap.cli.caption_lists import Printer
+from vidcap.scoring.dense import Event
 
 pytestmark = pytest.mark.usefixtures("needs_ffmpeg")
 
@@ -40,7 +39,7 @@ def write_late_video(name):
 
 
 def cues_of(texts, seconds=1):
-    return [Cue(n * seconds, (n + 1) * seconds, [Caption(text)]) for n, text in enumerate(texts)]
+    return [Event(n * seconds, (n + 1) * seconds, text) for n, text in enumerate(texts)]
 
 
 def ffprobe(what, name):
@@ -51,7 +50,7 @@ def ffprobe(what, name):
 @pytest.mark.parametrize("name", ["late.mkv", "late.mp4", "late.ts"])
 def test_a_cue_is_read_as_the_pictures_that_a_player_shows_with_it(name):
     cues = [(0, 1, "no picture yet"), (1, 3.9, "black"), (4.1, 6, "white")]
-    Path("late.srt").write_text(to_subtitles([Cue(*c[:2], [Caption(c[2])]) for c in cues], "srt"))
+    Path("late.srt").write_text(to_subtitles([Event(*cue) for cue in cues], "srt"))
     video = write_late_video(name)
     dataset = read_dataset("subtitles", ".")
     assert dataset.dropped == {"spans that end before the first frame": 1}

@@ -9,11 +9,10 @@ import pytest
 from pylatexenc.latex2text import LatexNodes2Text, MacroTextSpec, get_default_latex_context_db
 
 from support.lab import FLOW, Lab, run
-from vidcap.captioning.captioner import Cue
 from vidcap.captioning.subtitles import to_subtitles
 from vidcap.report.tables import Table, to_latex
+from vidcap.scoring.dense import Event
 from vidcap.support.csv_text import to_csv
-from vidcap.systems.system import Caption
 
 TEXTS = ["=SUM(A1)", "50% & $x_1$", "00:00:01,000 --> 00:00:02,000", "<b>a</b> &amp;", r"{\i1}~#"]
 
@@ -35,7 +34,7 @@ def test_latex(text):
 @pytest.mark.parametrize("kind", ["srt", "vtt"])
 def test_subtitles(kind, needs_ffmpeg):
     texts = TEXTS if kind == "srt" else TEXTS[:-1]  # ffmpeg adds escapes of its own to the last
-    cues = [Cue(n, n + 1, [Caption(text)]) for n, text in enumerate(texts)]
+    cues = [Event(n, n + 1, text) for n, text in enumerate(texts)]
     Path(f"a.{kind}").write_text(to_subtitles(cues, kind))
     shown = run(".", "ffmpeg", "-v", "error", "-i", f"a.{kind}", "-f", "ass", "-").out
     lines = [line.split(",", 9)[9] for line in shown.splitlines() if line.startswith("Dialogue")]

@@ -3,6 +3,7 @@
 import json
 from types import SimpleNamespace
 
+from vidcap.extraction.stores import Videos
 from vidcap.study.files import read_key
 from vidcap.study.raters import read_raters
 from vidcap.study.tally import ratings_table
@@ -21,7 +22,8 @@ def make_study(folder, videos, count=3, spans=(), reference="A pattern slides.")
         return SimpleNamespace(test=SimpleNamespace(ids=ids, runs=[run]))
 
     results = {"first_system": result("a dog runs"), "second_system": result("a cat sits")}
-    write_study(folder, results, {id: [reference] for id in ids}, videos, count, 0, dict(spans))
+    references = {id: [reference] for id in ids}
+    write_study(folder, results, references, Videos({}, videos, dict(spans)), count, 0)
     return folder
 
 

@@ -14,10 +14,11 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from vidcap.media.finding import frame_files, video_digest
+from vidcap.media.finding import frame_files
 from vidcap.media.jobs import Span
 from vidcap.support.files import digest, file_stamp
 from vidcap.support.progress import note
+from vidcap.systems.clip import video_checksum
 
 
 class Status(IntEnum):
@@ -29,20 +30,6 @@ class Status(IntEnum):
     VIDEO_CHANGED = auto()
 
 
-class VideoVersion(NamedTuple):
-    """A video's content. The stamp saves reading it; the checksum outlasts a copy or a touch."""
-
-    stamp: str
-    sha256: str
-
-    @staticmethod
-    def of(video: Path) -> "VideoVersion":
-        with suppress(OSError):  # its decoder will give the cause
-            if video.is_file() or video.is_dir():
-                return VideoVersion(_stamp(video), video_digest(video))
-        return VideoVersion("", "")
-
-
 class JournalEntry(NamedTuple):
     """All that one run made of one video."""
 
@@ -51,8 +38,8 @@ class JournalEntry(NamedTuple):
     checksum: str  # of the sidecar, or of each record, with spaces between
     system: str  # `CaptionerSpec.key`
     settings: str  # the same for people
-    stamp: str
-    sha256: str
+    stamp: str  # of the video. It saves reading it
+    sha256: str  # of the video. It outlasts a copy or a touch
     text: str  # just as it was written; or why there is no caption
     spans: Sequence[Span] = ()  # the stretches that it was cut into
     has_failures: bool = False
@@ -100,12 +87,12 @@ class Journal:
     def _video_differs(self, name: str, video: Path) -> bool:
         """Whether it has changed since its entry. One that cannot be read just now has not."""
         entry = self.latest[name]
-        with suppress(OSError):
-            if _stamp(video) != entry.stamp and (now := VideoVersion.of(video)).sha256:
-                if now.sha256 != entry.sha256:
-                    return True
-                self.add(entry._replace(stamp=now.stamp))
-        return False
+        if (stamp := video_stamp(video)) == entry.stamp:
+            return False
+        if (sha256 := video_checksum(video)) == entry.sha256:
+            with suppress(OSError):  # a read-only folder
+                self.add(entry._replace(stamp=stamp))
+        return sha256 not in ("", entry.sha256)
 
 
 def checksum(caption: object) -> str:
@@ -120,5 +107,7 @@ def append_line(path: Path, line: bytes) -> None:
         file.write(b"\n" + line if is_unended else line)
 
 
-def _stamp(video: Path) -> str:
-    return " ".join(map(str, file_stamp([video, *frame_files(video)])))
+def video_stamp(video: Path) -> str:
+    with suppress(OSError):  # its decoder will give the cause
+        return " ".join(map(str, file_stamp([video, *frame_files(video)])))
+    return ""

@@ -5,9 +5,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from vidcap.captioning.bulk import Outcome
-from vidcap.captioning.journal import Journal, JournalEntry, Status, VideoVersion
+from vidcap.captioning.journal import Journal, JournalEntry, Status, video_stamp
 from vidcap.captioning.spec import CaptionerSpec
 from vidcap.support.errors import VidcapError
+from vidcap.systems.clip import video_checksum
 
 
 class Output(ExitStack):
@@ -16,7 +17,7 @@ class Output(ExitStack):
         super().__init__()
         self._system, self._settings, self._replace = spec.key(), str(spec), replace
         self.statuses: dict[Path, Status] = {}  # of the videos that had captions already
-        self._versions: dict[Path, VideoVersion] = {}
+        self._versions: dict[Path, tuple[str, str]] = {}  # each video's stamp and checksum
         self._unwritten: list[tuple[Path, Outcome]] = []
         self._awaits_first_caption = False
 
@@ -34,7 +35,7 @@ class Output(ExitStack):
     def with_versions_taken(self, files: Sequence[Path]) -> Iterator[Path]:
         """Each video's version is taken before it is read, in case it changes meanwhile."""
         for file in files:
-            self._versions[file] = VideoVersion.of(file)
+            self._versions[file] = video_stamp(file), video_checksum(file)
             yield file
 
     def add(self, file: Path, outcome: Outcome) -> None:

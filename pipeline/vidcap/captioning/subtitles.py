@@ -4,18 +4,30 @@ import html
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from pysubs2 import SSAEvent, SSAFile
 from pysubs2.time import make_time, ms_to_times
 
-from vidcap.captioning.captioner import Cue
+from vidcap.captioning.bulk import Outcome
+from vidcap.media.playback import playback_of
+from vidcap.scoring.dense import Event
 
 
-def delayed(cues: Sequence[Cue], seconds: float) -> list[Cue]:
-    return [replace(cue, start=cue.start + seconds, end=cue.end + seconds) for cue in cues]
+def subtitles_of(file: Path, outcome: Outcome, form: str, merges: bool) -> str:
+    """The text as vtt, srt, chapters or ffmetadata. A stretch without a caption has no cue."""
+    delay = playback_of(file).delay  # players count from the container's start
+    cues = [
+        Event(stretch.span[0] + delay, stretch.span[1] + delay, stretch.best[0]["caption"])
+        for stretch in (outcome.merged() if merges else outcome).stretches
+        if stretch.span and stretch.best
+    ]
+    if form in ("vtt", "srt"):
+        return to_subtitles(cues, form)
+    return to_chapters(cues) if form == "chapters" else to_ffmetadata(cues)
 
 
-def to_subtitles(cues: Sequence[Cue], kind: str) -> str:
+def to_subtitles(cues: Sequence[Event], kind: str) -> str:
     """`kind` is vtt or srt."""
     subtitles = SSAFile()
     subtitles.events = [
@@ -24,13 +36,13 @@ def to_subtitles(cues: Sequence[Cue], kind: str) -> str:
     return subtitles.to_string(kind, keep_ssa_tags=True).removesuffix("\n")
 
 
-def to_chapters(cues: Sequence[Cue]) -> str:
+def to_chapters(cues: Sequence[Event]) -> str:
     """Lines of a time and a title, as video sites read them from a description."""
     cues = [*(replace(cue, start=0) for cue in cues[:1]), *cues[1:]]  # sites want a start at 0
     return "".join(f"{_clock(cue.start)} {_line(cue)}\n" for cue in cues)
 
 
-def to_ffmetadata(cues: Sequence[Cue]) -> str:
+def to_ffmetadata(cues: Sequence[Event]) -> str:
     """Chapters that ffmpeg can put into the file."""
     lines = [";FFMETADATA1"]
     for cue in cues:
@@ -43,7 +55,7 @@ def to_ffmetadata(cues: Sequence[Cue]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _inert(cue: Cue, kind: str) -> str:
+def _inert(cue: Event, kind: str) -> str:
     """An invisible word joiner breaks up what looks like markup and has no escape.
 
     SRT has no escapes, and WebVTT has none for the ASS codes that players pass on to libass.
@@ -53,9 +65,9 @@ def _inert(cue: Cue, kind: str) -> str:
     return re.sub(r"[<{\\]|--(?=>)|&(?=#?\w+;)", "\\g<0>\u2060", _line(cue))
 
 
-def _line(cue: Cue) -> str:
+def _line(cue: Event) -> str:
     """Parsers take some control characters, such as NUL, for the end of a line or of the file."""
-    return re.sub(r"[\s\x00-\x1f]+", " ", cue.captions[0].text).strip()
+    return re.sub(r"[\s\x00-\x1f]+", " ", cue.caption).strip()
 
 
 def _clock(seconds: float) -> str:

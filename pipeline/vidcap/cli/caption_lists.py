@@ -64,28 +64,12 @@ class Printer:
         return name + shown_score + " ".join(caption.split()) + "\n"
 
 
-def subtitles_of(file: Path, outcome: Outcome, form: str, merges: bool) -> str:
-    """The text as vtt, srt, chapters or ffmetadata. A stretch without a caption has no cue."""
-    from vidcap.captioning import subtitles
-    from vidcap.captioning.captioner import Cue
-    from vidcap.media.playback import playback_of
-    from vidcap.systems.system import Caption
-
-    captioned = (clip for clip in (outcome.merged() if merges else outcome).stretches if clip.best)
-    cues = [Cue(*clip.span, [Caption(clip.best[0]["caption"])]) for clip in captioned if clip.span]
-    # Players count from the container's start.
-    cues = subtitles.delayed(cues, playback_of(file).delay)
-    if form in ("vtt", "srt"):
-        return subtitles.to_subtitles(cues, form)
-    return subtitles.to_chapters(cues) if form == "chapters" else subtitles.to_ffmetadata(cues)
-
-
 def caption_list(
     spec: CaptionerSpec,
     files: Sequence[Path],
     output: Output | None,
     as_json: bool,
-    as_subtitles: AsText | None,
+    as_subtitles: AsText | None = None,
 ) -> None:
     """Caption the videos. With an `output`, only those that it lacks, and print only JSON."""
     lacking = output.lacking(files) if output else files

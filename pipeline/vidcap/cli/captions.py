@@ -3,16 +3,12 @@
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from vidcap.cli.features import Videos
 from vidcap.support.errors import VidcapError, unknown
-
-if TYPE_CHECKING:
-    from vidcap.captioning.captioner import Captioner
-    from vidcap.systems.system import Caption
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
@@ -136,7 +132,8 @@ def caption(
     from vidcap.captioning.record_file import RecordFile
     from vidcap.captioning.sidecars import Sidecars
     from vidcap.captioning.spec import CaptionerSpec
-    from vidcap.cli.caption_lists import Printer, caption_list, subtitles_of
+    from vidcap.captioning.subtitles import subtitles_of
+    from vidcap.cli.caption_lists import Printer, caption_list
     from vidcap.media.stretches import Cutting
 
     settings = of_folders | of_pretrained | _given(beam=beam, consensus=consensus)
@@ -150,31 +147,26 @@ def caption(
     # Two events stay two, even if they get the same words.
     as_subtitles = partial(subtitles_of, form=form, merges=not events) if is_timed else None
     if explain:
-        captions = _explained(spec.load(), files[0], explain)
-        Printer(files, best, as_json).add(Outcome.of(0, captions[:best]))
+        from vidcap.explain.explanation import explain as explanation_of
+        from vidcap.explain.writing import write_explanation
+
+        explanation = explanation_of(spec.load(), files[0])
+        for target in explain:
+            write_explanation(explanation, target)
+        Printer(files, best, as_json).add(Outcome.of(0, explanation.captions[:best]))
     elif out:
         with RecordFile(out, spec, replace) as output:
-            caption_list(spec, files, output, as_json, as_subtitles)
+            caption_list(spec, files, output, as_json)
     elif sidecars and as_subtitles:
-        caption_list(spec, files, Sidecars(spec, replace, f".{form}", as_subtitles), as_json, None)
+        caption_list(spec, files, Sidecars(spec, replace, f".{form}", as_subtitles), as_json)
+    elif sidecars:
+        caption_list(spec, files, Sidecars(spec, replace), as_json)
     else:
-        caption_list(
-            spec, files, Sidecars(spec, replace) if sidecars else None, as_json, as_subtitles
-        )
+        caption_list(spec, files, None, as_json, as_subtitles)
 
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def _explained(captioner: "Captioner", file: Path, targets: list[Path]) -> "list[Caption]":
-    from vidcap.captioning.explanation import explain
-    from vidcap.explain.writing import write_explanation
-
-    explanation = explain(captioner, file)
-    for target in targets:
-        write_explanation(explanation, target)
-    return explanation.captions
 
 
 def _known_weights() -> list[Path]:

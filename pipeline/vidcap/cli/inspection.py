@@ -67,12 +67,11 @@ def audit(
 ) -> None:
     """List near-duplicate clips, captions that do not fit, and blank or frozen clips."""
     from vidcap.config.params import load_params
-    from vidcap.inspection.audit import AuditOptions, audit
+    from vidcap.inspection.audit import audit
     from vidcap.inspection.findings import PAGE, TABLE
     from vidcap.planning.layout import PARAMS
 
-    options = AuditOptions(feature, captions.value, similarity, top)
-    summary, sections = audit(load_params(PARAMS), options)
+    summary, sections = audit(load_params(PARAMS), feature, captions.value, similarity, top)
     print(summary)
     for section in sections:
         print(f"\n{section.heading}")

@@ -37,9 +37,7 @@ def pages(
             raise VidcapError(f"{name} has no results yet: run dvc repro")
         results[name] = Result.read(layout.RESULTS / name)
     references, videos = layout.read_captions("test"), layout.read_videos()
-    count = write_study(
-        folder, results, references, videos.paths, clips, seed, videos.spans, videos.frame_rates
-    )
+    count = write_study(folder, results, references, videos, clips, seed)
     note(f"{count} clips. Give raters the whole folder {folder / 'pages'}")
     note(f"Keep {folder / 'key.json'} from them. Git ignores it, so keep a copy of your own")
 

@@ -10,9 +10,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from vidcap.captioning.explanation import Explanation
 from vidcap.explain.attention_maps import REGION_COLOURS, region_maps
-from vidcap.explain.notes import explanation_notes, stream_labels
+from vidcap.explain.explanation import Explanation
 from vidcap.media.jobs import Pixels
 from vidcap.systems.trace import Weights
 
@@ -53,7 +52,7 @@ def attention_figure(explanation: Explanation) -> Figure:
     lowest.set_xticks(range(len(times)), times, fontsize="small" if len(times) < 12 else "x-small")
 
     if trace.streams is not None:
-        names = [textwrap.fill(name, 9) for name in stream_labels(explanation)]
+        names = [textwrap.fill(name, 9) for name in explanation.stream_labels]
         streams_width = max(_STREAM * len(names), _LEGEND_TITLE)
         left = max(width, _LEGEND_TITLE) + (0.25 if trace.frames is not None else 1.2)
         panel = _panel(figure, left, top, streams_width, words_height)
@@ -67,7 +66,7 @@ def attention_figure(explanation: Explanation) -> Figure:
 
     caption = textwrap.fill(explanation.caption.text, max(40, math.floor(9 * width)))
     source = f"Model: {explanation.model}" if explanation.model else ""
-    notes = textwrap.wrap(" ".join(explanation_notes(explanation)), max(55, math.floor(14 * width)))
+    notes = textwrap.wrap(" ".join(explanation.notes), max(55, math.floor(14 * width)))
     for line, text in enumerate(reversed([source, *notes])):
         height = 0.1 + _SMALL_LINE * line
         figure.text(width / 2, height, text, ha="center", va="bottom", size="small", color="0.35")

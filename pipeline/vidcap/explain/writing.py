@@ -9,10 +9,9 @@ from matplotlib import rc_context
 from matplotlib.colors import to_hex
 from PIL import Image
 
-from vidcap.captioning.explanation import Explanation
 from vidcap.explain.attention_figure import attention_figure
 from vidcap.explain.attention_maps import REGION_COLOURS, region_maps
-from vidcap.explain.notes import explanation_notes, stream_labels
+from vidcap.explain.explanation import Explanation
 from vidcap.media.jobs import Pixels
 from vidcap.report.pages import data_address, write_page
 from vidcap.support.errors import VidcapError
@@ -36,8 +35,6 @@ def _write_page(explanation: Explanation, path: Path) -> None:
         path,
         Path(__file__).parent / "templates/explain.html",
         explanation=explanation,
-        notes=explanation_notes(explanation),
-        stream_labels=stream_labels(explanation),
         stills=[_picture_address(frame, "jpeg") for frame in frames.pixels],
         maps=[_picture_address(picture, "png") for picture in maps],  # JPEG would shift the colours
         legend=[to_hex(REGION_COLOURS(share)) for share in np.linspace(0, 1, 17)],

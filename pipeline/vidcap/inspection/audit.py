@@ -1,7 +1,6 @@
 """`vidcap audit`: a workspace's duplicates, wrong captions and still clips, from its features."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -31,17 +30,14 @@ _INPUTS = ("frames", "optical flow", "waveform", "sound")  # from the best for a
 _LEAST_TYPICAL_FIT = 1.0  # below which right and wrong captions score much alike
 
 
-@dataclass(frozen=True)
-class AuditOptions:
-    feature: str | None
-    captions: CaptionCheck
-    similarity: float  # the least that makes two clips near-duplicates
-    top: int  # how many findings of each kind the page shows
+def audit(
+    params: Params, feature: str | None, check: CaptionCheck, similarity: float, top: int
+) -> tuple[str, list[Section]]:
+    """Write the page and the CSV. Return a sentence on what was looked at, and the findings.
 
-
-def audit(params: Params, options: AuditOptions) -> tuple[str, list[Section]]:
-    """Write the page and the CSV. Return a sentence on what was looked at, and the findings."""
-    name = _chosen_feature(params, options.feature)
+    Clips with `similarity` or more are near-duplicates. The page shows the `top` of each kind.
+    """
+    name = _chosen_feature(params, feature)
     vectors, videos = store_vectors(layout.FEATURES / name), layout.read_videos()
     listed = _prepared_clips(videos)
     clips = [clip for clip in listed if clip.id in vectors.places]
@@ -50,13 +46,9 @@ def audit(params: Params, options: AuditOptions) -> tuple[str, list[Section]]:
     # Blank clips would all match each other, and fit no caption.
     blank = {finding.clip for finding in stills.findings if finding.kind == "blank"}
     clips = [clip for clip in clips if clip.id not in blank]
-    sections = [
-        _duplicates(clips, vectors, options.similarity),
-        _misfits(clips, vectors, options.captions),
-        stills,
-    ]
+    sections = [_duplicates(clips, vectors, similarity), _misfits(clips, vectors, check), stills]
     captions = {clip.id: clip.captions for clip in listed}
-    write_findings(summary, sections, captions, videos, options.top)
+    write_findings(summary, sections, captions, videos, top)
     return summary, sections
 
 

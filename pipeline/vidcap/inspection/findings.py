@@ -7,9 +7,8 @@ from typing import Literal
 
 from vidcap.extraction.stores import Videos, hash_videos
 from vidcap.planning.layout import REPORTS
-from vidcap.report.filmstrips import filmstrips
 from vidcap.report.pages import data_address, write_page
-from vidcap.report.playable_clips import FOLDER, clip_address, write_playable_clips
+from vidcap.report.previews import FOLDER, clip_address, filmstrips, write_playable_clips
 from vidcap.support.csv_text import to_csv
 from vidcap.support.files import write_text
 

@@ -4,19 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from vidcap.catalog.revisions import REVISIONS
 from vidcap.extraction.stores import Videos
 from vidcap.media.jobs import Answer, Job, Request
 from vidcap.media.pool import Part, decode
-from vidcap.support.files import digest
 from vidcap.support.progress import progress
-
-_REVISION = 3  # raised when a fix changes the stills or the previews
-
-
-def clip_key(id: str, videos: Videos) -> str:
-    """What a clip's stills and preview are kept under."""
-    return digest([videos.hashes[id], _REVISION, REVISIONS["frame_decoder"]])
 
 
 def answers_by_clip(

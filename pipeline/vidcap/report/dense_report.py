@@ -6,7 +6,7 @@ from dataclasses import astuple
 from vidcap.evaluation.results import Cutting, DenseSplit, Result
 from vidcap.extraction.stores import Videos
 from vidcap.report.glossary import metric_meanings
-from vidcap.report.playable_clips import clip_address
+from vidcap.report.previews import clip_address
 from vidcap.report.tables import Cell, Score, Table, with_best
 from vidcap.scoring.dense import DENSE_METRICS
 from vidcap.scoring.intervals import FEWEST_FOR_AN_INTERVAL, estimates

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from vidcap.evaluation.results import References, Result, SplitResult
 from vidcap.extraction.stores import Videos
-from vidcap.report.filmstrips import filmstrips
 from vidcap.report.pages import data_address
-from vidcap.report.playable_clips import clip_address
+from vidcap.report.previews import clip_address, filmstrips
 from vidcap.scoring.meaning import UNSUPPORTED_BELOW
 from vidcap.scoring.metrics import score_of
 from vidcap.text.tokens import tokenize

@@ -1,6 +1,7 @@
 """Writing everything in `reports/`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from vidcap.catalog.published import TABLES
@@ -9,10 +10,11 @@ from vidcap.datasets.dataset import DataCard
 from vidcap.evaluation.results import References, Result
 from vidcap.extraction.stores import Videos
 from vidcap.report.costs import Column, cost_columns
-from vidcap.report.curves import mean_curve
-from vidcap.report.dense_report import dense_tables
-from vidcap.report.lead import lead
-from vidcap.report.report_page import write_report_page
+from vidcap.report.curves import charts, curve_pictures, mean_curve, pens
+from vidcap.report.dense_report import dense_tables, timelines
+from vidcap.report.gallery import gallery
+from vidcap.report.pages import TEMPLATES, data_address, write_page
+from vidcap.report.previews import FOLDER, write_playable_clips
 from vidcap.report.results_tables import (
     Summaries,
     category_table,
@@ -22,10 +24,11 @@ from vidcap.report.results_tables import (
     published_table,
 )
 from vidcap.report.streams import stream_tables
-from vidcap.report.summary import summarise
+from vidcap.report.summary import lead, summarise
 from vidcap.report.tables import Table, to_latex, to_markdown
 from vidcap.support.csv_text import to_csv
 from vidcap.support.files import write_json, write_text
+from vidcap.training.curves import kept_epochs
 
 
 def write_report(
@@ -63,7 +66,7 @@ def write_report(
     write_json(folder / "results.json", {name: _test_scores(r) for name, r in results.items()})
     for name, result in results.items():
         write_json(folder / "curves" / f"{name}.json", mean_curve(result))
-    write_report_page(folder, tables, results, params, references, videos)
+    _write_page(folder, tables, results, params, references, videos)
     return markdown
 
 
@@ -98,3 +101,49 @@ def _test_scores(result: Result) -> dict[str, object]:
     if dense := result.dense.get("test"):
         others["dense"] = dense.scores("found")
     return {**result.test.scores(), **others}
+
+
+def _write_page(
+    folder: Path,
+    tables: Sequence[Table],
+    results: Mapping[str, Result],
+    params: ReportParams,
+    references: References,
+    videos: Videos,
+) -> None:
+    """`index.html`: the tables with a guide to them, the training curves, and the test clips."""
+    pictures = curve_pictures(results)
+    whole = videos.whole() if any(result.dense for result in results.values()) else Videos({}, {})
+    long_videos = timelines(results, whole)
+    write_page(
+        folder / "index.html",
+        TEMPLATES / "report.html",
+        tables=list(_explained_once(tables)),
+        against=params.against,
+        charts=charts(results),
+        pictures={title: data_address(svg, "svg+xml") for title, svg in pictures.items()},
+        pens=pens(results),
+        kept={name: kept_epochs(result.curves) for name, result in results.items()},
+        validation={name: result.val.scores().get("CIDEr") for name, result in results.items()},
+        systems=[name for name, result in results.items() if result.test],
+        clips=gallery(results, references, videos),
+        has_support=any(
+            result.test and result.test.runs[0].word_support for result in results.values()
+        ),
+        timelines=[{"id": id, **timeline} for id, timeline in long_videos.items()],
+        can_play=params.play_clips,
+    )
+    ids = sorted({id for result in results.values() for id in result.test.ids} | {*long_videos})
+    videos = replace(
+        videos, hashes={**videos.hashes, **whole.hashes}, paths={**videos.paths, **whole.paths}
+    )
+    write_playable_clips(folder / FOLDER, ids if params.play_clips else [], videos)
+
+
+def _explained_once(tables: Sequence[Table]) -> Iterator[Table]:
+    """Each keeps the meanings that no earlier table has."""
+    explained: set[str] = set()
+    for table in tables:
+        meanings = {term: text for term, text in table.meanings.items() if term not in explained}
+        explained.update(meanings)
+        yield replace(table, meanings=meanings)

@@ -1,11 +1,12 @@
 """The table of a user study: each system's mean ratings, and how far to trust them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
+import numpy as np
+
 from vidcap.report.tables import Table
-from vidcap.study.agreement import ordinal_alpha
 from vidcap.study.files import Group, Key
 from vidcap.study.raters import Rater
 
@@ -60,3 +61,24 @@ def _head_count(raters: Sequence[Rater], group: Group) -> str:
     counted = [rater for rater in raters if rater.group == group and rater.answers]
     partial = sum(len(rater.answers) < rater.asked for rater in counted)
     return f"{len(counted)} ({partial} partial)" if partial else str(len(counted))
+
+
+def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
+    """Krippendorff's alpha for ranked answers. With two choices it equals the nominal alpha.
+
+    A unit holds the answers that different raters gave to one question, however many did.
+    Alpha is undefined, and None, unless the units that were answered twice hold two values.
+    """
+    pairable = [unit for unit in units if len(unit) > 1]
+    values = sorted({answer for unit in pairable for answer in unit})
+    if len(values) < 2:
+        return None
+    counts = np.array([[unit.count(value) for value in values] for unit in pairable])
+    totals = counts.sum(axis=0)
+    # The ordinal distance of two values is the squared difference of their mean ranks.
+    ranks = totals.cumsum() - totals / 2
+    distances = np.subtract.outer(ranks, ranks) ** 2
+    # Both also pair each answer with itself, which adds nothing since that distance is zero.
+    observed = counts.T @ (counts / (counts.sum(axis=1, keepdims=True) - 1))
+    expected = np.outer(totals, totals) / (totals.sum() - 1)
+    return float(1 - (observed * distances).sum() / (expected * distances).sum())

@@ -2,11 +2,12 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-from vidcap.evaluation.results import Result
-from vidcap.media.jobs import Job, PreviewRequest, Span
+from vidcap.evaluation.results import References, Result
+from vidcap.extraction.stores import Videos
+from vidcap.media.jobs import Job, PreviewRequest
 from vidcap.media.pool import Finished, decode
 from vidcap.report.pages import write_page
 from vidcap.study.files import CRITERIA, HUMAN, KEY_FILE, Key, write_key
@@ -21,12 +22,10 @@ TEMPLATE = Path(__file__).parent / "templates/study.html"
 def write_study(
     folder: Path,
     results: Mapping[str, Result],
-    references: Mapping[str, Sequence[str]],
-    videos: Mapping[str, Path],
+    references: References,
+    videos: Videos,
     count: int,
     seed: int,
-    spans: Mapping[str, Span],
-    frame_rates: Mapping[Path, float | None] | None = None,
 ) -> int:
     """Write `key.json`, and `pages/` to hand to the raters. Return the number of clips."""
     if (folder / KEY_FILE).exists():
@@ -40,7 +39,7 @@ def write_study(
     }
     if len(captions_by_system) < len(results):
         raise VidcapError("a study needs a test split with references")
-    ids = sorted(set(videos).intersection(references, *captions_by_system.values()))
+    ids = sorted(set(videos.paths).intersection(references, *captions_by_system.values()))
     if not ids:
         raise VidcapError("none of the test clips' videos is on this machine")
     shuffler, clips, jobs = random.Random(seed), [], []
@@ -59,14 +58,14 @@ def write_study(
         }
         items |= {item: authors[caption] for item, caption in captions.items()}
         clips.append((f"clips/{number}.mp4", list(captions.items())))
-        preview = PreviewRequest(folder / "pages" / clips[-1][0], spans.get(id))
-        rate = (frame_rates or {}).get(videos[id])
-        jobs.append((id, Job(videos[id], (preview,), frame_rate=rate)))
+        preview = PreviewRequest(folder / "pages" / clips[-1][0], videos.spans.get(id))
+        path = videos.paths[id]
+        jobs.append((id, Job(path, (preview,), frame_rate=videos.frame_rates.get(path))))
     with progress("copying clips", len(jobs)) as advance:
         for event in decode(jobs):
             if isinstance(event, Finished):
                 if event.error:
-                    raise VidcapError(f"{videos[event.tag]}: {event.error}")
+                    raise VidcapError(f"{videos.paths[event.tag]}: {event.error}")
                 advance(1)
     key = Key(study=digest([clips, items])[:16], systems=[*results, HUMAN], items=items)
     singles = [(video, [caption]) for video, captions in clips for caption in captions]

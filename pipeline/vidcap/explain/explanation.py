@@ -31,6 +31,32 @@ class Explanation:
     def caption(self) -> Caption:
         return self.captions[0]
 
+    @property
+    def stream_labels(self) -> list[str]:
+        return [
+            f"{name} (no sound)" if name in self.silent_streams else name
+            for name in self.stream_names
+        ]
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know so as not to misread it."""
+        view, trace = self.view, self.trace
+        if view is None:
+            crop = "The model sees no pictures. These are the middle of each frame."
+        elif view.resize == (view.crop, view.crop):
+            crop = "Each picture is the whole frame, squeezed into a square as the model saw it."
+        else:
+            crop = "Each picture is the model's crop: the middle of the frame, without its edges."
+        notes = [crop]
+        if self.silent_streams:
+            names = " and ".join(f"“{name}”" for name in self.silent_streams)
+            notes.append(f"This video has no sound, so the model got nothing from {names}.")
+        if trace.frames is not None and len(self.stream_names) > 1:
+            how = "" if trace.streams is None else ", each by its share"
+            notes.append(f"A frame's weight is for that moment in all streams, blended{how}.")
+        return notes
+
 
 def explain(captioner: Captioner, path: Path) -> Explanation:
     system, clip = captioner.system, captioner.clip(path)
