@@ -33,6 +33,6 @@ def _cost_of_a_clip(clips: list[Path]) -> tuple[float, float]:
     start, size = time.process_time(), 0
     for clip in clips:
         request = PreviewRequest(Path("preview.mp4"), side=480)
-        list(read_video(Job(clip, (request,), "pyav"), lambda: None))
+        list(read_video(Job(clip, (request,), "pyav")))
         size += request.target.stat().st_size
     return (time.process_time() - start) / len(clips), size / 1e6 / len(clips)

@@ -69,6 +69,11 @@ def test_a_model_that_learned_from_louder_stereo_goes_on_hearing_it(needs_ffmpeg
     assert features(early, "stereo.mkv") == pytest.approx(louder, abs=0.5)
     assert features(recipe, "stereo.mkv") != pytest.approx(louder, abs=0.5)
 
+    streams = [recover(early, []), recover(recipe, [])]  # as when one is from an imported store
+    (clip,) = Extractor(streams).run([Video("stereo", Path("stereo.mkv"))], 1)
+    for stream, together in zip(streams, clip.features, strict=True):
+        assert (together.values == features(stream.recipe, "stereo.mkv")).all()
+
 
 def test_features_from_before_the_decoders_fixes_are_never_reused():
     """The old store claims that a picture which slides right slides up."""

@@ -72,8 +72,8 @@ def test_mfcc_compiles_nothing_and_needs_no_cache(monkeypatch, name, value):
 def test_mfcc_in_blocks_equals_librosa_on_the_whole(monkeypatch):
     path = write_video(Path("a.mp4"), frames=24, tone=440)
     monkeypatch.setattr(sound, "_BLOCK", 7001)
-    timeline = probe(path, lambda: None).timeline
-    samples = np.concatenate(list(aligned_wave(path, timeline, lambda: None)))
+    timeline = probe(path).timeline
+    samples = np.concatenate(list(aligned_wave(path, timeline)))
     wave = librosa.effects.preemphasis(samples, coef=0.97, zi=0)
     cepstra = sound.Cepstra()
     for piece in np.array_split(samples, 13):

@@ -87,7 +87,7 @@ def test_real_decoder_test_files(needs_ffmpeg, real):
 
 def test_decord_gives_the_right_frames_of_real_msvd_clips(real):
     for path in sorted((real / "msvd/videos").iterdir())[::24]:
-        assert probe(path, lambda: None).suits_decord
+        assert probe(path).suits_decord
         frames = vidcap.read_frames(path, 25)
         with av.open(path) as file:
             every = enumerate(file.decode(video=0))

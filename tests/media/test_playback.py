@@ -18,7 +18,7 @@ NOISE = "-f lavfi -i anoisesrc=d=1:r=22050:a=0.3:seed=1"
 
 
 def answers(name, *requests):
-    by_place = dict(read_video(Job(Path(name), requests, "pyav"), lambda: None))
+    by_place = dict(read_video(Job(Path(name), requests, "pyav")))
     return [by_place[place] for place in range(len(requests))]
 
 

@@ -52,9 +52,9 @@ SPANS = [(0, 1.0), (0.76, 2.3), (3.17, 4.02), (3.95, 5.5), (6.33, 7.9)]
 def answered(job):
     """As a worker answers, with its second attempt."""
     try:
-        return dict(read_video(job, lambda: None))
+        return dict(read_video(job))
     except Miscounted:
-        return dict(read_video(replace(job, count_by_decoding=True), lambda: None))
+        return dict(read_video(replace(job, count_by_decoding=True)))
 
 
 def ffprobe_times(path):
@@ -107,10 +107,11 @@ def test_spans_of_a_cut_without_reencoding(needs_ffmpeg, name):
     assert_spans_like_ffmpeg(Path(name), SPANS[:-1])
 
 
-def test_a_late_span_decodes_only_its_own_stretch(needs_ffmpeg):
+def test_a_late_span_decodes_only_its_own_stretch(needs_ffmpeg, monkeypatch):
     ffmpeg(f"{SOURCE} {H264} a.mp4")
-    decoded, index = [], probe(Path("a.mp4"), lambda: None).seek_index
-    list(seeking.chosen_frames(Path("a.mp4"), index, [150, 155], lambda: decoded.append(1)))
+    decoded, index = [], probe(Path("a.mp4")).seek_index
+    monkeypatch.setattr(seeking, "beat", lambda: decoded.append(1))
+    list(seeking.chosen_frames(Path("a.mp4"), index, [150, 155]))
     assert 5 < len(decoded) <= 16 + 5
 
 
@@ -153,8 +154,8 @@ def test_a_spans_sound_is_what_ffmpeg_plays_then(needs_ffmpeg, name):
     ffmpeg(f"{SOURCE} {SOUNDS[name]} {name}")
     filters = "aresample=async=1:first_pts=0:min_hard_comp=0.02,apad,atrim=end=8"
     played = np.frombuffer(ffmpeg(f"-i {name} -vn -af {filters} -ac 1 -ar {RATE} -f f32le -"), "f4")
-    timeline = probe(Path(name), lambda: None).timeline
-    ours = np.concatenate(list(aligned_wave(Path(name), timeline, lambda: None)))
+    timeline = probe(Path(name)).timeline
+    ours = np.concatenate(list(aligned_wave(Path(name), timeline)))
     assert len(ours) == len(played) == 8 * RATE
     for start in range(RATE // 2, 7 * RATE, RATE):  # Matroska's times are whole milliseconds
         shifted = (ours[start + lag :][:RATE] for lag in range(-16, 17))

@@ -22,7 +22,6 @@ from vidcap.media.colours import needs_more_than_a_matrix, to_rgb
 from vidcap.media.jobs import BadVideo, Pixels, Playback
 from vidcap.media.leaps import Run, demux, without_leaps
 from vidcap.media.probe import (
-    Heartbeat,
     Timeline,
     ffmpeg_logging,
     frame_rate,
@@ -72,13 +71,12 @@ def playback(path: Path) -> Playback:
         return Playback(round(delay, 3), Converter(first, stream).size, has_sound)
 
 
-def decoded_timeline(path: Path, runs: tuple[Run, ...], beat: Heartbeat) -> Timeline:
+def decoded_timeline(path: Path, runs: tuple[Run, ...]) -> Timeline:
     """Frame times found by decoding the whole file."""
     times: list[float | None] = []
     with open_file(path) as container:
         stream = picture_stream(container)
         for frame in decoded_frames(stream, runs):
-            beat()
             times.append(frame.time)
         last_duration = float(frame.duration * (frame.time_base or 0))
         return replace(Timeline.of(times, frame_rate(stream), last_duration), runs=runs)

@@ -1,39 +1,28 @@
 """A folder of numbered pictures, read as a video without sound."""
 
 from collections import Counter
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from vidcap.media.finding import NOMINAL_RATE, frame_number, frame_series
-from vidcap.media.gathering import NumberedFrames
-from vidcap.media.jobs import BadVideo, Pixels, Playback
-from vidcap.media.probe import MAX_SIDE, Timeline, check_size
+from vidcap.media.finding import frame_number, frame_series
+from vidcap.media.jobs import BadVideo
+from vidcap.media.probe import MAX_SIDE, check_size
 from vidcap.support.errors import some
 
 
-class FrameFolder:
-    def __init__(self, folder: Path, frame_rate: float | None) -> None:
-        series = frame_series(folder)
-        if not series:
-            raise BadVideo("it is a folder with no numbered frames, such as 0001.jpg")
-        if len(series) > 1:
-            raise BadVideo(f"it holds several series of frames ({some(series)}): part them")
-        (self._files,) = series.values()
-        _check_whole(self._files)
-        count, rate = len(self._files), frame_rate or NOMINAL_RATE
-        self.timeline = Timeline(np.arange(count) / rate, count / rate)
-        self.playback = Playback(0.0, _upright(self._files[0]).size, has_sound=False)
-
-    def frames(self) -> NumberedFrames:
-        return enumerate(partial(self._pixels, file) for file in self._files)
-
-    def _pixels(self, file: Path) -> Pixels:
-        """The picture at the first frame's size, as in a video whose size changes."""
-        return np.asarray(_upright(file).resize(self.playback.size))
+def numbered_pictures(folder: Path) -> list[Path]:
+    """The folder's one series of frames, in order."""
+    series = frame_series(folder)
+    if not series:
+        raise BadVideo("it is a folder with no numbered frames, such as 0001.jpg")
+    if len(series) > 1:
+        raise BadVideo(f"it holds several series of frames ({some(series)}): part them")
+    (files,) = series.values()
+    _check_whole(files)
+    return files
 
 
 def _check_whole(files: list[Path]) -> None:
@@ -49,7 +38,7 @@ def _check_whole(files: list[Path]) -> None:
             )
 
 
-def _upright(file: Path) -> Image.Image:
+def upright_picture(file: Path) -> Image.Image:
     try:
         with Image.open(file) as picture:
             check_size(*picture.size)

@@ -1,7 +1,9 @@
 """What a decode worker is asked for, and what it answers."""
 
+import time
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import pairwise
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,6 +19,7 @@ Seconds = NDArray[np.float64]
 Span = tuple[float, float]
 
 _TIMES_IN_A_PIECE = 32
+_SECONDS_BETWEEN_BEATS = 0.5
 
 
 class BadVideo(VidcapError):
@@ -225,3 +228,19 @@ class Ended:
     error: str | None = None
     worth_retrying: bool = False
     fault: Exception | None = None  # of vidcap, a library or the machine, and not of the video
+
+
+@dataclass
+class _Heartbeat:
+    """Called as work goes on, so that a worker's parent can tell a long video from a hang."""
+
+    parent: Connection | None = None  # None outside a worker
+    last_time: float = 0.0
+
+    def __call__(self) -> None:
+        if self.parent and time.monotonic() - self.last_time > _SECONDS_BETWEEN_BEATS:
+            self.parent.send(None)
+            self.last_time = time.monotonic()
+
+
+beat = _Heartbeat()

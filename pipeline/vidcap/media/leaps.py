@@ -1,6 +1,6 @@
 """Recorded streams whose timestamps leap or start again. They are played on, as ffmpeg does."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,6 +10,8 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.stream import Stream
+
+from vidcap.media.jobs import beat
 
 RECORDINGS = ("mpegts", "mpeg", "flv")  # in other containers, a long gap is a picture that is held
 
@@ -31,16 +33,15 @@ class Run:
 def demux(container: InputContainer, *streams: Stream) -> Iterator["av.Packet[Any]"]:
     """The packets. After the last, PyAV may trip over a track that began during the file."""
     with suppress(IndexError):
-        yield from container.demux(*streams)
+        for packet in container.demux(*streams):
+            beat()
+            yield packet
 
 
-def find_runs(
-    container: InputContainer, picture: Stream, sound: Stream | None, beat: Callable[[], None]
-) -> tuple[Run, ...]:
+def find_runs(container: InputContainer, picture: Stream, sound: Stream | None) -> tuple[Run, ...]:
     """The runs, if anything leaps. A gap in the pictures is no leap if the sound goes on in it."""
     decoded, shown, heard = [], [], []
     for packet in demux(container, *filter(None, (picture, sound))):
-        beat()
         if (time := _time_of(packet)) is None:
             continue
         if packet.stream.index == picture.index:

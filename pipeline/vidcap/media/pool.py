@@ -7,14 +7,13 @@ So no decoder is ever loaded in the process that asks for frames.
 import atexit
 import os
 import queue
-import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -104,7 +103,7 @@ class _Worker:
                 if isinstance(message, Ended):
                     return
             cause = f"its decoder hung for {self._deadline} seconds"
-        except (EOFError, ConnectionError, OSError):
+        except (EOFError, OSError):
             cause = "its decoder crashed or was killed"
         self.stop()
         yield Ended(cause, worth_retrying=True)
@@ -114,7 +113,7 @@ class _Worker:
             if self._closed:
                 raise EOFError
             if self._running is None:
-                ours, theirs = socket.socketpair()
+                ours, theirs = Pipe()
                 with theirs:
                     process = subprocess.Popen(
                         [sys.executable, "-Pm", "vidcap.media.worker", str(theirs.fileno())],
@@ -124,7 +123,7 @@ class _Worker:
                         pass_fds=[theirs.fileno()],
                         env=os.environ | _ONE_THREAD | _NO_NUMBA,
                     )
-                self._running = process, Connection(ours.detach())
+                self._running = process, ours
             return self._running[1]
 
     def stop(self, *, for_good: bool = False) -> str:

@@ -18,7 +18,6 @@ from av.container import OutputContainer
 from av.video.stream import VideoStream
 
 from vidcap.media.jobs import Pixels, Playback, PreviewRequest, Seconds
-from vidcap.media.probe import Heartbeat
 from vidcap.media.waves import Wave
 from vidcap.support.files import replacing
 
@@ -37,9 +36,8 @@ def new_preview(target: Path) -> Iterator[OutputContainer]:
         yield preview
 
 
-def write_tracks(preview: OutputContainer, tracks: list[Iterator[Any]], beat: Heartbeat) -> None:
+def write_tracks(preview: OutputContainer, tracks: list[Iterator[Any]]) -> None:
     for packet in merge(*tracks, key=lambda packet: packet.dts * float(packet.time_base)):
-        beat()
         preview.mux(packet)
 
 
@@ -53,7 +51,6 @@ def encode_preview(
     frames: Iterable[Pixels],
     edges: Seconds,
     wave: Iterable[Wave],
-    beat: Heartbeat,
 ) -> None:
     """`edges` are the times at which the frames appear, from 0, and then the clip's end."""
     with new_preview(request.target) as preview:
@@ -65,7 +62,7 @@ def encode_preview(
         tracks = [_picture_packets(picture, frames, edges)]
         if playback.has_sound:
             tracks.append(encoded_sound(preview, wave))
-        write_tracks(preview, tracks, beat)
+        write_tracks(preview, tracks)
 
 
 def _picture_packets(

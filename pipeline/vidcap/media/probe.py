@@ -4,7 +4,7 @@ import math
 import re
 import struct
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -26,8 +26,6 @@ from vidcap.media.leaps import RECORDINGS, Run, demux, find_runs
 
 MAX_SIDE = 8192
 MAX_HOURS = 12
-
-Heartbeat = Callable[[], None]  # tells the parent process that work goes on
 
 _HELD = 1.5  # times the usual gap. Less than that is the rounding of timestamps
 _INDEXED = ("mov", "avi", "matroska")
@@ -78,8 +76,8 @@ class SeekIndex:
 
 @dataclass(frozen=True)
 class Probe:
-    timeline: Timeline | None  # None where only decoding can tell which packets give frames
-    suits_decord: bool
+    timeline: Timeline | None = None  # None where only decoding can tell which packets give frames
+    suits_decord: bool = False
     seek_index: SeekIndex | None = None  # None where seeking is not known to be exact
     runs: tuple[Run, ...] = ()
 
@@ -142,24 +140,24 @@ def frame_rate(stream: VideoStream) -> float:
     return float(stream.average_rate or stream.guessed_rate or 25)
 
 
-def runs_of(path: Path, kind: str, beat: Heartbeat) -> tuple[Run, ...]:
+def runs_of(path: Path, kind: str) -> tuple[Run, ...]:
     if kind not in RECORDINGS:
         return ()
     with open_file(path) as container:
-        return find_runs(container, picture_stream(container), sound_stream(container), beat)
+        return find_runs(container, picture_stream(container), sound_stream(container))
 
 
-def probe(path: Path, beat: Heartbeat) -> Probe:
+def probe(path: Path) -> Probe:
     with open_file(path) as container:
         stream = picture_stream(container)
         codec = stream.codec_context
         check_size(codec.width, codec.height)
         kind = format_of(container)
-        if runs := runs_of(path, kind, beat):  # what such a file states of its length is wrong
+        if runs := runs_of(path, kind):  # what such a file states of its length is wrong
             _check_duration(sum(run.end - run.start for run in runs))
-            return Probe(None, suits_decord=False, runs=runs)
+            return Probe(runs=runs)
         _check_duration((container.duration or 0) / av.time_base)
-        packets = _read_packets(container, stream, beat)
+        packets = _read_packets(container, stream)
         if kind in _STATE_THEIR_LENGTH:
             _check_whole(path, container, stream, packets)
         elif kind == "asf":
@@ -173,7 +171,7 @@ def probe(path: Path, beat: Heartbeat) -> Probe:
             and not (kind == "avi" and codec.has_b_frames and codec.name != "h264")  # packed ones
         )
         if not one_frame_each:
-            return Probe(None, suits_decord=False)
+            return Probe()
         plain = (
             not packets.discarded
             and container.duration is not None
@@ -231,7 +229,7 @@ def _check_duration(seconds: float) -> None:
         raise BadVideo(f"{seconds / 3600:.1f} hours is past the limit of {MAX_HOURS}")
 
 
-def _read_packets(container: InputContainer, stream: VideoStream, beat: Heartbeat) -> _Packets:
+def _read_packets(container: InputContainer, stream: VideoStream) -> _Packets:
     # This loop is what a span of a long file costs, so it does little for each packet.
     for other in container.streams:
         if other.index != stream.index:
@@ -256,7 +254,6 @@ def _read_packets(container: InputContainer, stream: VideoStream, beat: Heartbea
             if packet.is_keyframe:
                 packets.key_stamps.append(stamp)
                 _check_duration((stamp - packets.stamps[0]) * unit)
-        beat()
     if last is None or not (packets.stamps or packets.unstamped):
         raise BadVideo("it holds no frames")
     if packets.stamps:

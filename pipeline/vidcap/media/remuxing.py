@@ -17,14 +17,7 @@ from vidcap.media.colours import needs_more_than_a_matrix
 from vidcap.media.decoders import container_crop
 from vidcap.media.leaps import demux
 from vidcap.media.previews import encoded_sound, new_preview, write_tracks
-from vidcap.media.probe import (
-    Heartbeat,
-    Timeline,
-    format_of,
-    open_file,
-    picture_stream,
-    sound_stream,
-)
+from vidcap.media.probe import Timeline, format_of, open_file, picture_stream, sound_stream
 from vidcap.media.waves import Wave
 
 _PROFILES = ("Constrained Baseline", "Baseline", "Main", "High")  # of H.264: 8 bits and 4:2:0
@@ -35,11 +28,11 @@ _PICTURES_ONLY = "filter_units=pass_types=1|5|7|8"
 _SOUND_GAP = 0.2  # seconds. No packet of sound lasts that long
 
 
-def remux(path: Path, target: Path, clip: Timeline, wave: Iterable[Wave], beat: Heartbeat) -> bool:
+def remux(path: Path, target: Path, clip: Timeline, wave: Iterable[Wave]) -> bool:
     """Return whether it could. Sound that cannot be copied is encoded from `wave`."""
     if path.stat().st_size > _MOST_BYTES_A_SECOND * clip.duration:
         return False
-    if not (stamps := _display_stamps(path, beat)):
+    if not (stamps := _display_stamps(path)):
         return False
     with open_file(path) as file, open_file(path) as for_sound, new_preview(target) as preview:
         picture, sound = picture_stream(file), sound_stream(for_sound)
@@ -48,11 +41,11 @@ def remux(path: Path, target: Path, clip: Timeline, wave: Iterable[Wave], beat: 
             tracks.append(_copied_sound(sound, preview.add_stream_from_template(sound), clip))
         elif sound:
             tracks.append(encoded_sound(preview, wave))
-        write_tracks(preview, tracks, beat)
+        write_tracks(preview, tracks)
     return True
 
 
-def _display_stamps(path: Path, beat: Heartbeat) -> list[int] | None:
+def _display_stamps(path: Path) -> list[int] | None:
     """When each picture is shown, in decoding order. None if a browser may show it otherwise."""
     with open_file(path) as file:
         stream = picture_stream(file)
@@ -72,7 +65,6 @@ def _display_stamps(path: Path, beat: Heartbeat) -> list[int] | None:
         is_avi = format_of(file) == "avi"
         codec.options = {"skip_loop_filter": "all"}  # nobody looks at these pixels
         for packet in demux(file, stream):
-            beat()
             if packet.is_discard:  # footage that an editor cut off must not be passed on
                 return None
             stamps += [packet.pts or 0] if packet.size else []

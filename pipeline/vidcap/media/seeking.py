@@ -15,13 +15,11 @@ from av.video.stream import VideoStream
 
 from vidcap.media.decoders import Converter
 from vidcap.media.gathering import NumberedFrames
-from vidcap.media.jobs import Miscounted
-from vidcap.media.probe import Heartbeat, SeekIndex, open_file, picture_stream
+from vidcap.media.jobs import Miscounted, beat
+from vidcap.media.probe import SeekIndex, open_file, picture_stream
 
 
-def chosen_frames(
-    path: Path, index: SeekIndex, wanted: Sequence[int], beat: Heartbeat
-) -> NumberedFrames:
+def chosen_frames(path: Path, index: SeekIndex, wanted: Sequence[int]) -> NumberedFrames:
     """The frames whose numbers are `wanted`, in rising order."""
     with open_file(path) as container:
         stream = picture_stream(container)

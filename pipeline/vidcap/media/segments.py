@@ -1,15 +1,14 @@
 """A clip's samples in equal segments, for the networks that take a waveform."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
 from vidcap.media.jobs import NO_SEGMENTS, Segments, WaveformRequest
-from vidcap.media.probe import Heartbeat, Timeline
-from vidcap.media.waves import RATE, SILENCE, Wave, aligned_wave, pieces_of, sample_range
+from vidcap.media.probe import Timeline
+from vidcap.media.waves import RATE, SILENCE, Wave, pieces_of, sample_range
 
 _LONGEST = 10  # seconds. Of a longer segment only the middle is heard, so an hour costs no more
 _MOST_IN_A_SECOND = 50
@@ -18,48 +17,35 @@ _Range = tuple[int, int]  # a first sample, and the one after the last
 
 
 def answer_waveforms(
-    path: Path, requests: Mapping[int, WaveformRequest], timeline: Timeline, beat: Heartbeat
+    requests: Mapping[int, WaveformRequest], timeline: Timeline, wave: Iterable[Wave]
 ) -> Iterator[tuple[int, Segments]]:
-    """Each request's segments, from one decoding of the sound for each sampling rate."""
-    by_rate: defaultdict[int, dict[int, WaveformRequest]] = defaultdict(dict)
+    """Each request's segments, from one pass over a wave that is at their sampling rate."""
+    ranges: dict[tuple[int, int], _Range] = {}  # by the place of a request, and a segment's number
+    middles = {}
     for place, request in requests.items():
-        by_rate[request.window.rate if request.window else RATE][place] = request
-    for rate, at_rate in by_rate.items():
-        yield from _answer_at(rate, path, at_rate, timeline, beat)
-
-
-def _answer_at(
-    rate: int,
-    path: Path,
-    requests: Mapping[int, WaveformRequest],
-    timeline: Timeline,
-    beat: Heartbeat,
-) -> Iterator[tuple[int, Segments]]:
-    by_place, middles = {}, {}
-    for place, request in requests.items():
-        ranges = _ranges(*sample_range(request.span, timeline, rate), request.counts[0], rate)
-        middles[place] = np.mean(ranges, 1) / rate
+        rate = sampling_rate(request)
+        segments = _ranges(*sample_range(request.span, timeline, rate), request.counts[0], rate)
+        middles[place] = np.mean(segments, 1) / rate
         if request.window:
             clip = sample_range(None if request.is_piece else request.span, timeline, rate)
             least = round(request.window.least_seconds * rate)
-            ranges = [_widened(segment, least, clip) for segment in ranges]
-        by_place[place] = ranges
-    places = [place for place, ranges in by_place.items() for _ in ranges]
-    every_range = dict(enumerate(segment for ranges in by_place.values() for segment in ranges))
-    pieces: defaultdict[int, list[Wave]] = defaultdict(list)
+            segments = [_widened(segment, least, clip) for segment in segments]
+        ranges |= {(place, number): segment for number, segment in enumerate(segments)}
+    pieces: defaultdict[tuple[int, int], list[Wave]] = defaultdict(list)
     heard: defaultdict[int, list[Wave]] = defaultdict(list)
-    in_ffmpegs_mix = any(request.in_ffmpegs_mix for request in requests.values())
-    wave = aligned_wave(path, timeline, beat, rate, in_ffmpegs_mix=in_ffmpegs_mix)
-    for number, samples, is_last in pieces_of(every_range, wave):
-        pieces[number].append(samples)
+    for (place, number), samples, is_last in pieces_of(ranges, wave):
+        pieces[place, number].append(samples)
         if not is_last:
             continue
-        place = places[number]
-        heard[place].append(np.concatenate(pieces.pop(number)))
-        if len(heard[place]) == len(by_place[place]):
+        heard[place].append(np.concatenate(pieces.pop((place, number))))
+        if len(heard[place]) == len(middles[place]):
             waves = tuple(heard.pop(place))
-            is_silent = all(np.abs(wave).max(initial=0) < SILENCE for wave in waves)
+            is_silent = all(np.abs(segment).max(initial=0) < SILENCE for segment in waves)
             yield place, NO_SEGMENTS if is_silent else Segments(waves, middles[place])
+
+
+def sampling_rate(request: WaveformRequest) -> int:
+    return request.window.rate if request.window else RATE
 
 
 def _ranges(first: int, stop: int, count: int, rate: int) -> list[_Range]:

@@ -1,16 +1,15 @@
 """`mfcc`: 13 cepstral coefficients with two orders of deltas, pooled over equal segments."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
-from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vidcap.media.jobs import NO_SOUND, Features, MfccRequest
-from vidcap.media.probe import Heartbeat, Timeline
-from vidcap.media.waves import RATE, SILENCE, Wave, aligned_wave, pieces_of, sample_range
+from vidcap.media.jobs import NO_SOUND, Features, WaveformRequest, beat
+from vidcap.media.probe import Timeline
+from vidcap.media.waves import RATE, SILENCE, Wave, pieces_of, sample_range
 
 WINDOW, HOP = 400, 160  # 25 ms and 10 ms
 
@@ -85,14 +84,12 @@ class Cepstra:
 
 
 def answer_sounds(
-    path: Path, requests: Mapping[int, MfccRequest], timeline: Timeline, beat: Heartbeat
+    requests: Mapping[int, WaveformRequest], timeline: Timeline, wave: Iterable[Wave]
 ) -> Iterator[tuple[int, Features]]:
     """Each request's features, from one pass. A span's are those of a file cut down to it."""
-    _load_librosa(beat)
+    _load_librosa()
     ranges = {place: sample_range(request.span, timeline) for place, request in requests.items()}
     listening: defaultdict[int, Cepstra] = defaultdict(Cepstra)
-    in_ffmpegs_mix = any(request.in_ffmpegs_mix for request in requests.values())
-    wave = aligned_wave(path, timeline, beat, in_ffmpegs_mix=in_ffmpegs_mix)
     for place, samples, is_last in pieces_of(ranges, wave):
         listening[place].add(samples)
         if is_last:
@@ -100,7 +97,7 @@ def answer_sounds(
             yield place, listening.pop(place).pooled(count, start)
 
 
-def _load_librosa(beat: Heartbeat) -> None:
+def _load_librosa() -> None:
     """Import it, with heartbeats, since many seconds of that must not look like a hung decoder."""
     with ThreadPoolExecutor(1) as thread:
         loading = thread.submit(lambda: with_deltas(mfcc(np.zeros(WINDOW, np.float32))))

@@ -3,19 +3,21 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import av
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.media.jobs import BadVideo, Span
+from vidcap.media.jobs import BadVideo, Span, beat
 from vidcap.media.leaps import demux, without_leaps
-from vidcap.media.probe import Heartbeat, Timeline, open_file, picture_stream, sound_stream
+from vidcap.media.probe import Timeline, open_file, picture_stream, sound_stream
 
 RATE = 16_000
 SILENCE = 1e-4  # the peak below which sound counts as absent
 
 Wave = NDArray[np.float32]
+Key = TypeVar("Key")
 _Placed = tuple[int, av.AudioFrame]  # packed samples, with the position of the first
 
 _PIECE = 10 * RATE  # samples that are handed on at a time
@@ -31,7 +33,6 @@ _CANCELLED = 0.05  # of the power that channels would have in phase
 def aligned_wave(
     path: Path,
     timeline: Timeline,
-    beat: Heartbeat,
     rate: int = RATE,
     keyframe: int | None = None,
     in_ffmpegs_mix: bool = False,
@@ -45,33 +46,30 @@ def aligned_wave(
     held: list[Wave] = []
     given = done = 0  # samples handed on, and those with the ones that are held
     for position, samples in _mono(_placed(path, timeline, rate, keyframe, layout), rate, total):
-        beat()
         for piece in (*_silence(min(position, total) - done), samples[max(done - position, 0) :]):
             piece = piece[: total - done]
             if len(piece):  # an empty view would keep all the sound before a span in memory
                 held.append(piece)
             done += len(piece)
             if done - given >= _PIECE or (done == total and given < total):
+                beat()  # hours of silence come from no packet
                 yield np.concatenate(held)
                 held, given = [], done
         if done == total:
             return
 
 
-def has_opposite_phase(path: Path, beat: Heartbeat) -> bool:
-    for block in _blocks(_placed(path, Timeline(np.zeros(1), 0.0), RATE, None, None), RATE):
-        beat()
-        if (_shares_in_phase(block, RATE) < 0).any():
-            return True
-    return False
+def has_opposite_phase(path: Path) -> bool:
+    blocks = _blocks(_placed(path, Timeline(np.zeros(1), 0.0), RATE, None, None), RATE)
+    return any((_shares_in_phase(block, RATE) < 0).any() for block in blocks)
 
 
 def pieces_of(
-    ranges: Mapping[int, tuple[int, int]], wave: Iterable[Wave]
-) -> Iterator[tuple[int, Wave, bool]]:
+    ranges: Mapping[Key, tuple[int, int]], wave: Iterable[Wave]
+) -> Iterator[tuple[Key, Wave, bool]]:
     """From one pass: each range's key, its next samples, and whether those are its last."""
     waiting = deque(sorted(ranges, key=ranges.__getitem__))
-    begun: list[int] = []
+    begun: list[Key] = []
     position = 0
     for piece in wave:
         while waiting and ranges[waiting[0]][0] < position + len(piece):

@@ -1,7 +1,7 @@
 """A decode worker: `python -m vidcap.media.worker SOCKET`. It answers jobs until its parent goes.
 
-For each job it sends `(place, answer)` for every request and then an `Ended`. While it works it
-sends None now and then, so that the parent can tell a long video from a hung decoder.
+For each job it sends `(place, answer)` for every request and then an `Ended`. While it works,
+`beat` sends None now and then.
 """
 
 import errno
@@ -10,7 +10,6 @@ import os
 import signal
 import sys
 import threading
-import time
 import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -18,28 +17,20 @@ from pathlib import Path
 
 import av
 
-from vidcap.media.jobs import BadVideo, Ended, Job
+from vidcap.media.jobs import BadVideo, Ended, Job, beat
 from vidcap.media.probe import oversize_cause
 from vidcap.media.read_video import read_video
 
-_SECONDS_BETWEEN_BEATS = 0.5
 _OUT_OF_ROOM = (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE)
 
 
 def serve(parent: Connection) -> None:
-    last_beat = time.monotonic()
-
-    def beat() -> None:
-        nonlocal last_beat
-        if time.monotonic() - last_beat > _SECONDS_BETWEEN_BEATS:
-            parent.send(None)
-            last_beat = time.monotonic()
-
+    beat.parent = parent
     parent.send(None)  # it has started, and the deadline may run from here
     while True:
         job: Job = parent.recv()
         try:
-            for part in read_video(job, beat):
+            for part in read_video(job):
                 parent.send(part)
         except Exception as error:  # decoders raise all kinds
             parent.send(_failure(job, error))
