@@ -34,7 +34,7 @@ def videos():
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n in HEAVY)) for n in BACKBONES]
+    "name", [pytest.param(n, marks=[pytest.mark.slow] if n in HEAVY else []) for n in BACKBONES]
 )
 def test_every_layer_in_the_catalog_has_its_stated_shape(name, videos):
     backbone = BACKBONES[name]
@@ -75,7 +75,7 @@ def test_devices_that_start_together_get_the_same_generated_weights(monkeypatch)
     assert all(np.array_equal(device.result(), alone) for device in together)
 
 
-def test_the_batch_backs_off_when_memory_runs_out():
+def test_the_batch_backs_off_when_memory_runs_out(capsys):
     own = runner.Runner([resolve(Feature(**SMALL))], torch.device("cpu"))
     frames = list(np.random.default_rng(0).integers(0, 255, (7, 1, 64, 64, 3), np.uint8))
     (right,) = own.submit(frames)()
@@ -85,7 +85,9 @@ def test_the_batch_backs_off_when_memory_runs_out():
             raise torch.OutOfMemoryError
 
     own.network.register_forward_pre_hook(refuse)
-    assert np.allclose(own.submit(frames)()[0], right, rtol=0.05, atol=0.05) and own.batch_size <= 3
+    assert np.allclose(own.submit(frames)()[0], right, rtol=0.05, atol=0.05)
+    assert np.allclose(own.submit(frames[:1])()[0], right[:1], rtol=0.05, atol=0.05)
+    assert capsys.readouterr().err.count("taking at most 2 inputs at once") == 1
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,14 @@ import trustme
 
 from support.servers import serving
 from vidcap import VidcapError
-from vidcap.backbones.resolve import recover, resolve
+from vidcap.backbones import resolve as resolving
+from vidcap.backbones import timm_model
+from vidcap.backbones.resolve import describe, recover, resolve
 from vidcap.backbones.timm_model import _quickgelu_name
 from vidcap.backbones.weights import check_reachable, fetch
 from vidcap.catalog.backbones import BACKBONES, CHECKSUMS, ManualDownload
 from vidcap.config.sections import Feature
+from vidcap.planning.fingerprint import PACKAGE
 from vidcap.text.glove import GLOVE
 
 WELL_NAMED = f"net-{hashlib.sha256(b'weights').hexdigest()[:8]}.pth"
@@ -134,3 +137,15 @@ def test_every_clip_that_needs_quickgelu_has_a_name_that_builds_it():
     for name in needing:
         right = _quickgelu_name(name, configs[name]) or name
         assert "quickgelu" in right and configs[right].hf_hub_id == configs[name].hf_hub_id
+
+
+def test_a_backbone_is_described_again_only_after_an_edit(monkeypatch):
+    """The catalog decides descriptions too, as with a video model's rate of frames."""
+    feature = Feature(backbone="test_vit", weights="random")
+    described = describe(feature)
+    monkeypatch.setattr(timm_model, "describe", lambda *_: replace(described, licence="new"))
+    assert describe(feature) == described
+    monkeypatch.setattr(resolving, "_version_of", resolving._version_of.__wrapped__)
+    digest, edited = resolving.file_digest, PACKAGE / "catalog/backbones.py"
+    monkeypatch.setattr(resolving, "file_digest", lambda f: "" if f == edited else digest(f))
+    assert describe(feature).licence == "new"

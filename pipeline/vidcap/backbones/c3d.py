@@ -1,6 +1,7 @@
 """C3D (Tran et al., 2015), from any of the three public PyTorch ports of the Sports-1M weights."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vidcap.backbones.network import Network, load_weights, randomise, read_checkpoint
+from vidcap.backbones.network import Network, State, fill, read_checkpoint
 from vidcap.catalog.backbones import BACKBONES, C3D_SPORTS1M, Backbone
 from vidcap.catalog.preprocess import View
 from vidcap.support.errors import VidcapError
@@ -55,32 +56,25 @@ class C3d(Network):
 
 
 def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
-    if weights and _layout(_tensors(weights), weights) == "mmaction2":
+    if weights and _port_and_state(weights)[0] == "mmaction2":
         return replace(BACKBONES[name], preprocess=_MMACTION2)
     return BACKBONES[name]
 
 
 def build(name: str, weights: Path | None, size: int) -> Network:
     network = C3d()
-    if weights is None:
-        randomise(network)
-        return network
-    theirs = _tensors(weights)
-    ours = {
-        f"layers.{place}.{kind}": theirs[f"{layer}.{kind}"]
-        for place, layer in enumerate(LAYOUTS[_layout(theirs, weights)])
-        for kind in ("weight", "bias")
-    }
-    load_weights(network, ours, weights)
+    fill(network, weights, lambda path: _port_and_state(path)[1])
     return network
 
 
-def _tensors(path: Path) -> dict[str, Tensor]:
-    return {key.removeprefix("backbone."): value for key, value in read_checkpoint(path).items()}
-
-
-def _layout(state: Mapping[str, Tensor], path: Path) -> str:
-    for layout, layers in LAYOUTS.items():
-        if all(f"{layer}.{kind}" in state for layer in layers for kind in ("weight", "bias")):
-            return layout
+def _port_and_state(path: Path) -> tuple[str, State]:
+    """Which port the checkpoint is from, and its tensors under `C3d`'s names."""
+    theirs = {key.removeprefix("backbone."): value for key, value in read_checkpoint(path).items()}
+    for port, layers in LAYOUTS.items():
+        with suppress(KeyError):
+            return port, {
+                f"layers.{place}.{kind}": theirs[f"{layer}.{kind}"]
+                for place, layer in enumerate(layers)
+                for kind in ("weight", "bias")
+            }
     raise VidcapError(f"{path} is in none of C3D's known layouts: {', '.join(LAYOUTS)}")

@@ -4,18 +4,18 @@
 """
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from torch import Tensor
 
 from vidcap.backbones import hf_sound, hf_video
 from vidcap.backbones.hf_preprocess import PILLOW_FILTERS, is_reproduced, preprocess_of
 from vidcap.backbones.network import Network, grid_of, measured
-from vidcap.backbones.pretrained import VIDEO_LANGUAGE_MODELS, import_transformers, pinned
+from vidcap.backbones.pretrained import VIDEO_LANGUAGE_MODELS, import_transformers, load, pinned
 from vidcap.backbones.weights import (
     SHARD_INDEX,
     SINGLE_FILE,
@@ -88,19 +88,22 @@ class VisionTower(Transformers):
 
 
 def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
-    config = _load(transformers.AutoConfig, name, weights)
     source = hub_source(name.removeprefix("hf:"))
+    return replace(_described(name, weights, size), source=source, licence="see its model card")
+
+
+def _described(name: str, weights: Path | None, size: int | None) -> Backbone:
+    config = _config(name, weights)
     if config.model_type in hf_sound.SPEECH_MODELS:
-        return hf_sound.describe_speech(config, source)
+        return hf_sound.describe_speech(config)
     if config.model_type in SOUND_EVENT_MODELS:
-        processor = _load(transformers.AutoFeatureExtractor, name, weights)
-        return hf_sound.describe_events(config, processor, source)
+        return hf_sound.describe_events(config, _processor(config, name, weights))
     if config.model_type in VIDEO_MODELS:
-        return hf_video.describe(config, _video_processor(name, weights), size, source)
+        return hf_video.describe(config, _processor(config, name, weights), size)
     _require_still_images(name, config)
-    processor = _load(transformers.AutoImageProcessor, name, weights)
+    processor = _processor(config, name, weights)
     if config.model_type in VIDEO_LANGUAGE_MODELS:
-        return _describe_tower(config, processor, size, source)
+        return _describe_tower(config, processor, size)
     # Revision 1 masked ViT-MAE's patches at random, and left out a lone tower's projection.
     same_layers = {
         "map": "map",
@@ -112,9 +115,7 @@ def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
             "hf",
             Transformers(_untrained(config), preprocess.view.crop),
             preprocess,
-            source=source,
             embeds_text=config.model_type in _IMAGE_TEXT_MODELS,
-            licence="see its model card",
             revision_1_layers={} if config.model_type == "vit_mae" else same_layers,
             is_crop_reproduced=is_reproduced(processor),
         )
@@ -125,14 +126,7 @@ def describe(name: str, weights: Path | None, size: int | None) -> Backbone:
         ) from None
 
 
-def _video_processor(name: str, weights: Path | None) -> Any:
-    """Most video models were published with an image processor, which takes lists of frames."""
-    is_for_videos = (_folder(name, weights) / VIDEO_PROCESSOR).is_file()
-    kind = transformers.AutoVideoProcessor if is_for_videos else transformers.AutoImageProcessor
-    return _load(kind, name, weights)
-
-
-def _describe_tower(config: Any, processor: Any, size: int | None, source: str) -> Backbone:
+def _describe_tower(config: Any, processor: Any, size: int | None) -> Backbone:
     """A frame of video is squashed to a square, and is not cut into tiles as a photograph is."""
     side, width = config.vision_config.image_size, config.text_config.hidden_size
     if size not in (None, side):
@@ -143,15 +137,13 @@ def _describe_tower(config: Any, processor: Any, size: int | None, source: str) 
         Preprocess(view, tuple(processor.image_mean), tuple(processor.image_std)),
         maps={"map": width, TOKENS: width},
         vectors={"pool": width},
-        source=source,
-        licence="see its model card",
         has_tokens=True,
         token_grid=side // config.vision_config.patch_size // config.scale_factor,
     )
 
 
 def build(name: str, weights: Path | None, size: int) -> Network:
-    config = _load(transformers.AutoConfig, name, weights)
+    config = _config(name, weights)
     kind: Callable[[Any, int], Network] = Transformers
     if config.model_type in VIDEO_LANGUAGE_MODELS:
         kind = VisionTower
@@ -161,10 +153,9 @@ def build(name: str, weights: Path | None, size: int) -> Network:
         return kind(_untrained(config), size)
     if weights.name not in (SINGLE_FILE, SHARD_INDEX):  # transformers would read another file
         raise VidcapError(f"{weights}: {name} needs a folder with {SINGLE_FILE}, or with shards")
-    model, loading = _load(
-        _pooling_class(config) or transformers.AutoModel,
-        name,
-        weights,
+    model, loading = load(
+        _pooling_class(config) or "AutoModel",
+        str(weights.parent.absolute()),
         use_safetensors=True,
         dtype=torch.float32,  # while it loads, its type is torch's default in every thread
         output_loading_info=True,
@@ -209,34 +200,30 @@ def _require_still_images(name: str, config: Any) -> None:
         )
 
 
-def _pooling_class(config: Any) -> Any:
+def _pooling_class(config: Any) -> str | None:
     """`AutoModel` would leave out the projection, norm or pooler that it was saved with."""
     names = [name for name in config.architectures or () if name.endswith(_WITH_POOLING)]
-    return getattr(transformers, names[0], None) if names else None
+    return names[0] if names and hasattr(transformers, names[0]) else None
 
 
 def _untrained(config: Any) -> Any:
     if pooling_class := _pooling_class(config):
-        return pooling_class._from_config(config, dtype=torch.float32)
+        return getattr(transformers, pooling_class)._from_config(config, dtype=torch.float32)
     return transformers.AutoModel.from_config(config, dtype=torch.float32)
 
 
-def _folder(name: str, weights: Path | None, with_processor: bool = True) -> Path:
-    """The one that holds `weights`, or else the commit's in the hub's cache."""
-    if weights:
-        return weights.parent
-    checkpoint = pinned(name.removeprefix("hf:"))
-    if with_processor:
-        return fetch_processor(checkpoint)
-    return fetch(hub_source(checkpoint, "config.json")).parent
+def _config(name: str, weights: Path | None) -> Any:
+    """The one beside `weights`, or else the hub's."""
+    file = weights or fetch(hub_source(pinned(name.removeprefix("hf:")), "config.json"))
+    return load("AutoConfig", str(file.parent.absolute()))
 
 
-def _load(kind: Any, name: str, weights: Path | None, **options: Any) -> Any:
-    folder = _folder(name, weights, with_processor=kind is not transformers.AutoConfig)
-    try:
-        return kind.from_pretrained(str(folder), trust_remote_code=False, **options)
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise VidcapError(
-            f"cannot load {name} from {folder}: {str(error).splitlines()[0]} For a local copy, "
-            "set weights: FOLDER"
-        ) from None
+def _processor(config: Any, name: str, weights: Path | None) -> Any:
+    """Most video models were published with an image processor, which takes lists of frames."""
+    folder = weights.parent if weights else fetch_processor(pinned(name.removeprefix("hf:")))
+    kind = "AutoImageProcessor"
+    if config.model_type in SOUND_EVENT_MODELS:
+        kind = "AutoFeatureExtractor"
+    elif config.model_type in VIDEO_MODELS and (folder / VIDEO_PROCESSOR).is_file():
+        kind = "AutoVideoProcessor"
+    return load(kind, str(folder.absolute()))

@@ -31,33 +31,25 @@ _AST_HOP = 160  # samples between its spectra
 _NEEDED = {"whisper": ("encoder.",), "wav2vec2": ("encoder.", "feature_"), "clap": ("audio_",)}
 
 
-def describe_speech(config: Any, source: str) -> Backbone:
-    widths = {"pool": config.hidden_size}
-    return Backbone(
-        "hf",
-        None,
-        {},
-        widths,
-        source=source,
-        licence="see its model card",
-        revision_1_layers={"pool": "pool"},
-        input="waveform",
-    )
+def describe_speech(config: Any) -> Backbone:
+    vectors = {"pool": _width(config)}
+    return Backbone("hf", None, {}, vectors, input="waveform", revision_1_layers={"pool": "pool"})
 
 
-def describe_events(config: Any, processor: Any, source: str) -> Backbone:
-    embeds_text = config.model_type == "clap"
+def describe_events(config: Any, processor: Any) -> Backbone:
     return Backbone(
         "hf",
         None,
         maps={},
-        vectors={"pool": config.projection_dim if embeds_text else config.hidden_size},
-        source=source,
-        licence="see its model card",
+        vectors={"pool": _width(config)},
         input="waveform",
-        embeds_text=embeds_text,
+        embeds_text=config.model_type == "clap",
         sound_window=SoundWindow(processor.sampling_rate),
     )
+
+
+def _width(config: Any) -> int:
+    return int(config.projection_dim if config.model_type == "clap" else config.hidden_size)
 
 
 class SoundNetwork:
@@ -74,8 +66,7 @@ class SoundNetwork:
             else:
                 model = import_transformers().AutoModel.from_config(config, dtype=torch.float32)
         self._prepare = load("AutoFeatureExtractor", checkpoint)
-        self._kind, self._device = config.model_type, device
-        self._width = config.projection_dim if self._kind == "clap" else config.hidden_size
+        self._kind, self._width, self._device = config.model_type, _width(config), device
         if self._kind == "clap":
             del model.text_model
         with memory_for(feature.recipe.backbone):

@@ -57,7 +57,7 @@ class VideoTransformer(Network):
         return self.norm, self.pooler
 
 
-def describe(config: Any, processor: Any, size: int | None, source: str) -> Backbone:
+def describe(config: Any, processor: Any, size: int | None) -> Backbone:
     """From the configuration alone, since one window through V-JEPA 2 takes a CPU minutes."""
     vision = getattr(config, "vision_config", config)
     if config.model_type == "vjepa2":
@@ -78,8 +78,6 @@ def describe(config: Any, processor: Any, size: int | None, source: str) -> Back
         replace(preprocess, window=window, window_fps=VIDEO_MODELS[config.model_type](window)),
         maps={"map": vision.hidden_size},
         vectors={"pool": config.projection_dim if embeds_text else vision.hidden_size},
-        source=source,
-        licence="see its model card",
         is_crop_reproduced=is_reproduced(processor),
         embeds_text=embeds_text,
     )

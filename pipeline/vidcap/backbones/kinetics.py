@@ -6,7 +6,7 @@ from pathlib import Path
 from pytorchvideo.models import hub
 from torch import Tensor, nn
 
-from vidcap.backbones.network import Network, load_weights, read_checkpoint
+from vidcap.backbones.network import Network, fill
 
 
 class Kinetics(Network):
@@ -27,5 +27,5 @@ class Kinetics(Network):
 def build(name: str, weights: Path | None, size: int) -> Network:
     model = getattr(hub, name)(pretrained=False)
     if weights:
-        load_weights(model, read_checkpoint(weights), weights)
+        fill(model, weights)
     return Kinetics(model)

@@ -2,7 +2,7 @@
 
 import math
 import pickle
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from vidcap.catalog.backbones import Backbone
 from vidcap.catalog.preprocess import Preprocess
 from vidcap.support.errors import VidcapError, some
 
+State = dict[str, Tensor]  # a checkpoint's tensors, by name
+
 
 class Network(nn.Module):
     """Takes normalised (batch, 3, height, width), or (batch, 3, time, height, width).
@@ -28,11 +30,6 @@ class Network(nn.Module):
 
     def forward(self, pixels: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
         raise NotImplementedError
-
-    def require(self, layers: Collection[str]) -> None:
-        """Raise an error if the checkpoint lacked weights that only these layers need."""
-        if self.why_no_pool and set(layers) != {"map"}:
-            raise VidcapError(self.why_no_pool)
 
     def pooling_parts(self) -> tuple[object, ...]:
         """The modules that the layer `map` does not need."""
@@ -57,7 +54,7 @@ class Chain(Network):
         return outputs
 
 
-def read_checkpoint(path: Path) -> dict[str, Tensor]:
+def read_checkpoint(path: Path) -> State:
     """The tensors of a safetensors or torch file. No code in the file is run."""
     try:
         if path.suffix == ".safetensors":
@@ -70,19 +67,6 @@ def read_checkpoint(path: Path) -> dict[str, Tensor]:
     for wrapper in ("state_dict", "model_state"):
         state = state.get(wrapper, state)
     return {key.removeprefix("module."): value for key, value in state.items()}
-
-
-def load_weights(model: nn.Module, state: Mapping[str, Tensor], path: Path) -> None:
-    """Every tensor of the model must be there. Others, such as a classifier's, may be too."""
-    wrong = [
-        key
-        for key, expected in model.state_dict().items()
-        if not key.endswith("num_batches_tracked")
-        and (key not in state or state[key].shape != expected.shape)
-    ]
-    if wrong:
-        raise VidcapError(f"{path} is not this backbone's: it lacks or misshapes {some(wrong)}")
-    model.load_state_dict(state, strict=False)
 
 
 def weighted_layers(model: nn.Module) -> list[nn.Conv2d | nn.Conv3d | nn.Linear]:
@@ -98,11 +82,26 @@ def randomise(model: nn.Module) -> None:
             nn.init.zeros_(module.bias)
 
 
-def fill(model: nn.Module, weights: Path | None) -> None:
+def fill(
+    model: nn.Module, weights: Path | None, read: Callable[[Path], State] = read_checkpoint
+) -> None:
+    """Give a model the weights of a file, or else random ones. `read` names them as it does.
+
+    Every tensor of the model must be there. Others, such as a classifier's, may be too.
+    """
     if weights is None:
         randomise(model)
-    else:
-        load_weights(model, read_checkpoint(weights), weights)
+        return
+    state = read(weights)
+    wrong = [
+        key
+        for key, expected in model.state_dict().items()
+        if not key.endswith("num_batches_tracked")
+        and (key not in state or state[key].shape != expected.shape)
+    ]
+    if wrong:
+        raise VidcapError(f"{weights} is not this backbone's: it lacks or misshapes {some(wrong)}")
+    model.load_state_dict(state, strict=False)
 
 
 def measured(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module, metadata
 from pathlib import Path
 from types import ModuleType
@@ -299,16 +300,22 @@ def _adjusted(preprocess: Preprocess, feature: Feature) -> Preprocess:
 
 
 def _remembered(name: str, weights: Path | None, size: int | None) -> Backbone:
-    family = family_of(name)
-    version = ""
-    with suppress(metadata.PackageNotFoundError):  # the family's module says what to install
-        version = metadata.version(_LIBRARIES[family])
+    """What the family's module says of it. Asking that loads torch, so the answer is kept."""
     files = weights and [checksum(weights), _config_checksum(name, weights)]
-    sources = [*Path(__file__).parent.glob(f"{family}*.py"), Path(__file__).with_name("network.py")]
-    code = [path.read_text("utf-8") for path in sorted(sources)]
 
     def described() -> str:
         return _STORED.dump_json(family_module(name).describe(name, weights, size)).decode()
 
-    with Memo[str]("backbones", version=digest([version, code, _STORED.json_schema()])) as memo:
+    with Memo[str]("backbones", version=_version_of(family_of(name))) as memo:
         return _STORED.validate_json(memo.get(digest([name, size, files]), described))
+
+
+@cache
+def _version_of(family: str) -> str:
+    """Of all that decides a description: the family's library, and vidcap's own code."""
+    library = ""
+    with suppress(metadata.PackageNotFoundError):  # the family's module says what to install
+        library = metadata.version(_LIBRARIES[family])
+    package = Path(__file__).parents[1]
+    sources = [*package.glob("backbones/*.py"), *package.glob("catalog/*.py")]
+    return digest([library, *map(file_digest, sorted(sources))])

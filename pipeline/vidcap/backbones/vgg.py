@@ -4,9 +4,9 @@ from pathlib import Path
 
 import torch
 import torchvision
-from torch import Tensor, nn
+from torch import nn
 
-from vidcap.backbones.network import Chain, Network, load_weights, randomise, read_checkpoint
+from vidcap.backbones.network import Chain, Network, State, fill, read_checkpoint
 
 _TIMM_DENSE_LAYERS = {"pre_logits.fc1": "classifier.0", "pre_logits.fc2": "classifier.3"}
 
@@ -16,10 +16,7 @@ def build(name: str, weights: Path | None, size: int) -> Network:
         model = torchvision.models.get_model(name)
     del model.classifier[6]
     model.to_empty(device="cpu")
-    if weights is None:
-        randomise(model)
-    else:
-        load_weights(model, _in_torchvision_layout(read_checkpoint(weights)), weights)
+    fill(model, weights, _in_torchvision_layout)
     layers = model.features
     _, two, three, four, five = (
         place + 1 for place, layer in enumerate(layers) if isinstance(layer, nn.MaxPool2d)
@@ -37,10 +34,10 @@ def build(name: str, weights: Path | None, size: int) -> Network:
     )
 
 
-def _in_torchvision_layout(state: dict[str, Tensor]) -> dict[str, Tensor]:
+def _in_torchvision_layout(path: Path) -> State:
     """timm stores fc6 and fc7 as convolutions, which flatten to torchvision's matrices."""
     converted = {}
-    for key, tensor in state.items():
+    for key, tensor in read_checkpoint(path).items():
         layer, _, kind = key.rpartition(".")
         if layer in _TIMM_DENSE_LAYERS:
             key = f"{_TIMM_DENSE_LAYERS[layer]}.{kind}"

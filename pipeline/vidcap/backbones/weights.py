@@ -141,11 +141,7 @@ def manually_downloaded(download: ManualDownload) -> Path:
 def fetch_with_checksum(download: ManualDownload, sha256: str) -> None:
     """A model folder knows the checksum of its weights, so for it they can be downloaded."""
     if _file_name(download.address) == download.file and not local_copy(download.address):
-        note(f"downloading {download.address}")
-        try:
-            _from_address(download.address, sha256)
-        except (OSError, HTTPException) as error:
-            raise _unreachable(download.address, error, "weights") from None
+        _download(download.address, sha256, "weights")
 
 
 def shards(path: Path) -> list[Path]:
@@ -175,14 +171,18 @@ def _whole_or_sharded(ask: Callable[[str, str], Answer], source: str, setting: s
 
 
 def _fetch_file(source: str, setting: str) -> Path:
-    if path := local_copy(source):
-        return path
-    _require_verifiable(source, setting)
+    return local_copy(source) or _download(source, _required_checksum(source, setting), setting)
+
+
+def _download(source: str, sha256_start: str, setting: str) -> Path:
     note(f"downloading {source}")
     try:
-        if source.startswith(_HUB):
-            return _from_hub(source)
-        return _from_address(source, _known_checksum(source))
+        if not source.startswith(_HUB):
+            return _from_address(source, sha256_start)
+        from huggingface_hub import hf_hub_download
+
+        repository, commit, file = _hub_parts(source)
+        return Path(hf_hub_download(repository, file, revision=commit))
     except Exception as error:  # each HTTP client has its own family of errors
         raise _unreachable(source, error, setting) from None
 
@@ -191,7 +191,7 @@ def _check_file(source: str, setting: str) -> str | None:
     """Return the commit that the hub answers with, if it is asked."""
     if local_copy(source):
         return None
-    _require_verifiable(source, setting)
+    _required_checksum(source, setting)
     try:
         if source.startswith(_HUB):
             from huggingface_hub import get_hf_file_metadata
@@ -206,21 +206,17 @@ def _check_file(source: str, setting: str) -> str | None:
     return None
 
 
-def _require_verifiable(source: str, setting: str) -> None:
+def _required_checksum(source: str, setting: str) -> str:
+    """The file's SHA-256, or the start of it. One on the hub needs none."""
     if source.startswith(_HUB):
-        return
+        return ""
     if not source.startswith("https://"):
         raise NotDownloaded(f"{source} is not HTTPS, so vidcap does not download it", setting)
-    if not _known_checksum(source):
-        raise NotDownloaded(
-            f"{source} has no known checksum, so vidcap does not download it", setting
-        )
-
-
-def _known_checksum(source: str) -> str:
-    """The file's SHA-256, or the start of it, or nothing."""
-    in_name = _CHECKSUM_IN_A_NAME.search(_file_name(source))
-    return CHECKSUMS.get(source, in_name[1] if in_name else "")
+    if source in CHECKSUMS:
+        return CHECKSUMS[source]
+    if in_name := _CHECKSUM_IN_A_NAME.search(_file_name(source)):
+        return in_name[1]
+    raise NotDownloaded(f"{source} has no known checksum, so vidcap does not download it", setting)
 
 
 def _unreachable(source: str, error: Exception, setting: str) -> NotDownloaded:
@@ -268,13 +264,6 @@ def _main_branch_file(source: str) -> Path:
     from huggingface_hub.constants import HF_HUB_CACHE
 
     return Path(HF_HUB_CACHE, f"models--{_hub_parts(source)[0].replace('/', '--')}", "refs/main")
-
-
-def _from_hub(source: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    repository, commit, file = _hub_parts(source)
-    return Path(hf_hub_download(repository, file, revision=commit))
 
 
 def _from_address(source: str, sha256_start: str) -> Path:

@@ -48,8 +48,7 @@ def fill_cache(
             key = result.video.key(result.span)
             # The first recipe comes last: once it is there, so are its companions.
             for place, extracted in reversed(list(enumerate(result.features))):
-                values = extracted.values.astype("float16", copy=False)
-                computed_in = extractor.computed_in(place)
+                values, computed_in = extracted.values, extractor.computed_in(place)
                 content = encode_entry(values, extracted.seconds, computed_in, extracted.span)
                 cache.put(cache.path(features[place].recipe, key), content)
             report(key, result.error)

@@ -16,7 +16,7 @@ from vidcap.running.lanes import cpu_lanes
 from vidcap.running.precision import lower_precision, probes
 from vidcap.support.devices import autocast, make_current, number_type, to_device
 from vidcap.support.errors import VidcapError
-from vidcap.support.memory import is_out_of_memory, memory_for
+from vidcap.support.memory import PieceLimit, memory_for
 from vidcap.support.seeding import seeded
 
 Outputs = list[NDArray[np.float16]]  # an array of (inputs, ...) for each recipe
@@ -41,6 +41,7 @@ class Runner:
         side, window = self.preprocess.view.crop, self.preprocess.window
         self._input_shape = (window, side, side, 3)
         self.batch_size = max(1, _PIXELS_IN_A_BATCH[device.type] // (window * side * side))
+        self._limit = PieceLimit("input")
         std = torch.tensor(self.preprocess.std, device=device)
         self._scale, self._shift = (
             1 / (255 * std),
@@ -51,7 +52,8 @@ class Runner:
                 recipe.backbone, features[0].weights, side
             )
             example = torch.randint(256, (1, *self._input_shape), dtype=torch.uint8)
-        network.require(self._layers)
+        if network.why_no_pool and self._layers != {"map"}:
+            raise VidcapError(network.why_no_pool)
         with memory_for(recipe.backbone):
             self.network = network.eval().requires_grad_(False).to(device)
             fold_batch_norms(self.network, self.normalised(example.to(device)), self._layers)
@@ -80,20 +82,11 @@ class Runner:
 
     def _submit(self, inputs: Sequence[Pixels]) -> Callable[[], Outputs]:
         make_current(self.device)
-        while True:
-            size = self.batch_size
-            try:
-                starts = range(0, len(inputs), size)
-                parts = [self._start(inputs[at : at + size], size) for at in starts]
-                break
-            except RuntimeError as error:
-                if not is_out_of_memory(error):
-                    raise
-                if size == 1:
-                    raise VidcapError(
-                        f"{self.device} has too little memory for one input"
-                    ) from None
-                self.batch_size = size // 2
+
+        def start_in(pieces: list[slice]) -> list[list[Tensor]]:
+            return [self._start(inputs[rows], pieces[0].stop) for rows in pieces if inputs[rows]]
+
+        parts = self._limit.run(start_in, max(len(inputs), self.batch_size))
         done = torch.cuda.current_stream(self.device).record_event() if self._is_gpu else None
 
         def result() -> Outputs:

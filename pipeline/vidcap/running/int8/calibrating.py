@@ -59,33 +59,37 @@ def calibrated(feature: Extractable, layers: Sequence[str]) -> bytes:
     assert recipe.preprocess
     note(f"calibrating {recipe.backbone} for int8, which is done once")
     side, by_token = recipe.preprocess.view.crop, recipe.rounds_by_token
-    probes = [picture(seed, side)[None, None] for seed in (_PROBES[:8] if by_token else _PROBES)]
     network = _Layers(feature, layers).eval()
-    # Version 20 has GELU as one operation.
-    model = _exported(network, probes[0], recipe.backbone, opset_version=20 if by_token else 17)
     ranges: dict[str, Range] = {}
     if by_token:
+        probes = _pictures(_PROBES[:8], side)
+        model = _exported(network, probes[0], recipe.backbone, opset_version=20)  # which has GELU
         choices = _choices_of_products(model)
         of_maps, of_vectors = LEAST_COSINES_BY_TOKEN
     else:
-        pictures = [picture(seed, side)[None, None] for seed in _CALIBRATION]
-        ranges, sides = _measure_tensors(model, pictures)
+        probes = _pictures(_PROBES, side)
+        model = _exported(network, probes[0], recipe.backbone, opset_version=17)
+        ranges, sides = _measure_tensors(model, _pictures(_CALIBRATION, side))
         choices = _choices_of_convolutions(model, sides)
         of_maps, of_vectors = LEAST_COSINE_OF_MAPS, LEAST_COSINE_OF_VECTORS
     right = [layer.numpy() for pixels in probes for layer in network(torch.from_numpy(pixels))]
     least = np.array([of_maps if layer.ndim > 2 else of_vectors for layer in right])
     for in_float in choices:
-        candidate = quantised(model, ranges, in_float, by_token)
-        cosines = np.array([*map(_cosine, _outputs(candidate, probes, by_token), right)])
+        graph: bytes = quantised(model, ranges, in_float, by_token).SerializeToString()
+        cosines = np.array([*map(_cosine, _outputs(graph, probes, by_token), right)])
         worst = np.argmin(cosines - least)
         cosine, needed = cosines[worst], least[worst]
         if cosine >= needed:
             note(f"{len(in_float)} layers stay in float32; cosine {cosine:.4f}")
-            return bytes(candidate.SerializeToString())
+            return graph
     raise VidcapError(
         f"int8 changes {recipe.backbone}'s layer {recipe.layer} too much: on test pictures the "
         f"cosine with float32 falls to {cosine:.3f}, and {needed} is needed. Use precision: auto"
     )
+
+
+def _pictures(seeds: range, side: int) -> list[Pixels]:
+    return [picture(seed, side)[None, None] for seed in seeds]
 
 
 def _exported(network: _Layers, example: Pixels, name: str, opset_version: int) -> onnx.ModelProto:
@@ -134,7 +138,7 @@ def _measure_tensors(
     for name, (below, above) in zip(names, reach.tolist(), strict=False):
         # Real objects excite the late, small maps more than made-up shapes do.
         headroom = max(1, pictures[0].shape[2] / 4 / sides[name]) ** 0.4
-        ranges[name] = Range(-below * headroom, above * headroom)
+        ranges[name] = -below * headroom, above * headroom
     return ranges, sides
 
 
@@ -153,9 +157,9 @@ def _choices_of_products(model: onnx.ModelProto) -> list[list[str]]:
     return [convolutions + products[: len(products) * n // 12] for n in _TWELFTHS_IN_FLOAT]
 
 
-def _outputs(model: onnx.ModelProto, pictures: Sequence[Pixels], by_token: bool) -> list[Array]:
+def _outputs(graph: bytes, pictures: Sequence[Pixels], by_token: bool) -> list[Array]:
     """Of each layer, for each picture."""
-    session = session_of(model.SerializeToString(), worker_count(), by_token)
+    session = session_of(graph, worker_count(), by_token)
     return [layer for pixels in pictures for layer in session.run(None, {"pixels": pixels})]
 
 

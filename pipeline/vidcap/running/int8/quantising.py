@@ -6,7 +6,6 @@ its output goes to QuantizeLinear.
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -17,12 +16,7 @@ from vidcap.running.int8.tokens import TokenProducts
 
 FOLLOWERS = ("Relu", "MaxPool", "Add", "Concat")  # they stay in integers if their inputs are
 
-
-class Range(NamedTuple):
-    """What calibration saw of a tensor."""
-
-    lowest: float
-    highest: float
+Range = tuple[float, float]  # the lowest and highest that calibration saw of a tensor
 
 
 def quantised(

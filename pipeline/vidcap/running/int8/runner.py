@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from vidcap.backbones.resolve import Extractable
 from vidcap.media.jobs import Pixels
 from vidcap.media.pool import worker_count
-from vidcap.running.int8.sessions import INSTALL_THE_EXTRA, session_of
+from vidcap.running.int8.sessions import session_of
 from vidcap.store.cache import WorkCache
 from vidcap.support.errors import VidcapError
 
@@ -58,6 +58,8 @@ def _layers_of_graph(feature: Extractable) -> tuple[str, ...]:
 
 def graph_of(feature: Extractable) -> bytes:
     """From the work cache, where its file is named by its checksum."""
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise VidcapError("precision: int8 needs an extra: pip install 'vidcap[int8]'")
     cache, layers = WorkCache(), _layers_of_graph(feature)
     of_graph = dict.fromkeys(["frames", "grid", "decoder_revision"]) | {"layer": " ".join(layers)}
     folder = cache.folder / "int8" / feature.recipe.model_copy(update=of_graph).key
@@ -65,8 +67,6 @@ def graph_of(feature: Extractable) -> bytes:
         if hashlib.sha256(graph := path.read_bytes()).hexdigest() == path.stem:
             return graph
         path.unlink(missing_ok=True)
-    if not (find_spec("onnx") and find_spec("onnxruntime")):
-        raise VidcapError(INSTALL_THE_EXTRA)
     from vidcap.running.int8.calibrating import calibrated
 
     graph = calibrated(feature, layers)

@@ -5,10 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from vidcap.support.errors import VidcapError
-
-INSTALL_THE_EXTRA = "precision: int8 needs an extra: pip install 'vidcap[int8]'"
-
 _PRODUCT = """<ir_version: 8, opset_import: ["" : 17]>
 product (uint8[64, 64] inputs, int8[64, 64] weights) => (int32[64, 64] sums) {
     sums = MatMulInteger(inputs, weights)
@@ -17,10 +13,15 @@ product (uint8[64, 64] inputs, int8[64, 64] weights) => (int32[64, 64] sums) {
 
 def session_of(graph: bytes, threads: int = 1, by_token: bool = False) -> Any:
     """A graph that rounds by token has weights whose products cannot saturate."""
-    try:
-        return _session(graph, threads, unsigned_weights=not by_token and products_saturate())
-    except ImportError:
-        raise VidcapError(INSTALL_THE_EXTRA) from None
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if not by_token and products_saturate():
+        options.add_session_config_entry("session.x64quantprecision", "1")  # unsigned weights
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 @cache
@@ -32,18 +33,7 @@ def products_saturate() -> bool:
     """
     from onnx.parser import parse_model
 
-    session = _session(parse_model(_PRODUCT).SerializeToString(), 1, unsigned_weights=False)
+    session = session_of(parse_model(_PRODUCT).SerializeToString(), by_token=True)  # left signed
     inputs, weights = np.full((64, 64), 255, np.uint8), np.full((64, 64), 127, np.int8)
     (sums,) = session.run(None, {"inputs": inputs, "weights": weights})
     return bool((sums != 64 * 255 * 127).any())
-
-
-def _session(graph: bytes, threads: int, unsigned_weights: bool) -> Any:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, 3
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.add_session_config_entry("session.x64quantprecision", str(int(unsigned_weights)))
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
