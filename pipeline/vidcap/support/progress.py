@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from typing import TypeVar
 
 SECONDS_BETWEEN_LINES = 5
@@ -15,7 +16,6 @@ _SECONDS_BETWEEN_UPDATES = 0.01  # of a bar, which takes longer than looking at 
 
 Item = TypeVar("Item")
 Advance = Callable[[int], None]
-_Show = Callable[[int, Callable[[], str]], None]  # takes the amount done, and a way to word it
 
 
 @dataclass
@@ -89,7 +89,7 @@ def progress(title: str, total: int, quiet: bool = False, unit: str = "") -> Ite
     if quiet or not total:
         yield lambda amount: None
         return
-    start, done = time.monotonic(), 0
+    start, done, updated = time.monotonic(), 0, 0.0
 
     def status() -> str:
         # The mean since the start, since work that ends in batches has no rate of the moment.
@@ -98,13 +98,17 @@ def progress(title: str, total: int, quiet: bool = False, unit: str = "") -> Ite
         return f"{done}/{total}, {speed}{timedelta(seconds=round((total - done) / rate))} left"
 
     def advance(amount: int) -> None:
-        nonlocal done
-        done += amount
-        if done:
-            show(done, status)
+        nonlocal done, updated
+        done, now = done + amount, time.monotonic()
+        has_a_rate = now - start >= SECONDS_BETWEEN_LINES / 5  # the first moments say little
+        if done and update_bar and now - updated >= _SECONDS_BETWEEN_UPDATES:
+            update_bar(completed=done, status=status())
+            updated = now
+        elif done and not update_bar and has_a_rate and _OUTPUT.silence >= SECONDS_BETWEEN_LINES:
+            _OUTPUT.line(f"{title}: {status()}")
 
     has_bar = sys.stderr.isatty() and not _OUTPUT.label
-    with _bar(title, total) if has_bar else nullcontext(_plain_lines(title)) as show:
+    with _bar(title, total) if has_bar else nullcontext() as update_bar:
         yield advance
 
 
@@ -117,7 +121,7 @@ def tracked(title: str, items: Collection[Item]) -> Iterator[Item]:
 
 
 @contextmanager
-def _bar(title: str, total: int) -> Iterator[_Show]:
+def _bar(title: str, total: int) -> Iterator[Callable[..., None]]:
     from rich import progress as bars
     from rich.console import Console
 
@@ -130,28 +134,8 @@ def _bar(title: str, total: int) -> Iterator[_Show]:
         redirect_stdout=sys.stdout.isatty(),  # lines on the same terminal go above the bar
     ) as bar:
         task = bar.add_task(title, total=total, status=f"0/{total}")
-        updated = 0.0
-
-        def show(done: int, status: Callable[[], str]) -> None:
-            nonlocal updated
-            if time.monotonic() - updated >= _SECONDS_BETWEEN_UPDATES:
-                bar.update(task, completed=done, status=status())
-                updated = time.monotonic()
-
         _OUTPUT.open_bars += 1
         try:
-            yield show
+            yield partial(bar.update, task)
         finally:
             _OUTPUT.open_bars -= 1
-
-
-def _plain_lines(title: str) -> _Show:
-    start = time.monotonic()
-
-    def show(done: int, status: Callable[[], str]) -> None:
-        # The first moments say little about the time that is left.
-        has_a_rate = time.monotonic() - start >= SECONDS_BETWEEN_LINES / 5
-        if has_a_rate and _OUTPUT.silence >= SECONDS_BETWEEN_LINES:
-            _OUTPUT.line(f"{title}: {status()}")
-
-    return show
