@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import pytest
+
 from support.pretrained import image_text_feature
 from support.videos import write_video
 from vidcap.config.params import parse_params
-from vidcap.planning.layout import plan_file
+from vidcap.planning.layout import EvaluatePlan, plan_file, read_record
 from vidcap.planning.prepare import prepare
+from vidcap.support.errors import VidcapError
 
 
 def evaluate_plan(metric, frames=2):
@@ -30,3 +33,9 @@ def test_only_clipscore_is_made_stale_by_its_feature_and_by_the_videos():
     write_video(Path("clips/c.mp4"), 3)
     assert evaluate_plan("CLIPScore") != clipscore
     assert evaluate_plan("CIDEr", frames=3) == cider
+
+
+def test_a_plan_of_another_release_is_refused_with_the_remedy(tmp_path):
+    (path := tmp_path / "all.json").write_text('{"image_text": {"name": "frames"}}')
+    with pytest.raises(VidcapError, match=r"all.json is damaged, or is another .* run dvc repro"):
+        read_record(EvaluatePlan, path)

@@ -114,7 +114,13 @@ def times_file(experiment: str) -> Path:
 
 
 def read_record(kind: type[RecordType], path: Path) -> RecordType:
-    return kind.model_validate_json(_existing(path).read_bytes())
+    try:
+        return kind.model_validate_json(_existing(path).read_bytes())
+    except ValidationError as error:
+        problem = error.errors()[0]["msg"]
+        raise VidcapError(
+            f"{path} is damaged, or is another vidcap's ({problem}): run dvc repro"
+        ) from None
 
 
 def record_text(record: BaseModel) -> str:

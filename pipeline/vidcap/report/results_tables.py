@@ -158,9 +158,9 @@ def published_table(paper: PublishedTable, ours: Summaries, data: DataCard) -> T
     marks, rows = _Marks(), []
     for name, row in paper.rows.items():
         summary = ours.get(name)
-        figures = zip(paper.metrics, row.figures, strict=True)
+        figures = list(zip(paper.metrics, row.figures, strict=True))
         cells = [_beside_published(summary, metric, figure) for metric, figure in figures]
-        within = sum(_WITHIN in cell for cell in cells)
+        within = sum(_relation(summary, metric, figure) == _WITHIN for metric, figure in figures)
         published = sum(figure is not None for figure in row.figures)
         count = f"{within} of {published}" if summary and summary.has_interval else "-"
         caveats = [*summary.marks, *_differences(paper, row, summary, data)] if summary else []
@@ -239,14 +239,21 @@ def _score(summary: Summary, metric: str) -> Score:
 
 
 def _beside_published(summary: Summary | None, metric: str, figure: float | None) -> str:
-    """Our score and the paper's figure, with a sign between them if that can be tested."""
     score = summary.scores.get(metric) if summary else None
     ours = Score(100 * score.value) if score else "-"
-    if figure is None or not (score and score.has_interval):
-        return f"{ours} ({'-' if figure is None else figure})"
+    if relation := _relation(summary, metric, figure):
+        return f"{ours} {relation} {figure}"
+    return f"{ours} ({'-' if figure is None else figure})"
+
+
+def _relation(summary: Summary | None, metric: str, figure: float | None) -> str | None:
+    """The sign between our interval and a published figure, if it can be tested."""
+    if figure is None or not (summary and summary.has_interval and metric in summary.scores):
+        return None
+    score = summary.scores[metric]
     # The papers give one decimal, so the interval is rounded as they are.
     low, high = round(100 * score.low, 1), round(100 * score.high, 1)
-    return f"{ours} {'<' if high < figure else '>' if low > figure else _WITHIN} {figure}"
+    return "<" if high < figure else ">" if low > figure else _WITHIN
 
 
 def _interval_widths(summaries: Iterable[Summary], titles: Mapping[str, str]) -> list[str]:

@@ -41,7 +41,7 @@ class Runner:
         side, window = self.preprocess.view.crop, self.preprocess.window
         self._input_shape = (window, side, side, 3)
         self.batch_size = max(1, _PIXELS_IN_A_BATCH[device.type] // (window * side * side))
-        self._limit = PieceLimit("input")
+        self._limit = PieceLimit("input", self.batch_size)
         std = torch.tensor(self.preprocess.std, device=device)
         self._scale, self._shift = (
             1 / (255 * std),

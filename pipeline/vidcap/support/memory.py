@@ -22,9 +22,9 @@ def is_out_of_memory(error: RuntimeError) -> bool:
 class PieceLimit:
     """How many items a device takes at once. It is halved whenever memory runs out."""
 
-    def __init__(self, item: str) -> None:
+    def __init__(self, item: str, most: int = sys.maxsize) -> None:
         """`item` names one of them in messages, such as "video"."""
-        self._item, self._size = item, sys.maxsize
+        self._item, self._size = item, most
 
     def run(self, work: Callable[[list[slice]], Result], count: int) -> Result:
         """Call `work` with slices that cover `count` items, and again if they prove too large."""

@@ -13,15 +13,7 @@ product (uint8[64, 64] inputs, int8[64, 64] weights) => (int32[64, 64] sums) {
 
 def session_of(graph: bytes, threads: int = 1, by_token: bool = False) -> Any:
     """A graph that rounds by token has weights whose products cannot saturate."""
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, 3
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    if not by_token and products_saturate():
-        options.add_session_config_entry("session.x64quantprecision", "1")  # unsigned weights
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    return _session(graph, threads, unsigned_weights=not by_token and products_saturate())
 
 
 @cache
@@ -33,7 +25,18 @@ def products_saturate() -> bool:
     """
     from onnx.parser import parse_model
 
-    session = session_of(parse_model(_PRODUCT).SerializeToString(), by_token=True)  # left signed
+    session = _session(parse_model(_PRODUCT).SerializeToString(), 1, unsigned_weights=False)
     inputs, weights = np.full((64, 64), 255, np.uint8), np.full((64, 64), 127, np.int8)
     (sums,) = session.run(None, {"inputs": inputs, "weights": weights})
     return bool((sums != 64 * 255 * 127).any())
+
+
+def _session(graph: bytes, threads: int, unsigned_weights: bool) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.x64quantprecision", str(int(unsigned_weights)))
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
