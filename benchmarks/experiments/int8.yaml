@@ -13,7 +13,7 @@ features:
   patches_int8: {<<: *patches, precision: int8}
 
 experiments:
-  ma_lstm: &ma_lstm # as in papers-today.yaml
+  ma_lstm: &ma_lstm # as in papers-today.yaml, for half its epochs
     model: ma_lstm
     streams: [frames, patches]
     hidden_size: 128

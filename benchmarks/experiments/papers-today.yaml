@@ -36,8 +36,8 @@ experiments:
 
   nearest: {model: nearest, streams: [frames]}
 
-train: {seeds: [1, 2, 3], epochs: 6, schedule: cosine, typical_captions: 8, min_count: 5, max_words: 20}
+train: {seeds: [1, 2, 3], epochs: 12, schedule: cosine, typical_captions: 8, min_count: 5, max_words: 20}
 
 decode: {beam: 8, consensus: 64}
 
-report: {against: nearest, play_clips: false}
+report: {against: nearest, metrics: [Bleu_4, METEOR, ROUGE_L, CIDEr, Support, Coverage], play_clips: false}

@@ -26,7 +26,7 @@ experiments:
   nearest: {model: nearest, streams: [frames]}
 
 train:
-  epochs: 6 # of 4,000 captions. With many fewer, give it more epochs and a lower min_count
+  epochs: 12 # of 4,000 captions. With many fewer, give it more epochs and a lower min_count
   schedule: cosine
   typical_captions: 8
   min_count: 5
