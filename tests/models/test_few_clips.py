@@ -15,8 +15,9 @@ from vidcap.config.sections import DecodeParams
 from vidcap.models.base import Captions
 from vidcap.models.caption_memory import CaptionMemory, Contents, Retrieved
 from vidcap.models.retrieved_words import Phrases
-from vidcap.planning.extra_text import read_lines, without_clips_of
+from vidcap.planning.extra_text import without_clips_of
 from vidcap.reading.clips import Clip
+from vidcap.reading.extra_text import read_lines
 from vidcap.systems.trained import TrainedModel
 from vidcap.text.agreement import agreement, most_typical_first, weighted_agreement
 from vidcap.text.cider import Cider

@@ -97,11 +97,12 @@ def _described(name: str, weights: Path | None, size: int | None) -> Backbone:
     if config.model_type in hf_sound.SPEECH_MODELS:
         return hf_sound.describe_speech(config)
     if config.model_type in SOUND_EVENT_MODELS:
-        return hf_sound.describe_events(config, _processor(config, name, weights))
+        processor = load("AutoFeatureExtractor", _processor_folder(name, weights))
+        return hf_sound.describe_events(config, processor)
     if config.model_type in VIDEO_MODELS:
-        return hf_video.describe(config, _processor(config, name, weights), size)
+        return hf_video.describe(config, _video_processor(_processor_folder(name, weights)), size)
     _require_still_images(name, config)
-    processor = _processor(config, name, weights)
+    processor = load("AutoImageProcessor", _processor_folder(name, weights))
     if config.model_type in VIDEO_LANGUAGE_MODELS:
         return _describe_tower(config, processor, size)
     # Revision 1 masked ViT-MAE's patches at random, and left out a lone tower's projection.
@@ -218,12 +219,12 @@ def _config(name: str, weights: Path | None) -> Any:
     return load("AutoConfig", str(file.parent.absolute()))
 
 
-def _processor(config: Any, name: str, weights: Path | None) -> Any:
-    """Most video models were published with an image processor, which takes lists of frames."""
+def _processor_folder(name: str, weights: Path | None) -> str:
     folder = weights.parent if weights else fetch_processor(pinned(name.removeprefix("hf:")))
-    kind = "AutoImageProcessor"
-    if config.model_type in SOUND_EVENT_MODELS:
-        kind = "AutoFeatureExtractor"
-    elif config.model_type in VIDEO_MODELS and (folder / VIDEO_PROCESSOR).is_file():
-        kind = "AutoVideoProcessor"
-    return load(kind, str(folder.absolute()))
+    return str(folder.absolute())
+
+
+def _video_processor(folder: str) -> Any:
+    """Most video models were published with an image processor, which takes lists of frames."""
+    is_for_videos = Path(folder, VIDEO_PROCESSOR).is_file()
+    return load("AutoVideoProcessor" if is_for_videos else "AutoImageProcessor", folder)

@@ -132,7 +132,6 @@ def caption(
     from vidcap.captioning.record_file import RecordFile
     from vidcap.captioning.sidecars import Sidecars
     from vidcap.captioning.spec import CaptionerSpec
-    from vidcap.captioning.subtitles import subtitles_of
     from vidcap.cli.caption_lists import Printer, caption_list
     from vidcap.media.stretches import Cutting
 
@@ -144,8 +143,12 @@ def caption(
     weight_files = tuple(path.absolute() for path in known)
     spec = CaptionerSpec(model and model.absolute(), settings, weight_files, best, cutting)
     form = forms[0] if forms else "vtt"
-    # Two events stay two, even if they get the same words.
-    as_subtitles = partial(subtitles_of, form=form, merges=not events) if is_timed else None
+    as_subtitles = None
+    if is_timed:
+        from vidcap.captioning.subtitles import subtitles_of
+
+        # Two events stay two, even if they get the same words.
+        as_subtitles = partial(subtitles_of, form=form, merges=not events)
     if explain:
         from vidcap.explain.explanation import explain as explanation_of
         from vidcap.explain.writing import write_explanation

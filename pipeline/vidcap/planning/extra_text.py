@@ -11,15 +11,15 @@ from vidcap.config.params import Params, validated
 from vidcap.config.sections import DatasetParams
 from vidcap.datasets import read_source
 from vidcap.planning.layout import EXTRA_TEXT
-from vidcap.reading.clips import MAX_CAPTION_CHARACTERS, Clip
+from vidcap.reading.clips import Clip
+from vidcap.reading.extra_text import read_lines
 from vidcap.reading.source import NoAnnotations, Source
 from vidcap.support.errors import VidcapError, at
-from vidcap.support.files import digest, read_json, read_text
+from vidcap.support.files import digest, read_json
 from vidcap.support.paths import user_path
 from vidcap.text.tokens import tokenize
 
 MAX_GROUPS = 200_000  # every model keeps a vector for each
-_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -72,23 +72,6 @@ def _read(setting: JsonValue) -> list[Clip]:
             f"no such file: {path}. Name a text file, or a data set: {{format: ..., root: ...}}"
         )
     return read_lines(path)
-
-
-def read_lines(path: Path) -> list[Clip]:
-    """The clips of a text file with a caption on each line."""
-    if path.suffix.lower() in _TABLES:
-        raise VidcapError(
-            f"{path} would be read as one caption on each line. For a table, give its format, "
-            "root and annotations, as in dataset"
-        )
-    lines = read_text(path).splitlines()
-    for number, line in enumerate(lines, 1):
-        if len(line) > MAX_CAPTION_CHARACTERS:
-            raise VidcapError(
-                f"{path}, line {number}: a caption has at most {MAX_CAPTION_CHARACTERS} characters"
-            )
-    captions = dict.fromkeys(" ".join(line.split()) for line in lines if line.strip())
-    return [Clip("", (caption,), "train") for caption in captions]
 
 
 def without_clips_of(extra: Sequence[Clip], clips: Collection[Clip]) -> list[tuple[str, ...]]:

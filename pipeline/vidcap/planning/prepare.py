@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from vidcap.config.params import Params
 from vidcap.config.sections import DatasetParams
-from vidcap.datasets.dataset import Dataset
+from vidcap.datasets.dataset import DataCard, Dataset
 from vidcap.planning import layout, protection
 from vidcap.planning.inventory import Inventory, take_inventory
 from vidcap.planning.layout import read_record
@@ -33,8 +33,7 @@ def prepare(params: Params) -> None:
     protection.require_intact_models(params.experiments)
     inventory = inventory_or_pulled(params)
     plans = plans_for(params, inventory)
-    cards = (inventory.card, *inventory.card.also_test.values()) if inventory else ()
-    if params.report.by_category and cards and not any(card.categories for card in cards):
+    if params.report.by_category and inventory and not _has_categories(inventory.card):
         raise VidcapError("report.by_category: no test clip has a category. Add that column")
     for warning in warnings(params, inventory):
         note(f"warning: {warning}")
@@ -63,9 +62,7 @@ def prepare(params: Params) -> None:
             path.unlink()
     for path, text in stage_inputs(plans, hashes, inventory).items():
         write_text(path, text)
-    # Paths inside the workspace are relative to it, so that it can be moved.
-    videos, workspace = inventory.videos if inventory else {}, f"{home()}{os.sep}"
-    files = {id: os.fspath(path).removeprefix(workspace) for id, path in videos.items()}
+    files = _portable(inventory.videos if inventory else {})
     write_text(layout.VIDEO_FILES, layout.list_text(files))
     layout.FEATURES.mkdir(exist_ok=True)  # stages depend on it, even where there are no features
     if inventory:
@@ -176,3 +173,13 @@ def _require_timed_videos(dataset: Dataset) -> None:
             f"it scores whole videos, and {some(parted)} have clips in several splits. Put each "
             "video in one split"
         )
+
+
+def _has_categories(card: DataCard) -> bool:
+    return any(test_set.categories for test_set in (card, *card.also_test.values()))
+
+
+def _portable(paths: Mapping[str, Path]) -> dict[str, str]:
+    """Relative to the workspace, where they lie inside it, so that it can be moved."""
+    workspace = f"{home()}{os.sep}"
+    return {id: os.fspath(path).removeprefix(workspace) for id, path in paths.items()}

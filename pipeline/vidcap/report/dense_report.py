@@ -68,13 +68,14 @@ def dense_tables(results: Mapping[str, Result], split: str) -> list[Table]:
 
 def _intervals(dense: DenseSplit, cutting: Cutting, key: str) -> list[str]:
     """The score's interval, and how much higher the found events score."""
-    found, runs = ([run.rows() for run in dense.runs[name]] for name in ("found", cutting))
-    metrics = dense.runs[cutting][0].metrics
+    runs, metrics = [run.rows() for run in dense.runs[cutting]], dense.runs[cutting][0].metrics
     score = estimates(runs, metrics=metrics)[key]
     if not score.has_interval:
         return ["-", "-"]
-    gap = estimates(found, runs, metrics=metrics)[key]
-    return [score.as_interval, "" if cutting == "found" else gap.as_difference]
+    if cutting == "found":
+        return [score.as_interval, ""]
+    found = [run.rows() for run in dense.runs["found"]]
+    return [score.as_interval, estimates(found, runs, metrics=metrics)[key].as_difference]
 
 
 def timelines(results: Mapping[str, Result], whole: Videos) -> dict[str, dict[str, object]]:
